@@ -1,0 +1,29 @@
+"""A language and exact solver for probabilistic graphical models.
+
+>>> robot = load("rusty_robot")
+>>> robot.ask("P(Rains=T | Wet=F)", exact=True)
+Fraction(259, 394)
+
+The names in `__all__` are the public interface. The sub-packages are not part of it.
+"""
+
+from pgm.api import limits, load, network, parse
+from pgm.errors import Error, ImpossibleEvidence, InputWarning, TooLarge
+from pgm.model import Model
+from pgm.results.tables import Marginals, Table
+from pgm.results.values import Assignment
+
+__all__ = [
+    "Assignment",
+    "Error",
+    "ImpossibleEvidence",
+    "InputWarning",
+    "Marginals",
+    "Model",
+    "Table",
+    "TooLarge",
+    "limits",
+    "load",
+    "network",
+    "parse",
+]

@@ -1,0 +1,3 @@
+from pgm.shell.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""Find a model by path or bundled name, and read it with the reader for its extension."""
+
+import importlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import pgm_models
+from pgm.errors import Error, Source, TooLarge, listing, nearest
+from pgm.structure.statements import Statement
+
+MOST_CHARACTERS = 2**28
+
+# Readers are imported when first needed, which keeps start-up short.
+_READERS = {".bn": "pgm.language.statements:read_statements", ".bif": "pgm.formats.bif:read"}
+
+
+def bundled() -> dict[str, Path]:
+    """The example models, by name."""
+    files = sorted(Path(pgm_models.__file__).parent.iterdir())
+    return {path.stem: path for path in files if path.suffix in _READERS}
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """A file of that name comes before a bundled model."""
+    path, examples = Path(os.path.expanduser(model)), bundled()
+    if os.path.isfile(path):
+        return path
+    if os.fspath(model) in examples:
+        return examples[os.fspath(model)]
+    if os.path.isdir(path):
+        raise Error(f"{model} is a folder, not a model file.")
+    beside = [found.name for found in path.parent.glob("*.*")]
+    guess = nearest(path.name, [*beside, *examples])
+    mend = f"Did you mean {guess}?" if guess else "`pgm examples` lists the bundled models."
+    raise Error(f"no file or bundled model named {model}. {mend}")
+
+
+def extension(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_source(path: Path) -> Source:
+    import gzip
+    import zlib
+
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise Error(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    if len(text) > MOST_CHARACTERS:
+        raise TooLarge(f"{path} is past the limit of {MOST_CHARACTERS:,} characters.")
+    return Source(text, str(path))
+
+
+def read_file(path: Path) -> list[Statement]:
+    if extension(path) not in _READERS:
+        known = listing(list(_READERS), "or")
+        raise Error(f"cannot tell the format of {path}: its name must end in {known}.")
+    module, _, name = _READERS[extension(path)].partition(":")
+    reader: Callable[[Source], list[Statement]] = getattr(importlib.import_module(module), name)
+    if not (statements := reader(read_source(path))):
+        raise Error(f"{path} holds no model: it declares no variables.")
+    return statements

@@ -1,0 +1,131 @@
+"""Probabilities, tables, marginals and the most probable states."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from pgm.errors import Error
+from pgm.inference.conditions import Condition, Setting, observed, split_items
+from pgm.inference.engine import Engine
+from pgm.language.queries import Intervention, Likelihood, ProbabilityQuery
+from pgm.structure.network import Network
+from pgm.results.tables import Marginals, Name, Table, Title
+from pgm.results.values import Assignment, Probability
+from pgm_solvers import solve
+from pgm_solvers.arithmetic import Number, Weights, Wide, nonzero, plain
+from pgm_solvers.expand import tabulate
+from pgm_solvers.limits import MissingTable, ZeroWeight
+
+
+class Question:
+    """P(targets, events | conditions, given): the variables range, and the rest are fixed."""
+
+    def __init__(
+        self,
+        network: Network,
+        targets: Sequence[int] = (),
+        events: Sequence[Condition] = (),
+        conditions: Sequence[int] = (),
+        given: Sequence[Condition] = (),
+    ) -> None:
+        self.targets, self.events, self.conditions, self.given = targets, events, conditions, given
+        self.scope = (*conditions, *targets)
+        require_distinct(network, self.scope)
+        names = network.variables.names
+        intervened = {c.variable for c in given if isinstance(c, Setting) and c.state is None}
+        self.title = Title(
+            [*(Name(names[v]) for v in targets), *events],
+            [*(Name(names[v]) for v in conditions if v not in intervened), *given],
+        )
+
+    @staticmethod
+    def of(network: Network, query: ProbabilityQuery, given: Sequence[Condition]) -> "Question":
+        if any(isinstance(item, Intervention | Likelihood) for item in query.events):
+            raise Error("do(…) and likelihood(…) belong after the bar.")
+        conditions, evidence = split_items(network, query.given)
+        return Question(network, *split_items(network, query.events), conditions, [*evidence, *given])
+
+
+def require_distinct(network: Network, variables: Sequence[int]) -> None:
+    if len(set(variables)) < len(variables):
+        [(repeated, _)] = Counter(variables).most_common(1)
+        raise Error(f"{network.variables.shown(repeated)} is listed twice.")
+
+
+def answer(engine: Engine, question: Question, *, exact: bool) -> Probability | Table:
+    return (table if question.scope else probability)(engine, question, exact=exact)
+
+
+def probability(engine: Engine, question: Question, *, exact: bool) -> Probability:
+    with engine.answering(question.given):
+        joint, total = _joint_and_total(engine, question, exact)
+        return Probability(question.title, _as_probability(joint / total))
+
+
+def table(engine: Engine, question: Question, *, exact: bool) -> Table:
+    with engine.answering(question.given):
+        joint, total = _joint_and_total(engine, question, exact)
+    undefined = ~nonzero(total)
+    total[undefined] = Fraction(1) if exact else Wide.of(np.ones(1))
+    values = plain(joint / total)[0]
+    values = values if exact else np.minimum(values, 1.0)
+    count = len(question.conditions)
+    rows = undefined.reshape(values.shape[:count]) if undefined.any() else None
+    return Table(question.title, engine.network.variables, question.scope, values, count, rows)
+
+
+def _joint_and_total(engine: Engine, question: Question, exact: bool) -> tuple[Weights, Weights]:
+    """The numerator, and the denominator with axes of length 1 for the targets."""
+    joint = engine.weigh([*question.given, *question.events], question.scope, exact=exact)
+    summed = tuple(range(1 + len(question.conditions), len(joint.shape)))
+    if question.events:
+        total = engine.weigh(question.given, question.conditions, exact=exact)
+        total = total.reshape(total.shape + (1,) * len(summed))
+    else:
+        total = joint.sum(summed, keepdims=True)
+    if not nonzero(total).any():
+        raise ZeroWeight
+    return joint, total
+
+
+def _as_probability(ratio: Weights) -> Number:
+    number: Number = ratio.item()
+    return min(number, 1.0) if isinstance(number, float) else number
+
+
+def own_table(engine: Engine, variable: int, *, exact: bool) -> Table:
+    """The variable's table as the model gives it."""
+    network, names = engine.network, engine.network.variables
+    if variable not in network.own:
+        raise Error(f"{names.shown(variable)} has no table of its own: it is not given by P(…).")
+    with engine.answering():
+        scope, cells, _ = tabulate(network.own[variable], network.graph.sizes)
+        if cells is None:
+            raise MissingTable(variable)
+    title = Question(network, [variable], conditions=scope[:-1]).title
+    return Table(title, names, scope, cells.fractions if exact else cells.floats, len(scope) - 1)
+
+
+def marginals(engine: Engine, given: Sequence[Condition], *, exact: bool) -> Marginals:
+    with engine.answering(given):
+        planner = engine.planner(given)
+        values = solve.marginals(planner, observed(given), exact=exact)
+    return Marginals(engine.network.variables, values, planner.flat.first_state, given)
+
+
+def most_probable(
+    engine: Engine, variables: Sequence[int], given: Sequence[Condition], *, exact: bool
+) -> Assignment:
+    names, evidence = engine.network.variables, observed(given)
+    require_distinct(engine.network, variables)
+    fixed = {variable for variable, states in evidence.items() if len(states) == 1}
+    chosen = tuple(sorted({*variables, *fixed}))
+    with engine.answering(given):
+        states, weight = solve.maximise(engine.planner(given), evidence, chosen, exact=exact)
+        if not engine.network.is_bayesian:
+            weight = weight / engine.partition(given, exact=exact)
+    named = ((names.names[v], names.domains[v].names[s]) for v, s in zip(chosen, states, strict=True))
+    seen = frozenset(names.names[variable] for variable in fixed)
+    return Assignment(tuple(named), seen, tuple(map(str, given)), weight.item())

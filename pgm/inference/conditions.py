@@ -1,0 +1,142 @@
+"""Events and evidence, looked up in a model."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from pgm.errors import Error
+from pgm.language.queries import Intervention, Item, Likelihood, read_items
+from pgm.structure.formula import Interpreter, conjuncts, show
+from pgm.structure.names import Variables, spell
+from pgm.structure.network import Network
+from pgm.structure.statements import Formula, Word
+from pgm.structure.tables import distribution
+from pgm.results.display import exactly
+from pgm_solvers.ir import Cells, Factor, Table
+from pgm_solvers.terms import constraint, total
+
+
+class Observation(NamedTuple):
+    """A variable is in one of some states. Where that is not one state, `text` says which."""
+
+    names: Variables
+    variable: int
+    states: tuple[int, ...]
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text or self.names.equation(self.variable, self.states[0])
+
+
+class Weighting(NamedTuple):
+    """One more factor: a formula that must hold, or a likelihood."""
+
+    factor: Factor
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Setting(NamedTuple):
+    """do(X=x); or with no state, do(X) for each of its states."""
+
+    names: Variables
+    variable: int
+    state: int | None
+
+    def __str__(self) -> str:
+        names, variable, state = self
+        return f"do({names.shown(variable) if state is None else names.equation(variable, state)})"
+
+
+Condition: TypeAlias = Observation | Weighting | Setting
+Given: TypeAlias = Mapping[str, Any] | str | None
+"""Evidence: states by variable, or what may follow the bar of a query."""
+
+
+def read_given(network: Network, given: Given) -> list[Condition]:
+    """Evidence on its own, in which a Boolean that stands alone is true."""
+    if given is None:
+        return []
+    if isinstance(given, str):
+        return list(conditions(network, read_items(given)))
+    if not hasattr(given, "items"):
+        raise Error(f"evidence is a mapping from names to states, or text; not {given!r}.")
+    names = network.variables
+    found = ((names.find(name), spell(state)) for name, state in given.items())
+    return [Observation(names, v, (names.state(v, state),)) for v, state in found]
+
+
+def split_items(network: Network, items: Iterable[Item]) -> tuple[list[int], list[Condition]]:
+    """One side of a query's bar: the variables that stand alone, and the rest."""
+    alone: list[int] = []
+    rest: list[Condition] = []
+    for item in items:
+        word = item.setting if isinstance(item, Intervention) else item
+        if not isinstance(word, Word) or word.literal:
+            rest += conditions(network, [item])
+            continue
+        alone.append(network.variables.find(word.text, word.place))
+        if isinstance(item, Intervention):
+            rest.append(_setting(network, alone[-1], None, word))
+    return alone, rest
+
+
+def conditions(network: Network, items: Iterable[Item]) -> Iterator[Condition]:
+    for item in items:
+        if isinstance(item, Likelihood):
+            yield _likelihood(network.variables, item)
+        elif isinstance(item, Intervention):
+            for part in conjuncts(item.setting):
+                match _condition(network.variables, part):
+                    case Observation(_, variable, (state,)):
+                        yield _setting(network, variable, state, part)
+                    case _:
+                        raise Error("do(…) sets a variable to one state: do(X=x).", part.place)
+        else:
+            yield from (_condition(network.variables, part) for part in conjuncts(item))
+
+
+def observed(given: Sequence[Condition]) -> dict[int, tuple[int, ...]]:
+    """The states that each observed or set variable may still take."""
+    states: dict[int, tuple[int, ...]] = {}
+    for condition in given:
+        if isinstance(condition, Observation):
+            new = condition.states
+        elif isinstance(condition, Setting) and condition.state is not None:
+            new = (condition.state,)
+        else:
+            continue
+        old = states.get(condition.variable)
+        states[condition.variable] = new if old is None else tuple(sorted({*old} & {*new}))
+    return states
+
+
+def _condition(names: Variables, formula: Formula) -> Condition:
+    gate = constraint(Interpreter(names).test(formula))
+    if len(gate.scope) != 1:
+        return Weighting(gate, show(formula))
+    states = tuple(np.flatnonzero(total(gate.parts, gate.scope)).tolist())
+    return Observation(names, gate.scope[0], states, "" if len(states) == 1 else show(formula))
+
+
+def _setting(network: Network, variable: int, state: int | None, written: Formula) -> Setting:
+    if not network.is_bayesian:
+        raise Error(
+            "do(…) needs a Bayesian network: a table for every variable, and no factor or constraint.",
+            written.place,
+        )
+    return Setting(network.variables, variable, state)
+
+
+def _likelihood(names: Variables, item: Likelihood) -> Weighting:
+    variable = names.find(item.variable.text, item.variable.place)
+    weights = distribution(item.weights, names, variable, item.place)
+    if min(weights) < 0:
+        raise Error("a likelihood cannot be negative.", item.place)
+    shown = (exactly(w) if isinstance(w, Fraction) else f"{w:.15g}" for w in weights)
+    text = f"likelihood({names.shown(variable)}: [{', '.join(shown)}])"
+    return Weighting(Table((variable,), Cells(np.array(weights))), text)

@@ -1,0 +1,204 @@
+"""Read names, values and formulas from a parse tree."""
+
+import itertools
+import math
+import re
+from typing import TypeAlias
+
+from lark import Token, Tree
+
+from pgm.errors import Error, Place, Source, TooLarge, plural
+from pgm.structure.names import INTEGER
+from pgm.structure.numbers import Written, read_number, read_numbers
+from pgm.structure.statements import (
+    MOST_STATES,
+    MOST_VARIABLES,
+    Formula,
+    Named,
+    Operation,
+    Uniform,
+    Value,
+    Word,
+)
+
+Node: TypeAlias = "Tree[Token] | Token"
+
+DEEPEST = 100
+MOST_UNROLLED = 5 * MOST_VARIABLES
+
+_COMPARATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
+_OPERATORS = {"iff": "<=>", "implies": "=>", "sum": "+", "minus": "-"}
+
+
+def parts(node: Node) -> list[Node]:
+    assert isinstance(node, Tree)
+    return node.children
+
+
+def kind(node: Node) -> str:
+    return node.type if isinstance(node, Token) else node.data
+
+
+class ExpressionReader:
+    """`counters` holds the values of the enclosing loops' variables."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.counters: dict[str, int] = {}
+        self.unrolled = 0
+
+    def place(self, node: Node) -> Place:
+        while isinstance(node, Tree):
+            node = node.children[0]
+        return Place(self.source, node.start_pos or 0)
+
+    def unroll(self, count: int, node: Node) -> None:
+        """Account for names, states and passes that ranges make, before making them."""
+        self.unrolled += count
+        if self.unrolled > MOST_UNROLLED:
+            message = f"loops and ranges may expand to at most {MOST_UNROLLED:,} items in all."
+            raise TooLarge(message, self.place(node))
+
+    def index(self, node: Node) -> int:
+        total = 0
+        while isinstance(node, Tree):  # sums lean to the left
+            sign = 1 if node.data == "index_plus" else -1
+            total += sign * self.index(node.children[-1])
+            if len(node.children) == 1:
+                return total
+            node = node.children[0]
+        if node in self.counters:
+            return total + self.counters[node]
+        if not INTEGER.fullmatch(node):
+            mend = "a whole number, or the variable of a for loop"
+            raise Error(f"{node} cannot be an index: that must be {mend}.", self.place(node))
+        return total + int(node)
+
+    def span(self, first: int, last: int, node: Node, most: int = MOST_VARIABLES) -> range:
+        if last < first:
+            raise Error(f"the range {first}..{last} is empty: it must run upwards.", self.place(node))
+        if last - first >= most:
+            raise TooLarge(f"a range may have at most {most:,} members.", self.place(node))
+        return range(first, last + 1)
+
+    def names(self, node: Node) -> list[Word]:
+        """The names that one name stands for: several, if an index is a range."""
+        base, *subscripts = parts(node)
+        text, place = str(base), self.place(base)
+        if kind(base) == "STRING":
+            text = re.sub(r'\\(["\\])', r"\1", text[1:-1])
+            if not text:
+                raise Error("a name cannot be empty.", place)
+        if not subscripts:
+            return [Word(text, place)]
+        axes = [
+            self.span(self.index(parts(s)[0]), self.index(parts(s)[1]), s)
+            if kind(s) == "range"
+            else (self.index(s),)
+            for s in subscripts
+        ]
+        self.unroll(math.prod(map(len, axes)), node)
+        return [Word(f"{text}[{','.join(map(str, at))}]", place) for at in itertools.product(*axes)]
+
+    def all_names(self, nodes: list[Node]) -> list[Word]:
+        return [word for node in nodes for word in self.names(node)]
+
+    def word(self, node: Node) -> Word:
+        """One name, or one state."""
+        if kind(node) == "name":
+            first, *more = self.names(node)
+            if more:
+                raise Error("a range can only stand in a list of names.", first.place)
+            return first
+        text = f"-{parts(node)[0]}" if kind(node) == "negative" else str(node)
+        return Word(text, self.place(node), literal=True)
+
+    def states(self, node: Node) -> list[Word]:
+        """The members of {…} or […]."""
+        words: list[Word] = []
+        for part in parts(node):
+            place = self.place(part)
+            if kind(part) == "NUMBERS":
+                words += [Word(text.strip(), place, True) for text in str(part)[1:-1].split(",")]
+            elif kind(part) == "range":
+                first, last = (self.word(end).text for end in parts(part))
+                if not (INTEGER.fullmatch(first) and INTEGER.fullmatch(last)):
+                    raise Error("a range of states runs between whole numbers.", place)
+                span = self.span(int(first), int(last), part, MOST_STATES)
+                self.unroll(len(span), part)
+                words += [Word(str(number), place, True) for number in span]
+            else:
+                words += self.names(part) if kind(part) == "name" else [self.word(part)]
+        return words
+
+    def number(self, node: Node) -> Written:
+        word = self.word(node)
+        if kind(node) not in ("NUMBER", "negative"):
+            raise Error(f"{word.text} is not a number.", word.place)
+        return read_number(word.text, word.place)
+
+    def value(self, node: Node) -> Value:
+        match kind(node):
+            case "list" if kind(run := parts(node)[0]) == "NUMBERS":
+                return read_numbers(str(run)[1:-1], self.place(run))
+            case "list":
+                return [self.number(part) for part in parts(node)]
+            case "named":
+                entries = map(parts, parts(node))
+                return Named(tuple((self.word(state), self.number(p)) for state, p in entries))
+            case "UNIFORM":
+                return Uniform()
+        return self.number(node)
+
+    def formulas(self, nodes: list[Node], depth: int = 0) -> list[Formula]:
+        """A list, in which X[1..3] is three names and X[1..3] = [T, T, F] is three comparisons."""
+        found: list[Formula] = []
+        for node in nodes:
+            if kind(node) == "name":
+                found += self.names(node)
+            elif kind(node) == "compare" and kind(parts(node)[0]) == "name":
+                found += self._run(node, depth)
+            else:
+                found.append(self.formula(node, depth))
+        return found
+
+    def _run(self, node: Node, depth: int) -> list[Operation]:
+        left, comparator, right = parts(node)
+        names, place = self.names(left), self.place(node)
+        if kind(right) != "list":
+            values = [self.formula(right, depth + 1)] * len(names)
+        elif len(values := [*self.states(right)]) != len(names):
+            message = f"{plural(len(values), 'state')} for {plural(len(names), 'variable')}."
+            raise Error(message, self.place(right))
+        operator = _comparator(comparator)
+        return [Operation(operator, pair, place) for pair in zip(names, values, strict=True)]
+
+    def formula(self, node: Node, depth: int = 0) -> Formula:
+        if kind(node) == "name" or isinstance(node, Token):
+            return self.word(node)
+        place, nodes = self.place(node), parts(node)
+        if depth > DEEPEST:
+            raise TooLarge(f"a formula may be nested at most {DEEPEST} deep.", place)
+        operator = _OPERATORS.get(node.data, str(node.data))
+        operands: list[Formula]
+        match operator:
+            case "list":
+                raise Error("a list of states goes with a range: X[1..2] = [T, F].", place)
+            case "-" if kind(nodes[0]) == "NUMBER":
+                return Word(f"-{nodes[0]}", place, literal=True)
+            case "in":
+                operands = [self.formula(nodes[0], depth + 1), *self.states(nodes[1])]
+            case "count":
+                operator = str(nodes[0]).rstrip("(").rstrip()
+                operands = self.formulas(nodes[1:], depth + 1)
+            case "compare":
+                operator = _comparator(nodes[1])
+                operands = [self.formula(side, depth + 1) for side in nodes[::2]]
+            case _:
+                operands = [self.formula(part, depth + 1) for part in nodes]
+        return Operation(operator, tuple(operands), place)
+
+
+def _comparator(node: Node) -> str:
+    spelling = str(parts(node)[0])
+    return _COMPARATORS.get(spelling, spelling)

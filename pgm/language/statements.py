@@ -1,0 +1,102 @@
+"""Read the text of a .bn file into statements."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from lark import Tree
+
+from pgm.errors import Error, Source, TooLarge
+from pgm.language.expressions import DEEPEST, ExpressionReader, Node, kind, parts
+from pgm.language.parse import parse_tree
+from pgm.structure.statements import (
+    MOST_VARIABLES,
+    Arc,
+    Conditional,
+    Declaration,
+    Potential,
+    Row,
+    Statement,
+    Uniform,
+)
+
+T = TypeVar("T")
+
+
+def read_statements(source: Source) -> list[Statement]:
+    return list(_StatementReader(source).block(parse_tree(source, "model")))
+
+
+class _StatementReader(ExpressionReader):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.constants: dict[int, Any] = {}
+
+    def block(self, node: Node) -> Iterator[Statement]:
+        for statement in parts(node):
+            yield from getattr(self, f"_{kind(statement)}")(*parts(statement))
+
+    def _once(self, read: Callable[[Node], T], node: Node) -> T:
+        """Every pass of a loop shares what does not depend on its counter, tables above all."""
+        if id(node) in self.constants:
+            return self.constants[id(node)]  # type: ignore[no-any-return]
+        result = read(node)
+        if self.counters and not _has_index(node):
+            self.constants[id(node)] = result
+        return result
+
+    def _for(self, counter: Node, first: Node, last: Node, body: Node) -> Iterator[Statement]:
+        name, place = str(counter), self.place(counter)
+        if name in self.counters:
+            raise Error(f"an enclosing loop already counts with {name}. Choose another name.", place)
+        if len(self.counters) >= DEEPEST:
+            raise TooLarge(f"loops may be nested at most {DEEPEST} deep.", place)
+        low, high = self.index(first), self.index(last)
+        if high < low and self.counters:  # as in `for j in i+1..n`, on the outer loop's last pass
+            return
+        passes = self.span(low, high, first, MOST_VARIABLES)
+        self.unroll(len(passes) * max(len(parts(body)), 1), counter)
+        for self.counters[name] in passes:
+            yield from self.block(body)
+        del self.counters[name]
+
+    def _var(self, *nodes: Node) -> Iterator[Statement]:
+        *names, last = nodes
+        states = self._once(self.states, last) if kind(last) == "states" else None
+        for name in self.all_names(names if states else list(nodes)):
+            yield Declaration(name, states)
+
+    def _conditional(self, child: Node, parents: Node, body: Node) -> Iterator[Statement]:
+        above = self.all_names(parts(parents))
+        rows = None if kind(body) == "unknown" else self._once(self._rows, body)
+        for name in self.names(child):
+            yield Conditional(name, above, rows)
+
+    def _factor(self, scope: Node, body: Node) -> Iterator[Statement]:
+        yield Potential(self.all_names(parts(scope)), self._once(self._rows, body))
+
+    def _arcs(self, *chains: Node) -> Iterator[Statement]:
+        for chain in map(parts, chains):
+            for at in range(1, len(chain), 2):
+                left, right = self.names(chain[at - 1]), self.names(chain[at + 1])
+                if len(left) > 1 < len(right):
+                    message = "only one end of an arc can be a range. Pair them with a for loop."
+                    raise Error(message, right[0].place)
+                for a, b in itertools.product(left, right):
+                    yield Arc(a, b) if kind(chain[at]) == "forward" else Arc(b, a)
+
+    def _rows(self, body: Node) -> list[Row]:
+        if kind(body) != "rows":
+            value = self.value(body)
+            return [Row(None if isinstance(value, Uniform) else (), value, self.place(body))]
+        return [self._row(*parts(row)) for row in parts(body)]
+
+    def _row(self, *nodes: Node) -> Row:
+        *words, value = nodes
+        places = [self.place(node) for node in nodes]
+        labels = [None if kind(word) == "STAR" else self.word(word).text for word in words]
+        return Row(None if kind(words[0]) == "ELSE" else labels, self.value(value), places[0], places)
+
+
+def _has_index(node: Node) -> bool:
+    return isinstance(node, Tree) and any(len(n.children) > 1 for n in node.find_data("name"))

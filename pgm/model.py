@@ -1,0 +1,117 @@
+"""The public face of a model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pgm.errors import Error, plural
+from pgm.inference import answer
+from pgm.inference.answer import Question
+from pgm.inference.conditions import Condition, Given, Setting, read_given
+from pgm.inference.engine import Engine
+from pgm.language.queries import ProbabilityQuery, read_query
+from pgm.structure.network import Network
+from pgm.results.display import Result
+from pgm.results.tables import Marginals, Table
+from pgm.results.values import Assignment, Probability
+from pgm_solvers.arithmetic import Number, log
+
+
+class Model:
+    """An immutable model. Make one with `pgm.load`, `pgm.parse` or `pgm.network`.
+
+    Wherever a method takes `given`, that is a mapping from names to states, or evidence as text.
+    With `exact=True`, numbers are Fractions.
+    """
+
+    __slots__ = ("_engine", "_names", "_network")
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._names = network.variables
+        self._engine = Engine(network)
+
+    def __reduce__(self) -> tuple[Callable[[Network], "Model"], tuple[Network]]:
+        return Model, (self._network,)
+
+    def __repr__(self) -> str:
+        shown = [self._names.shown(variable) for variable in range(min(len(self._names), 8))]
+        more = ", …" if len(self._names) > len(shown) else ""
+        return f"<pgm.Model of {plural(len(self._names), 'variable')}: {', '.join(shown)}{more}>"
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """In the order of their declaration."""
+        return self._names.names
+
+    def states(self, name: str) -> tuple[str, ...]:
+        return self._names.domains[self._names.find(name)].names
+
+    def parents(self, name: str) -> tuple[str, ...]:
+        return tuple(self.variables[v] for v in self._network.parents(self._names.find(name)))
+
+    def table(self, name: str, *, exact: bool = False) -> Table:
+        """P(name | its parents), with an axis for each parent and then the variable's own."""
+        return answer.own_table(self._engine, self._names.find(name), exact=exact)
+
+    def query(self, *names: str, given: Given = None, exact: bool = False) -> Table:
+        """The joint distribution of the named variables."""
+        if not names:
+            raise Error("name at least one variable to ask about.")
+        targets = [self._names.find(name) for name in names]
+        question = Question(self._network, targets, given=self._read(given))
+        return answer.table(self._engine, question, exact=exact)
+
+    def marginals(self, given: Given = None, *, exact: bool = False) -> Marginals:
+        """Every variable's distribution, from one pass forwards and one backwards."""
+        return answer.marginals(self._engine, self._read(given), exact=exact)
+
+    def probability(self, event: Given, given: Given = None, *, exact: bool = False) -> Number:
+        """P(event | given). One too small for a float is a Decimal."""
+        events = self._read(event)
+        if any(isinstance(part, Setting) for part in events):
+            raise Error("do(…) is not an event: pass it as given.")
+        question = Question(self._network, events=events, given=self._read(given))
+        return answer.probability(self._engine, question, exact=exact).value
+
+    def log_probability(self, event: Given, given: Given = None) -> float:
+        """ln P(event | given); -inf for an impossible event."""
+        return log(self.probability(event, given))
+
+    def log_partition(self, given: Given = None) -> float:
+        """ln Z, over the assignments that agree with the evidence; -inf if there are none."""
+        with self._engine.answering():
+            return log(self._engine.weigh(self._read(given), exact=False).item())
+
+    def ask(self, query: str, given: Given = None, *, exact: bool = False) -> Any:
+        """Answer a query in the language: with a number, or a table where variables range."""
+        result = respond(self, query, given, exact=exact)
+        return result.value if isinstance(result, Probability) else result
+
+    def mpe(self, given: Given = None, *, exact: bool = False) -> Assignment:
+        """The most probable state of all the variables together."""
+        everything = range(len(self._names))
+        return answer.most_probable(self._engine, everything, self._read(given), exact=exact)
+
+    def map(self, *names: str, given: Given = None, exact: bool = False) -> Assignment:
+        """The most probable states of the named variables, the rest being summed out."""
+        if not names:
+            raise Error("name at least one variable; for all of them, use mpe.")
+        variables = [self._names.find(name) for name in names]
+        return answer.most_probable(self._engine, variables, self._read(given), exact=exact)
+
+    def _read(self, given: Given) -> list[Condition]:
+        return read_given(self._network, given)
+
+
+def engine_of(model: Model) -> Engine:
+    """For the package's own use, where it needs more than the public methods."""
+    return model._engine
+
+
+def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:
+    """The answer to a query, in a form that echoes the query when it is printed."""
+    engine, query = engine_of(model), read_query(text)
+    if not isinstance(query, ProbabilityQuery):
+        raise Error("only P(…) queries can be answered.")
+    question = Question.of(engine.network, query, read_given(engine.network, given))
+    return answer.answer(engine, question, exact=exact)

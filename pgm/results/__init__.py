@@ -1,0 +1,1 @@
+"""Answers as immutable values that print well."""

@@ -1,0 +1,203 @@
+"""Distributions, conditional tables and marginals."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pgm.errors import Error, ImpossibleEvidence, listing, plural
+from pgm.structure.names import Variables, quote, quote_state, spell
+from pgm.results.display import MOST_ROWS, Result, bar, columns, json_number, show_number
+from pgm_solvers.arithmetic import Array, Flags, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_COLUMNS = 12
+
+
+class Title(NamedTuple):
+    """A query as it was understood. Its parts become text only when it is shown.
+
+    >>> print(Title([Name("Rains")], ["Wet=F"]))
+    P(Rains | Wet=F)
+    """
+
+    events: Sequence[object]
+    given: Sequence[object] = ()
+
+    def __str__(self) -> str:
+        events, given = (", ".join(map(str, part)) for part in self)
+        return f"P({events} | {given})" if given else f"P({events})"
+
+
+class Name(NamedTuple):
+    text: str
+
+    def __str__(self) -> str:
+        return quote(self.text)
+
+
+class Table(Result):
+    """A probability for each configuration of `variables`.
+
+    In a conditional table the conditioning variables come first, as they do in a model's rows.
+    """
+
+    __slots__ = ("_conditions", "_names", "_scope", "_title", "_undefined", "_values")
+
+    def __init__(
+        self,
+        title: Title,
+        names: Variables,
+        scope: Sequence[int],
+        values: Array,
+        conditions: int = 0,
+        undefined: Flags | None = None,
+    ) -> None:
+        self._title = title
+        self._names = names
+        self._scope = scope
+        self._values = values
+        self._conditions = conditions
+        self._undefined = undefined  # by configuration of the conditions; None if none is
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variable along each axis."""
+        return tuple(self._names.names[variable] for variable in self._scope)
+
+    @property
+    def states(self) -> tuple[tuple[str, ...], ...]:
+        """The states along each axis."""
+        return tuple(self._names.domains[variable].names for variable in self._scope)
+
+    @property
+    def values(self) -> Array:
+        """A read-only array of floats or Fractions; a masked one, if any row is undefined."""
+        values = self._values.view()
+        values.flags.writeable = False
+        if self._undefined is None:
+            return values
+        rows = self._undefined.reshape(self._undefined.shape + (1,) * self._events)
+        return np.ma.MaskedArray(values, np.broadcast_to(rows, values.shape))
+
+    @property
+    def _events(self) -> int:
+        return len(self._scope) - self._conditions
+
+    def __getitem__(self, key: object) -> Any:
+        """The entry for a state of each variable: in order, or in a mapping by name."""
+        if isinstance(key, Mapping) and set(key) == set(self.variables):
+            key = tuple(key[name] for name in self.variables)
+        states = key if isinstance(key, tuple) else (key,)
+        if len(states) != len(self._scope) or isinstance(key, Mapping):
+            raise Error(f"this table takes one state for each of {listing(self.variables)}.")
+        index = tuple(map(self._names.state, self._scope, map(spell, states)))
+        if self._undefined is not None and self._undefined[index[: self._conditions]]:
+            row = list(map(self._names.equation, self._scope, index[: self._conditions]))
+            raise ImpossibleEvidence(f"the row for {listing(row)} is undefined: it is impossible.", row)
+        return self._values.item(index)
+
+    __iter__ = None  # or Python would iterate by index, and a state is never an index
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.variables)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
+    def to_pandas(self) -> pd.Series[Any]:
+        """A Series indexed by states. Undefined rows are missing."""
+        import pandas as pd
+
+        index: pd.Index[Any] = pd.MultiIndex.from_product(self.states, names=self.variables)
+        if len(self._scope) == 1:
+            index = index.get_level_values(0)
+        kind = self._values.dtype
+        dtype = "Float64" if self._undefined is not None and kind.kind == "f" else kind
+        return pd.Series(self.values.ravel().tolist(), index, dtype, name=str(self._title))
+
+    def to_json(self) -> dict[str, Any]:
+        entries = zip(itertools.product(*self.states), self.values.ravel().tolist(), strict=True)
+        return {
+            "query": str(self._title),
+            "variables": list(self.variables),
+            "conditions": list(self.variables[: self._conditions]),
+            "table": [{"states": list(states), "p": json_number(p)} for states, p in entries],
+        }
+
+    def __str__(self) -> str:
+        return "\n".join([str(self._title), *self.lines()])
+
+    def lines(self) -> list[str]:
+        across = self._values.shape[-1]
+        if not (self._conditions and self._events == 1 and across <= MOST_COLUMNS):
+            across = 1
+        down = self._scope[: -1 if across > 1 else None]
+        domains = [self._names.domains[variable].names for variable in down]
+        values = self.values.reshape(-1, across)
+        rows = []
+        for states, row in zip(itertools.product(*domains), values[:MOST_ROWS].tolist(), strict=False):
+            cells = ["undefined", *[""] * (across - 1)] if None in row else map(show_number, row)
+            picture = bar(row[0]) if across == 1 and None not in row else ""
+            rows.append([*map(quote_state, states), *cells, picture])
+        if len(self._scope) > 1 or self._conditions:
+            heads = [self._names.equation(self._scope[-1], state) for state in range(across)]
+            rows.insert(0, [*map(self._names.shown, down), *(heads if across > 1 else [""]), ""])
+        left = len(values) - MOST_ROWS
+        return columns(rows) + ([f"  … and {plural(left, 'more row')}"] if left > 0 else [])
+
+
+class Marginals(Result, Mapping[str, Table]):
+    """Each variable's posterior, by name."""
+
+    __slots__ = ("_first", "_given", "_names", "_values")
+
+    def __init__(self, names: Variables, values: Array, first: Ints, given: Sequence[object]) -> None:
+        self._names = names
+        self._values = values
+        self._first = first
+        self._given = given
+
+    def __getitem__(self, name: str) -> Table:
+        variable = self._names.find(name)
+        values = self._values[self._first[variable] : self._first[variable + 1]]
+        return Table(Title((Name(name),), self._given), self._names, (variable,), values)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names.numbers
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names.names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _entries(self, variable: int) -> Iterator[tuple[str, Any]]:
+        values = self._values[self._first[variable] : self._first[variable + 1]].tolist()
+        return zip(self._names.domains[variable].names, values, strict=True)
+
+    def to_json(self) -> dict[str, Any]:
+        marginals = {
+            name: {state: json_number(p) for state, p in self._entries(variable)}
+            for variable, name in enumerate(self)
+        }
+        return {"given": list(map(str, self._given)), "marginals": marginals}
+
+    def __str__(self) -> str:
+        rows = [
+            ["" if i else self._names.shown(variable), quote_state(state), show_number(p), bar(p)]
+            for variable in range(len(self))
+            for i, (state, p) in enumerate(self._entries(variable))
+        ]
+        return "\n".join([str(Title(["·"], self._given)), *columns(rows)])

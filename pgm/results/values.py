@@ -1,0 +1,61 @@
+"""Answers that are one number or one assignment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pgm.structure.names import quote, quote_state
+from pgm.results.display import Result, columns, json_number, show_alone
+from pgm.results.tables import Title
+from pgm_solvers.arithmetic import Number, log
+
+
+@dataclass(frozen=True, repr=False)
+class Probability(Result):
+    title: Title
+    value: Number
+
+    def to_json(self) -> dict[str, Any]:
+        logarithm = log(self.value) if self.value else None
+        return {"query": str(self.title), "p": json_number(self.value), "log_p": logarithm}
+
+    def __str__(self) -> str:
+        return f"{self.title} = {show_alone(self.value)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Assignment(Result):
+    """The most probable states of some variables."""
+
+    _states: tuple[tuple[str, str], ...]
+    _observed: frozenset[str]
+    _given: Sequence[str]
+    probability: Number
+    """P(states and evidence)."""
+
+    @property
+    def states(self) -> Mapping[str, str]:
+        """The chosen states and the observed ones, by variable."""
+        return dict(self._states)
+
+    @property
+    def log_probability(self) -> float:
+        return log(self.probability)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "given": list(self._given),
+            "states": self.states,
+            "p": json_number(self.probability),
+            "log_p": self.log_probability,
+        }
+
+    def __str__(self) -> str:
+        given = f" given {', '.join(self._given)}" if self._given else ""
+        rows = [
+            [quote(name), quote_state(state), "(given)" if name in self._observed else ""]
+            for name, state in self._states
+        ]
+        together = "these states and the evidence" if self._given else "these states"
+        last = f"P({together}) = {show_alone(self.probability)}"
+        return "\n".join([f"Most probable{given}", *columns(rows), last])

@@ -1,0 +1,1 @@
+"""The commands, and the two ways to give them: the command line and the REPL."""

@@ -1,0 +1,37 @@
+"""Read what is typed, with line editing, until each entry is whole."""
+
+from collections.abc import Iterator
+
+import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+from pgm.errors import printable
+from pgm.shell.lines import is_open
+from pgm.shell.workspace import Workspace
+
+
+def typed(workspace: Workspace) -> Iterator[str]:
+    keys = KeyBindings()
+
+    @keys.add("enter")
+    def _(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if is_open(buffer.text):
+            buffer.insert_text("\n")
+        else:
+            buffer.validate_and_handle()
+
+    prompt: PromptSession[str] = PromptSession(
+        key_bindings=keys,
+        multiline=True,
+        prompt_continuation=lambda width, *_: "... ".rjust(width),
+    )
+    click.echo("Type help for the commands, and Ctrl-D to leave.", err=True)
+    while True:
+        try:
+            yield prompt.prompt(f"{printable(workspace.name)}> ")
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return

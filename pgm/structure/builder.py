@@ -1,0 +1,240 @@
+"""Check statements against each other, and make a network of them."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pgm.errors import Error, Errors, Mismatch, TooLarge
+from pgm.structure.names import BOOLEAN, Domain, Variables, quote, quote_state
+from pgm.structure.network import Network
+from pgm.structure.statements import (
+    MOST_CELLS,
+    MOST_VARIABLES,
+    Arc,
+    Conditional,
+    Declaration,
+    Named,
+    Potential,
+    Row,
+    Statement,
+    Uniform,
+    Whole,
+    Word,
+)
+from pgm.structure.tables import TableReader
+from pgm_solvers.ir import Cells, Factor, FactorGraph, Table, is_unknown
+
+MOST_PROBLEMS = 100
+MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes
+
+S = TypeVar("S")
+
+
+def build(statements: Sequence[Statement]) -> Network:
+    """Raises one error that lists every fault."""
+    return _Builder(statements).build()
+
+
+class _Builder:
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self.statements = statements
+        self.problems: dict[object, Error] = {}
+        self.declared: dict[str, Domain | None] = {}
+        self.own: dict[int, Factor] = {}
+        self.written: dict[int, Word] = {}  # where each variable's table is
+        self.others: list[Factor] = []
+        self.shared: dict[object, Any] = {}  # what the passes of a loop have in common
+        self.cells = 0
+
+    def build(self) -> Network:
+        self._each(self.statements, self._introduce)
+        if len(self.declared) > MOST_VARIABLES:
+            raise TooLarge(f"a model may have at most {MOST_VARIABLES:,} variables.")
+        domains = [domain or BOOLEAN for domain in self.declared.values()]
+        self.variables = Variables(list(self.declared), domains)
+        self._each(self._all(Conditional), self._conditional)
+        self._each(self._all(Potential), self._potential)
+        self._arcs(self._all(Arc))
+        self._check_cycles()
+        if self.problems:
+            raise Errors(self._sorted_problems())
+        self._add_unknown_tables()
+        factors = (*(self.own[v] for v in sorted(self.own)), *self.others)
+        numbered = {v for factor in factors if not is_unknown(factor) for v in factor.scope}
+        unstated = {v for v in self.own if self.declared[self.variables.names[v]] is None}
+        graph = FactorGraph(tuple(map(len, self.variables.domains)), factors)
+        return Network(self.variables, graph, frozenset(unstated - numbered))
+
+    def _all(self, kind: type[S]) -> list[S]:
+        return [statement for statement in self.statements if isinstance(statement, kind)]
+
+    def _each(self, items: Iterable[S], action: Callable[[S], object]) -> None:
+        for item in items:
+            try:
+                action(item)
+            except (TooLarge, Errors):
+                raise
+            except Error as error:
+                self._report(error)
+
+    def _report(self, problem: Error) -> None:
+        # A fault inside a loop is reported for the first pass only.
+        self.problems.setdefault((problem.place or problem.message, type(problem)), problem)
+        if len(self.problems) >= MOST_PROBLEMS:
+            raise Errors([*self._sorted_problems(), Error("too many errors; stopping here.")])
+
+    def _sorted_problems(self) -> list[Error]:
+        return sorted(self.problems.values(), key=lambda p: p.place.offset if p.place else 0)
+
+    def _introduce(self, statement: Statement) -> None:
+        match statement:
+            case Declaration(name, states):
+                earlier = self.declared.setdefault(name.text, None)
+                if states is not None:
+                    self.declared[name.text] = domain = self._domain(name, states)
+                    if earlier and earlier.names != domain.names:
+                        message = f"{quote(name.text)} is declared twice, with different states."
+                        raise Error(message, name.place)
+            case Conditional(child=name):
+                self.declared.setdefault(name.text, None)
+            case Arc(parent, child):
+                ends = sorted([parent, child], key=lambda end: end.place.offset if end.place else 0)
+                for end in ends:
+                    self.declared.setdefault(end.text, None)
+
+    def _domain(self, name: Word, states: Sequence[Word]) -> Domain:
+        if id(states) not in self.shared:
+            if not states:
+                raise Error(f"{quote(name.text)} has no states.", name.place)
+            self.shared[id(states)] = domain = Domain([state.text for state in states])
+            for number, state in enumerate(states):
+                if domain.numbers[state.text] != number:
+                    message = f"the state {quote_state(state.text)} is listed twice."
+                    self._report(Error(message, states[domain.numbers[state.text]].place))
+        return self.shared[id(states)]  # type: ignore[no-any-return]
+
+    def _scope(self, words: Sequence[Word]) -> tuple[int, ...] | None:
+        """The variables' numbers, or None once the faults have been reported."""
+        scope: dict[int, None] = {}
+
+        def add(word: Word) -> None:
+            if (variable := self.variables.find(word.text, word.place)) in scope:
+                raise Error(f"{quote(word.text)} is listed twice.", word.place)
+            scope[variable] = None
+
+        self._each(words, add)
+        return tuple(scope) if len(scope) == len(words) else None
+
+    def _claim(self, name: Word) -> int:
+        """Note that this statement gives the variable's distribution."""
+        variable = self.variables.numbers[name.text]
+        if variable in self.written:
+            first = self.written[variable].place
+            where = f" on line {first.line}" if first else ""
+            raise Error(f"{quote(name.text)} already has a table{where}. Keep one.", name.place)
+        self.written[variable] = name
+        return variable
+
+    def _conditional(self, statement: Conditional) -> None:
+        name, words, body, rounded = statement
+        child, parents = self._claim(name), self._scope(words)
+        if parents is None:
+            return
+        self.own[child] = Table((*parents, child), None, child)
+        if body is not None and child not in parents:
+            cells = self._cells(name, parents, child, body, rounded)
+            self.own[child] = Table((*parents, child), cells, child)
+
+    def _potential(self, statement: Potential) -> None:
+        if (scope := self._scope(statement.scope)) is None:
+            return
+        first, body = statement.scope[0], statement.body
+        if len(scope) == 1 and isinstance(body, list) and body[0].labels == ():
+            body = _rows_of_one_variable(body[0])
+            self.shared[id(body)] = body  # kept alive, since its id is about to be a key
+        self.others.append(Table(scope, self._cells(first, scope, None, body, False)))
+
+    def _cells(
+        self,
+        name: Word,
+        parents: Sequence[int],
+        child: int | None,
+        body: list[Row] | Whole,
+        rounded: bool,
+    ) -> Cells | None:
+        scope = parents if child is None else (*parents, child)
+        domains = tuple(self.variables.domains[variable] for variable in scope)
+        self.cells += math.prod(map(len, domains[: MOST_PARENTS + 1]))
+        if self.cells > MOST_CELLS or len(parents) > MOST_PARENTS:
+            raise TooLarge(
+                f"this table is too large: a model's tables may have {MOST_CELLS:,} cells in all, "
+                f"and {MOST_PARENTS} parents each. For many parents, use noisy_or or define.",
+                name.place,
+            )
+        if (key := (id(body), domains)) not in self.shared:
+            reader = TableReader(self.variables, parents, child, self._report)
+            self.shared[key] = reader.read(body, name.place, rounded=rounded)
+        return self.shared[key]  # type: ignore[no-any-return]
+
+    def _arcs(self, arcs: list[Arc]) -> None:
+        """Give unknown tables to the variables that have only arcs, and check the other arcs."""
+        numbers = self.variables.numbers
+        parents: dict[int, dict[int, None]] = {}
+        for parent, child in arcs:
+            above, below = numbers[parent.text], numbers[child.text]
+            parents.setdefault(above, {})
+            parents.setdefault(below, {})[above] = None
+            if below in self.own and above not in self.own[below].scope[:-1]:
+                message = f"the table of {quote(child.text)} has no parent {quote(parent.text)}."
+                self._report(Mismatch(f"{message} Add it there, or remove this arc.", parent.place))
+        for parent, child in arcs:
+            for name in (child, parent):
+                if (variable := numbers[name.text]) not in self.written:
+                    self.written[variable] = name
+                    self.own[variable] = Table((*parents[variable], variable), None, variable)
+
+    def _check_cycles(self) -> None:
+        """Walk up from each variable, depth first, without recursion."""
+        done: set[int] = set()
+        for root in self.own:
+            if root in done:
+                continue
+            path = {root: iter(self.own[root].scope[:-1])}
+            while path:
+                parent = next(path[next(reversed(path))], None)
+                if parent is None:
+                    done.add(path.popitem()[0])
+                elif parent in path:
+                    self._report_cycle([parent, *reversed(list(path)[list(path).index(parent) :])])
+                elif parent in self.own and parent not in done:
+                    path[parent] = iter(self.own[parent].scope[:-1])
+
+    def _report_cycle(self, cycle: list[int]) -> None:
+        names = [self.variables.shown(variable) for variable in cycle]
+        if len(names) > 40:
+            names[20:-20] = ["…"]
+        message = f"the arcs form a cycle: {' → '.join(names)}. Remove or reverse one of them."
+        self._report(Error(message, self.written[cycle[0]].place))
+
+    def _add_unknown_tables(self) -> None:
+        """In a model with P(…), a variable that no factor weighs needs a table of its own."""
+        if self.own:
+            weighed = {variable for factor in self.others for variable in factor.scope}
+            for variable in range(len(self.variables)):
+                if variable not in self.own and variable not in weighed:
+                    self.own[variable] = Table((variable,), None, variable)
+
+
+def _rows_of_one_variable(row: Row) -> list[Row] | Whole:
+    """factor(A) = [2, 1] or {T: 2, F: 1}, as labelled rows."""
+    match row.value:
+        case list(numbers):
+            return Whole(np.array(numbers), row.place)
+        case Named(entries):
+            rest = Row(None, 0.0, row.place)
+            return [*(Row([word.text], number, word.place) for word, number in entries), rest]
+        case Uniform():
+            return [Row(None, 1.0, row.place)]
+    return [row]

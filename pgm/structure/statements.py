@@ -1,0 +1,90 @@
+"""What a model file says, with loops unrolled and nothing checked. Every reader produces these."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from pgm.errors import Place
+from pgm.structure.numbers import Written
+from pgm_solvers.arithmetic import Array
+
+MOST_VARIABLES = 2_000_000
+MOST_STATES = 1_000_000
+MOST_CELLS = 2**26
+
+
+class Word(NamedTuple):
+    """A name. A `literal` is an unquoted numeral, true or false, which cannot be a variable."""
+
+    text: str
+    place: Place | None = None
+    literal: bool = False
+
+
+class Operation(NamedTuple):
+    """An operator of the formula language, applied."""
+
+    operator: str
+    operands: tuple[Formula, ...]
+    place: Place | None = None
+
+
+Formula: TypeAlias = Word | Operation
+
+
+class Named(NamedTuple):
+    """Numbers by state; the states left out get 0."""
+
+    entries: tuple[tuple[Word, Written], ...]
+
+
+class Uniform:
+    """The same number for every state."""
+
+
+Value: TypeAlias = Written | list[Written] | Named | Uniform
+
+
+class Row(NamedTuple):
+    """A value, for the parents' states in `labels`. A label None is `*`; no labels is `else`."""
+
+    labels: Sequence[str | None] | None
+    value: Value
+    place: Place | None
+    places: Sequence[Place] = ()  # of each label and then the value, where they are known
+
+
+class Whole(NamedTuple):
+    """All of a table's numbers, the last parent running fastest."""
+
+    numbers: Array
+    place: Place | None
+    child_slowest: bool = False  # otherwise the child runs faster still
+
+
+class Declaration(NamedTuple):
+    name: Word
+    states: Sequence[Word] | None
+
+
+class Conditional(NamedTuple):
+    """P(child | parents). Rows from other tools are `rounded`, so their sums may be further off."""
+
+    child: Word
+    parents: Sequence[Word]
+    body: list[Row] | Whole | None
+    rounded: bool = False
+
+
+class Potential(NamedTuple):
+    scope: Sequence[Word]
+    body: list[Row] | Whole
+
+
+class Arc(NamedTuple):
+    parent: Word
+    child: Word
+
+
+Statement: TypeAlias = Declaration | Conditional | Potential | Arc

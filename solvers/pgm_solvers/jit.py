@@ -1,0 +1,82 @@
+"""Run one function as plain Python while jobs are small, and through Numba once they are not."""
+
+import logging
+import os
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+LOADING_SECONDS = 0.6
+"""What it costs to import Numba and load the kernels from its cache."""
+
+_unregistered: list[Callable[..., Any]] = []
+
+
+class Tier:
+    """Decides whether kernels run compiled. `PGM_TIER=numpy` or `numba` fixes the choice."""
+
+    def __init__(self) -> None:
+        self.fixed = os.environ.get("PGM_TIER")
+        self.seconds = 0.0
+
+    def expect(self, seconds: float) -> None:
+        """Note work that is about to be done, priced as if it ran uncompiled."""
+        self.seconds += seconds
+
+    @property
+    def compiled(self) -> bool:
+        return self.fixed == "numba" or (self.fixed != "numpy" and self.seconds > LOADING_SECONDS)
+
+
+tier = Tier()
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a function that kernels call. Keep it in their file: Numba's cache watches only that."""
+    _unregistered.append(function)
+    return function
+
+
+class Kernel(Generic[P, R]):
+    """A function over flat arrays that runs in whichever tier is current."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.plain = function
+
+    @cached_property
+    def compiled(self) -> Callable[P, R]:
+        import numba.extending
+
+        _announce_compiling()
+        while _unregistered:
+            numba.extending.register_jitable(error_model="numpy")(_unregistered.pop())
+        compiler = numba.njit(cache=True, nogil=True, error_model="numpy")
+        return cast(Callable[P, R], compiler(self.plain))
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return (self.compiled if tier.compiled else self.plain)(*args, **kwargs)
+
+
+@cache
+def _announce_compiling() -> None:
+    """Log one line if one of our kernels turns out to be missing from Numba's cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, started: Any) -> None:
+            ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
+            if ours and not self.said:
+                self.said = True
+                logging.getLogger("pgm").warning(
+                    "Compiling the engine for this machine. Later runs reuse the result."
+                )
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

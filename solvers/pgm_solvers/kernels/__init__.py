@@ -1,0 +1,1 @@
+"""The execution of a tape, written once for each tier."""

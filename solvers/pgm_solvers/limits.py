@@ -1,0 +1,37 @@
+"""What a job may cost, and the ways in which the engine declines one."""
+
+from contextvars import ContextVar
+from typing import NamedTuple
+
+
+class Limits(NamedTuple):
+    memory: int = 4 * 2**30
+    """Bytes that the tables of one job may take."""
+
+
+limits: ContextVar[Limits] = ContextVar("limits", default=Limits())  # noqa: B039 (immutable)
+
+
+class OverBudget(Exception):
+    """A plan needs too much memory. With `at_least`, planning stopped before the worst table."""
+
+    def __init__(self, cells: float, memory: float, *, at_least: bool = False) -> None:
+        self.cells = cells
+        self.memory = memory
+        self.at_least = at_least
+
+
+class ZeroWeight(Exception):
+    """No assignment agrees with the evidence."""
+
+
+class MissingTable(Exception):
+    """The question needs the table of `variable`, which has no numbers."""
+
+    def __init__(self, variable: int) -> None:
+        self.variable = variable
+
+
+def require_memory(cells: float, memory: float) -> None:
+    if memory > limits.get().memory:
+        raise OverBudget(cells, memory)

@@ -1,0 +1,190 @@
+"""From a question to a job: simplify, search for an order, plan and schedule, or reuse all that."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgm_solvers.arithmetic import Flags, Ints
+from pgm_solvers.expand import expand
+from pgm_solvers.flat import Flat, flatten
+from pgm_solvers.ir import Cells, Evidence, FactorGraph, Table
+from pgm_solvers.jit import tier
+from pgm_solvers.limits import MissingTable, OverBudget, ZeroWeight, require_memory
+from pgm_solvers.order import CELLS_PER_STEP, KEEP, find_order
+from pgm_solvers.plan import EXISTS, MAX, SUM, Plan, plan_elimination
+from pgm_solvers.run import Job
+from pgm_solvers.schedule import FORWARD, MARGINALS, TRACEABLE, Tape, schedule
+from pgm_solvers.simplify import reduced_scopes, relevant_tables, rule_out_states
+
+_LARGEST_PRODUCT = 2.0**50  # cells; beyond this a tape's offsets could overflow
+_PLANNING_CELLS = 100_000  # what the fixed costs of planning come to, in cells of work
+
+
+class Task(NamedTuple):
+    """What to do with the variables. Those not listed are summed out."""
+
+    purpose: int = FORWARD
+    keep: tuple[int, ...] = ()
+    maximise: tuple[int, ...] = ()
+
+
+@dataclass
+class _Habit:
+    """What is known of one task with one set of variables observed."""
+
+    fresh_cost: float  # of planning and running it for the values first observed
+    weighed: bool = False  # whether a plan for any values has been compared with that
+    job: Job | None = None  # that plan, if it was cheaper
+
+
+class Planner:
+    """Prepares jobs on one graph, and remembers the plans that it made."""
+
+    def __init__(self, graph: FactorGraph) -> None:
+        self.graph = graph
+        self.expansion = expansion = expand(graph)
+        mentioned = {variable for table in expansion.tables for variable in table.scope}
+        free = [v for v in range(len(graph.sizes)) if v not in mentioned]
+        ones = {size: Cells(np.ones(size)) for size in {graph.sizes[v] for v in free}}
+        self.tables = [*expansion.tables, *(Table((v,), ones[graph.sizes[v]]) for v in free)]
+        self.flat = flatten(expansion.sizes, self.tables)
+        self._tapes: dict[Hashable, tuple[Tape, float]] = {}
+        self._habits: dict[Hashable, _Habit] = {}
+
+    def prepare(self, task: Task, evidence: Evidence) -> Job:
+        """Raises ZeroWeight where simplifying alone shows that the evidence is impossible."""
+        if task.purpose == TRACEABLE:  # ties must fall the same way whatever was asked before
+            return self._fresh(task, evidence)[0]
+        kind = (task, frozenset(evidence))
+        habit = self._habits.get(kind)
+        if habit is None:
+            job, cost = self._fresh(task, evidence)
+            remember(self._habits, kind, _Habit(cost))
+            return job
+        if any(len(states) != 1 for states in evidence.values()):
+            return self._fresh(task, evidence)[0]
+        if not habit.weighed:
+            habit.job, habit.weighed = self._for_any_values(task, evidence, habit.fresh_cost), True
+        if habit.job is None:
+            return self._fresh(task, evidence)[0]
+        return habit.job._replace(allowed=_confine(self.flat, habit.job.allowed, evidence))
+
+    def _fresh(self, task: Task, evidence: Evidence) -> tuple[Job, float]:
+        """A job pruned by the observed values, and its cost with planning."""
+        flat = self.flat
+        used = self._relevant(task, evidence)
+        allowed = _confine(flat, np.ones(flat.first_state[-1], np.bool_), evidence)
+        sizes = self._prune(used, allowed)
+        tape, planning = self._tape(task, used, sizes)
+        return Job(tape, flat, self.tables, used, allowed), planning + tape.work.sum()
+
+    def _for_any_values(self, task: Task, evidence: Evidence, to_beat: float) -> Job | None:
+        """A job that serves whatever values are observed, unless it costs more than `to_beat`."""
+        used = self._relevant(task, evidence)
+        allowed = np.ones(self.flat.first_state[-1], np.bool_)
+        sizes = self._prune(used, allowed)
+        sizes[list(evidence)] = 1
+        try:
+            tape, _ = self._tape(task, used, sizes, worth=to_beat)
+        except OverBudget:
+            return None
+        cheaper = tape.work.sum() <= to_beat
+        return Job(tape, self.flat, self.tables, used, allowed) if cheaper else None
+
+    def _relevant(self, task: Task, evidence: Evidence) -> Ints:
+        flat = self.flat
+        tier.expect(3e-5 * len(self.tables) + 1e-6 * len(flat.values))
+        needed = np.zeros(len(flat.sizes), np.bool_)
+        needed[: len(self.graph.sizes)] = task.purpose == MARGINALS
+        needed[[*task.keep, *task.maximise, *evidence]] = True
+        used = relevant_tables(flat, needed)
+        unknown = used[flat.first_cell[used] == flat.first_cell[used + 1]]
+        if len(unknown):
+            raise MissingTable(self.tables[unknown[0]].scope[-1])
+        return used
+
+    def _prune(self, used: Ints, allowed: Flags) -> Ints:
+        """Rule out states in place, and count those left for each variable."""
+        if not rule_out_states(self.flat, used, allowed):
+            raise ZeroWeight
+        return np.add.reduceat(allowed, self.flat.first_state[:-1], dtype=np.int64)
+
+    def _tape(
+        self, task: Task, used: Ints, sizes: Ints, worth: float = math.inf
+    ) -> tuple[Tape, float]:
+        """The tape, and what planning it costs in cells of work."""
+        key = (task, used.tobytes(), sizes.tobytes(), worth)
+        if key in self._tapes:
+            return self._tapes[key]
+        keep = np.array([v for v in task.keep if sizes[v] > 1], np.int64)
+        stages = self.stages(task)
+        stages[keep] = KEEP
+        scopes = reduced_scopes(self.flat, used, sizes)
+        search = find_order(sizes, scopes, stages, worth=worth)
+        plan = plan_elimination(sizes, scopes, search.order, keep)
+        made = _schedule(plan, stages, task.purpose), _PLANNING_CELLS + search.steps * CELLS_PER_STEP
+        remember(self._tapes, key, made)
+        return made
+
+    def stages(self, task: Task) -> Ints:
+        stages = np.full(len(self.flat.sizes), SUM)
+        stages[list(task.maximise)] = MAX
+        stages[list(self.graph.hidden)] = EXISTS
+        if task.maximise or self.graph.hidden:
+            # A variable that others determine can go with the first of them, however they do.
+            for variable, inputs in self.expansion.determined.items():
+                stages[variable] = min((stages[v] for v in inputs), default=SUM)
+        return stages
+
+
+class Cost(NamedTuple):
+    width: int
+    largest_table: int
+    cells: int
+    memory: int
+
+
+def forecast(planner: Planner) -> Cost:
+    """What all marginals cost from the graph alone, before any evidence or zeros help."""
+    flat = planner.flat
+    stages = planner.stages(Task())
+    scopes = reduced_scopes(flat, np.arange(len(planner.tables)), flat.sizes)
+    order = find_order(flat.sizes, scopes, stages, tries=12).order
+    plan = plan_elimination(flat.sizes, scopes, order, order[:0])
+    tape = _schedule(plan, stages, MARGINALS)
+    return Cost(plan.width, int(plan.cells.max()), int(tape.work.sum()), 8 * int(tape.length))
+
+
+def _schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
+    if (largest := plan.cells.max()) > _LARGEST_PRODUCT:
+        raise OverBudget(largest, 8 * largest)
+    return schedule(plan, stages, purpose)
+
+
+def require_table(sizes: Sequence[int], bytes_per_cell: int) -> None:
+    """Refuse an answer that is too large to hold, however it is computed."""
+    cells = math.prod(sizes)
+    require_memory(cells, cells * bytes_per_cell)
+
+
+def _confine(flat: Flat, allowed: Flags, evidence: Evidence) -> Flags:
+    """`allowed`, less the states that the evidence excludes."""
+    first = flat.first_state
+    unobserved = np.ones(len(flat.sizes), np.bool_)
+    unobserved[list(evidence)] = False
+    confined = np.repeat(unobserved, flat.sizes)
+    confined[[first[v] + s for v, states in evidence.items() for s in states]] = True
+    confined &= allowed
+    if not np.logical_or.reduceat(confined, first[:-1]).all():
+        raise ZeroWeight
+    return confined
+
+
+def remember(memory: dict[Any, Any], key: Hashable, value: object, most: int = 16) -> None:
+    """Store a value, and forget all but the `most` newest."""
+    memory[key] = value
+    for old in list(memory)[:-most]:
+        memory.pop(old, None)

@@ -1,0 +1,50 @@
+"""Build, inspect and evaluate the terms that gates are made of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from pgm_solvers.arithmetic import Ints
+from pgm_solvers.ir import Gate, Lookup, Tally, Term
+
+TRUE = Tally((), 0)
+
+
+def negate(test: Term) -> Term:
+    if isinstance(test, Lookup):
+        return Lookup(test.variable, tuple(1 - value for value in test.values))
+    return test._replace(negated=not test.negated)
+
+
+def is_in(variable: int, size: int, states: Iterable[int]) -> Lookup:
+    chosen = set(states)
+    return Lookup(variable, tuple(int(state in chosen) for state in range(size)))
+
+
+def lookups(terms: Iterable[Term]) -> Iterator[Lookup]:
+    for term in terms:
+        yield from (term,) if isinstance(term, Lookup) else lookups(term.parts)
+
+
+def scope_of(terms: Iterable[Term]) -> tuple[int, ...]:
+    """Their variables, in the order in which they first appear."""
+    return tuple(dict.fromkeys(lookup.variable for lookup in lookups(terms)))
+
+
+def constraint(test: Term) -> Gate:
+    return Gate(scope_of([test]), (test,), (1,))
+
+
+def total(terms: Iterable[Term], scope: Sequence[int]) -> Ints:
+    """The sum of the terms, with an axis for each variable of `scope`; length 1 if it is unused."""
+    result = np.zeros([1] * len(scope), np.int64)
+    for term in terms:
+        if isinstance(term, Lookup):
+            shape = [-1 if variable == term.variable else 1 for variable in scope]
+            result = result + np.reshape(term.values, shape)
+            continue
+        tallied = total(term.parts, scope)
+        tallied = tallied % 2 if term.parity else tallied
+        inside = np.clip(tallied, term.low, term.high) == tallied
+        result = result + (inside != term.negated)
+    return np.asarray(result)
