@@ -9,10 +9,10 @@ from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Given, Setting, read_given
 from pgm.inference.engine import Engine
 from pgm.language.queries import ProbabilityQuery, read_query
-from pgm.structure.network import Network
 from pgm.results.display import Result
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
+from pgm.structure.network import Network
 from pgm_solvers.arithmetic import Number, log
 
 

@@ -63,7 +63,9 @@ class _Reader:
         name = self.word(token)
         kind, count, *states = map(self.word, _tokens(declared))
         if kind.text.lower() != "discrete":
-            raise Error(f"{quote(name.text)} is {kind.text}; variables must be discrete.", kind.place)
+            raise Error(
+                f"{quote(name.text)} is {kind.text}; variables must be discrete.", kind.place
+            )
         if int(count.text) != len(states):
             message = f"{quote(name.text)} announces {plural(int(count.text), 'state')}"
             raise Error(f"{message} but lists {len(states)}.", count.place)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pgm_models
+
 from pgm.errors import Error, Source, TooLarge, listing, nearest
 from pgm.structure.statements import Statement
 

@@ -10,9 +10,9 @@ from pgm.errors import Error
 from pgm.inference.conditions import Condition, Setting, observed, split_items
 from pgm.inference.engine import Engine
 from pgm.language.queries import Intervention, Likelihood, ProbabilityQuery
-from pgm.structure.network import Network
 from pgm.results.tables import Marginals, Name, Table, Title
 from pgm.results.values import Assignment, Probability
+from pgm.structure.network import Network
 from pgm_solvers import solve
 from pgm_solvers.arithmetic import Number, Weights, Wide, nonzero, plain
 from pgm_solvers.expand import tabulate
@@ -45,7 +45,9 @@ class Question:
         if any(isinstance(item, Intervention | Likelihood) for item in query.events):
             raise Error("do(…) and likelihood(…) belong after the bar.")
         conditions, evidence = split_items(network, query.given)
-        return Question(network, *split_items(network, query.events), conditions, [*evidence, *given])
+        return Question(
+            network, *split_items(network, query.events), conditions, [*evidence, *given]
+        )
 
 
 def require_distinct(network: Network, variables: Sequence[int]) -> None:
@@ -126,6 +128,8 @@ def most_probable(
         states, weight = solve.maximise(engine.planner(given), evidence, chosen, exact=exact)
         if not engine.network.is_bayesian:
             weight = weight / engine.partition(given, exact=exact)
-    named = ((names.names[v], names.domains[v].names[s]) for v, s in zip(chosen, states, strict=True))
+    named = (
+        (names.names[v], names.domains[v].names[s]) for v, s in zip(chosen, states, strict=True)
+    )
     seen = frozenset(names.names[variable] for variable in fixed)
     return Assignment(tuple(named), seen, tuple(map(str, given)), weight.item())

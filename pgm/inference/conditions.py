@@ -8,12 +8,12 @@ import numpy as np
 
 from pgm.errors import Error
 from pgm.language.queries import Intervention, Item, Likelihood, read_items
+from pgm.results.display import exactly
 from pgm.structure.formula import Interpreter, conjuncts, show
 from pgm.structure.names import Variables, spell
 from pgm.structure.network import Network
 from pgm.structure.statements import Formula, Word
 from pgm.structure.tables import distribution
-from pgm.results.display import exactly
 from pgm_solvers.ir import Cells, Factor, Table
 from pgm_solvers.terms import constraint, total
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from pgm.errors import Error, ImpossibleEvidence, TooLarge, listing
 from pgm.inference.conditions import Condition, Setting, Weighting, observed
-from pgm.structure.network import Network
 from pgm.results.display import show_bytes, show_count
+from pgm.structure.network import Network
 from pgm_solvers import solve
 from pgm_solvers.arithmetic import Weights, nonzero
 from pgm_solvers.ir import Cells, FactorGraph, Table
@@ -47,7 +47,9 @@ class Engine:
         remember(self._variants, key, planner, most=4)
         return planner
 
-    def weigh(self, given: Sequence[Condition], keep: Sequence[int] = (), *, exact: bool) -> Weights:
+    def weigh(
+        self, given: Sequence[Condition], keep: Sequence[int] = (), *, exact: bool
+    ) -> Weights:
         return solve.weigh(self.planner(given), observed(given), tuple(keep), exact=exact)
 
     def partition(self, given: Sequence[Condition], *, exact: bool) -> Weights:
@@ -79,7 +81,9 @@ class Engine:
                 return False
 
         if impossible([]):
-            return ImpossibleEvidence("the model gives every assignment weight 0: nothing satisfies it.")
+            return ImpossibleEvidence(
+                "the model gives every assignment weight 0: nothing satisfies it."
+            )
         suspects: list[Condition] = [c for c in given if not isinstance(c, Setting)]
         clash = [str(c) for c in _minimal([], suspects, impossible)]
         verb = "cannot hold" if len(clash) == 1 else "cannot hold together"

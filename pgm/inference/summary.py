@@ -4,8 +4,8 @@ import math
 from collections import Counter
 
 from pgm.inference.engine import Engine
-from pgm.structure.network import Network
 from pgm.results.display import Report, columns, json_number, show_bytes, show_count
+from pgm.structure.network import Network
 from pgm_solvers.ir import Factor, NoisyOr, Table
 from pgm_solvers.limits import OverBudget
 from pgm_solvers.prepare import forecast
@@ -38,14 +38,19 @@ def summary(engine: Engine) -> Report:
     try:
         cost = forecast(engine.planner([]))
     except OverBudget as plan:
-        rows.append(["largest table", f"{'more than ' * plan.at_least}{show_count(plan.cells)} cells"])
+        rows.append(
+            ["largest table", f"{'more than ' * plan.at_least}{show_count(plan.cells)} cells"]
+        )
         data |= dict.fromkeys(["width", "largest_table", "cells", "memory"])
     else:
         data |= cost._asdict()
         rows += [
             ["width", f"{cost.width} (an upper bound on the treewidth)"],
             ["largest table", f"{show_count(cost.largest_table)} cells"],
-            ["all marginals", f"{show_count(cost.cells)} products in {show_bytes(cost.memory)}, at most"],
+            [
+                "all marginals",
+                f"{show_count(cost.cells)} products in {show_bytes(cost.memory)}, at most",
+            ],
         ]
     return Report("\n".join([kind[0].upper() + kind[1:], *columns(rows)]), data)
 

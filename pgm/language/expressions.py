@@ -76,7 +76,9 @@ class ExpressionReader:
 
     def span(self, first: int, last: int, node: Node, most: int = MOST_VARIABLES) -> range:
         if last < first:
-            raise Error(f"the range {first}..{last} is empty: it must run upwards.", self.place(node))
+            raise Error(
+                f"the range {first}..{last} is empty: it must run upwards.", self.place(node)
+            )
         if last - first >= most:
             raise TooLarge(f"a range may have at most {most:,} members.", self.place(node))
         return range(first, last + 1)

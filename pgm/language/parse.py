@@ -45,7 +45,11 @@ def mismatch(found: str, expected: Collection[str], wording: dict[str, str]) -> 
     """Say what was expected and what was found, naming only the terminals in `wording`."""
     wanted = list(dict.fromkeys(text for name, text in wording.items() if name in expected))
     shown = f"'{found[:30]}'" if found else "the end"
-    return f"expected {listing(wanted, 'or')}, but found {shown}." if wanted else f"unexpected {shown}."
+    return (
+        f"expected {listing(wanted, 'or')}, but found {shown}."
+        if wanted
+        else f"unexpected {shown}."
+    )
 
 
 @cache
@@ -79,15 +83,15 @@ _MENDS: Sequence[tuple[str, str]] = (
         r"[=:]\s*[0-9]+(‸,[0-9]|,[0-9]+\s*‸)",
         "Write decimals with a point, not a comma: 0.25.",
     ),
-    (r"‸\||\|‸\|", "'|' always means \"given\", once in a query. For \"or\", write or."),
-    (r"&‸&", "For \"and\", write and, or one &."),
-    (r"‸\^", "For \"and\", write and; for \"exclusive or\", write xor."),
+    (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
+    (r"&‸&", 'For "and", write and, or one &.'),
+    (r"‸\^", 'For "and", write and; for "exclusive or", write xor.'),
     (r'‸"', "This quotation mark is never closed."),
     (r"‸['‘’`]", "Names go in double quotes."),
     (r"‸;", "Statements and rows need no semicolon."),
     (r"‸(//|/\*|%)", "A comment begins with #."),
     (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
-    (r"^(?!\s*arcs\b).*‸(->|<-)", "Arcs follow the word arcs; \"implies\" is written =>."),
+    (r"^(?!\s*arcs\b).*‸(->|<-)", 'Arcs follow the word arcs; "implies" is written =>.'),
     (r"[=:]\s*[0-9.]+\s*(‸,|,\s*[0-9.]+.*‸)", "Put a list of numbers in brackets: [0.2, 0.8]."),
     (r"\[[^\]]*[0-9]\s+‸[0-9.]", "Put commas between the numbers."),
     (r"^\s*P\([^|)]*‸=", "A table is for a whole variable: P(A) = 0.3 gives P(A=T)."),

@@ -48,7 +48,9 @@ class _StatementReader(ExpressionReader):
     def _for(self, counter: Node, first: Node, last: Node, body: Node) -> Iterator[Statement]:
         name, place = str(counter), self.place(counter)
         if name in self.counters:
-            raise Error(f"an enclosing loop already counts with {name}. Choose another name.", place)
+            raise Error(
+                f"an enclosing loop already counts with {name}. Choose another name.", place
+            )
         if len(self.counters) >= DEEPEST:
             raise TooLarge(f"loops may be nested at most {DEEPEST} deep.", place)
         low, high = self.index(first), self.index(last)
@@ -95,7 +97,9 @@ class _StatementReader(ExpressionReader):
         *words, value = nodes
         places = [self.place(node) for node in nodes]
         labels = [None if kind(word) == "STAR" else self.word(word).text for word in words]
-        return Row(None if kind(words[0]) == "ELSE" else labels, self.value(value), places[0], places)
+        return Row(
+            None if kind(words[0]) == "ELSE" else labels, self.value(value), places[0], places
+        )
 
 
 def _has_index(node: Node) -> bool:

@@ -82,7 +82,9 @@ def show_count(count: float) -> str:
     """
     whole = int(count)
     text = f"{whole:,}" if whole < 10**15 else f"{DECIMALS.create_decimal(whole):.1e}"
-    return f"{text} (2^{whole.bit_length() - 1})" if whole > 10**6 and whole.bit_count() == 1 else text
+    return (
+        f"{text} (2^{whole.bit_length() - 1})" if whole > 10**6 and whole.bit_count() == 1 else text
+    )
 
 
 def show_bytes(count: float) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pgm.errors import Error, ImpossibleEvidence, listing, plural
-from pgm.structure.names import Variables, quote, quote_state, spell
 from pgm.results.display import MOST_ROWS, Result, bar, columns, json_number, show_number
+from pgm.structure.names import Variables, quote, quote_state, spell
 from pgm_solvers.arithmetic import Array, Flags, Ints
 
 if TYPE_CHECKING:
@@ -99,7 +99,9 @@ class Table(Result):
         index = tuple(map(self._names.state, self._scope, map(spell, states)))
         if self._undefined is not None and self._undefined[index[: self._conditions]]:
             row = list(map(self._names.equation, self._scope, index[: self._conditions]))
-            raise ImpossibleEvidence(f"the row for {listing(row)} is undefined: it is impossible.", row)
+            raise ImpossibleEvidence(
+                f"the row for {listing(row)} is undefined: it is impossible.", row
+            )
         return self._values.item(index)
 
     __iter__ = None  # or Python would iterate by index, and a state is never an index
@@ -144,7 +146,9 @@ class Table(Result):
         domains = [self._names.domains[variable].names for variable in down]
         values = self.values.reshape(-1, across)
         rows = []
-        for states, row in zip(itertools.product(*domains), values[:MOST_ROWS].tolist(), strict=False):
+        for states, row in zip(
+            itertools.product(*domains), values[:MOST_ROWS].tolist(), strict=False
+        ):
             cells = ["undefined", *[""] * (across - 1)] if None in row else map(show_number, row)
             picture = bar(row[0]) if across == 1 and None not in row else ""
             rows.append([*map(quote_state, states), *cells, picture])
@@ -160,7 +164,9 @@ class Marginals(Result, Mapping[str, Table]):
 
     __slots__ = ("_first", "_given", "_names", "_values")
 
-    def __init__(self, names: Variables, values: Array, first: Ints, given: Sequence[object]) -> None:
+    def __init__(
+        self, names: Variables, values: Array, first: Ints, given: Sequence[object]
+    ) -> None:
         self._names = names
         self._values = values
         self._first = first

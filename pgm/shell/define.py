@@ -23,7 +23,9 @@ COMMANDS: dict[str, click.Command] = {}
 class _ModelType(click.ParamType[Model, str]):
     name = "model"
 
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Model:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Model:
         if value == CURRENT and ctx is not None:
             current: Callable[[], Model] = ctx.obj
             return current()
@@ -47,7 +49,10 @@ given_option = click.option(
 )
 exact_option = click.option("--exact", is_flag=True, help="Compute in fractions.")
 memory_option = click.option(
-    "--memory", metavar="SIZE", callback=_memory, help="What a job's tables may take.  [default: 4G]"
+    "--memory",
+    metavar="SIZE",
+    callback=_memory,
+    help="What a job's tables may take.  [default: 4G]",
 )
 
 

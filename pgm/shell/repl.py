@@ -49,7 +49,9 @@ class Repl:
                 break
         if self._waiting is not None:
             complain(self._waiting, "waiting")
-            click.echo("The model is incomplete until that is mended; undo takes it back.", err=True)
+            click.echo(
+                "The model is incomplete until that is mended; undo takes it back.", err=True
+            )
             fine, self._waiting = False, None
         return fine
 
@@ -65,7 +67,9 @@ class Repl:
                 statements = read_statements(Source(text, None, entry.line))
                 self._waiting = self.workspace.extend(statements)
             elif is_row(text):
-                raise Error("this row has no table. End the line before with =, as in P(B | A) =") from None
+                raise Error(
+                    "this row has no table. End the line before with =, as in P(B | A) ="
+                ) from None
             elif re.search("[(⊥]|_\\|_", text):
                 raise
             else:
@@ -75,7 +79,9 @@ class Repl:
 
     def _no_command(self, word: str) -> Error:
         guess = nearest(word, self.commands)
-        mend = f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
+        mend = (
+            f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
+        )
         return Error(f"no command named {word}. {mend}")
 
     def _command(self, words: list[str], evidence: str) -> None:
@@ -93,7 +99,9 @@ class Repl:
     def load(self, name: str | Path) -> None:
         discarded = self.workspace.changes
         model, self._waiting = self.workspace.load(name), None
-        note = f" It replaces the model that had {plural(discarded, 'change')}." if discarded else ""
+        note = (
+            f" It replaces the model that had {plural(discarded, 'change')}." if discarded else ""
+        )
         count = plural(len(model.variables), "variable")
         click.echo(f"Loaded {self.workspace.name}: {count}.{note}", err=True)
 

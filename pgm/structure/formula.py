@@ -154,7 +154,9 @@ class Interpreter:
         named = (state for state in states if isinstance(state, Word))
         return self._is(variable, [self.variables.state(variable, s.text, s.place) for s in named])
 
-    def _compare(self, operator: str, left: Formula, right: Formula, *, place: Place | None) -> Term:
+    def _compare(
+        self, operator: str, left: Formula, right: Formula, *, place: Place | None
+    ) -> Term:
         if operator in ("=", "!=") and isinstance(left, Word) and isinstance(right, Word):
             if left.literal and not right.literal:
                 left, right = right, left

@@ -102,7 +102,9 @@ class TableReader:
             more = [f"{len(some) - 4:,} more"] if len(some) > 4 else []
             mend = "Add the rows, or an else row" if len(some) > 1 else "Add it, or an else row"
             message = f"{self.name} has no row for {listing(shown + more)}. {mend}."
-            self.report(Mismatch(message if self.parents else f"{self.name} has no numbers.", place))
+            self.report(
+                Mismatch(message if self.parents else f"{self.name} has no numbers.", place)
+            )
         return layout
 
     def _index(self, row: Row) -> tuple[int | slice, ...]:
@@ -110,7 +112,9 @@ class TableReader:
         first = labels[0] if len(labels) == 1 else None
         if first and len(first) == len(self.parents) > 1 and not first.strip("TF"):
             if any(domain.true is None for domain in self.domains):
-                message = f"{first} is short for a row of Booleans only. Write each state, with commas."
+                message = (
+                    f"{first} is short for a row of Booleans only. Write each state, with commas."
+                )
                 raise Mismatch(message, row.place)
             labels, places = list(first), [places[0]] * len(first)
         if len(labels) != len(self.parents):
@@ -166,7 +170,11 @@ class TableReader:
         for row in np.flatnonzero(faulty | (off > limit))[:20]:
             which = self._which(layout, row)
             if faulty[row]:
-                kind = "a negative number" if (floats[row] < 0).any() else "an entry that is not finite"
+                kind = (
+                    "a negative number"
+                    if (floats[row] < 0).any()
+                    else "an entry that is not finite"
+                )
                 self.report(Error(f"{which} has {kind}.", places[row]))
             else:
                 message = f"{which} sums to {totals[row]:.10g}, not 1.{_sum_mend(floats[row])}"

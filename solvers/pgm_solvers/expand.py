@@ -95,7 +95,9 @@ class Expansion:
         self.sizes.append(size)
         return len(self.sizes) - 1
 
-    def _add_gate(self, parts: tuple[Term, ...], totals: tuple[int, ...], child: int | None) -> None:
+    def _add_gate(
+        self, parts: tuple[Term, ...], totals: tuple[int, ...], child: int | None
+    ) -> None:
         scope = scope_of(parts) if child is None else (*scope_of(parts), child)
         self._reserve(scope)
         self.tables.append(tabulate(Gate(scope, parts, totals, child), self.sizes))
@@ -111,7 +113,9 @@ class Expansion:
         before = self._new_variable(2)
         self.add(NoisyOr((before,), (0,), (), factor.leak, before))
         for i, strength in enumerate(factor.strengths):
-            link, true = (factor.child, factor.true[-1]) if i == last else (self._new_variable(2), 0)
+            link, true = (
+                (factor.child, factor.true[-1]) if i == last else (self._new_variable(2), 0)
+            )
             scope, states = (before, factor.scope[i], link), (0, factor.true[i], true)
             self.add(NoisyOr(scope, states, (Fraction(1), strength), Fraction(0), link))
             before = link

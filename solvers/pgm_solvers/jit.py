@@ -41,7 +41,11 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
 
 
 class Kernel(Generic[P, R]):
-    """A function over flat arrays that runs in whichever tier is current."""
+    """A function over flat arrays that runs in whichever tier is current.
+
+    Kernels write an empty list as `[0][:0]`, which tells Numba its type. They fill arrays before
+    putting them in a named tuple: Numba can drop writes made through a tuple that it built.
+    """
 
     def __init__(self, function: Callable[P, R]) -> None:
         self.plain = function

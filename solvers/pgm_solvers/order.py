@@ -84,14 +84,14 @@ def _greedy(
     count = len(sizes)
     rule = seed % 3
     graph = _Graph(
-        [[v for v in range(0)] for _ in range(count)],  # noqa: C416 (tells Numba the type)
+        [[0][:0] for _ in range(count)],
         {-1},
         sizes.copy() if rule == _WEIGHTED_FILL else np.ones(count, np.int64),
         np.zeros(count, np.int64),
         np.zeros(count, np.int64),
         bits,
         bits.copy(),
-        [v for v in scopes.items],  # noqa: C416 (likewise)
+        list(scopes.items),
     )
     steps = count
     for table in range(len(scopes.start) - 1):

@@ -63,10 +63,10 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
         position[variables[i]] = i
 
     start = np.zeros(given + last + 1, np.int64)
-    axes = [v for v in range(0)]  # noqa: C416 (tells Numba the type)
+    axes = [0][:0]
     newest = np.full(last + 1, -1)  # of each bucket's tables, which are linked through `older`
     older = np.empty(given + last, np.int64)
-    inputs = Lists(np.zeros(last + 2, np.int64), np.empty(given + last, np.int64))
+    first_input, inputs = np.zeros(last + 2, np.int64), np.empty(given + last, np.int64)
     seen_in = np.full(len(variables), -1)
     cells = np.ones(last + 1)
     for table in range(given + last + 1):
@@ -75,9 +75,9 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
             for at in range(scopes.start[table], scopes.start[table + 1]):
                 axes.append(position[scopes.items[at]])
         else:
-            filled, member = inputs.start[bucket], newest[bucket]
+            filled, member = first_input[bucket], newest[bucket]
             while member >= 0:
-                inputs.items[filled] = member
+                inputs[filled] = member
                 filled += 1
                 for at in range(start[member], start[member + 1]):
                     axis = axes[at]
@@ -87,7 +87,7 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
                         if axis != bucket and bucket < last:
                             axes.append(axis)
                 member = older[member]
-            inputs.start[bucket + 1] = filled
+            first_input[bucket + 1] = filled
             if bucket == last:
                 break
         start[table + 1] = len(axes)
@@ -97,4 +97,5 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
                 i -= 1
         home = min(axes[start[table]], last) if len(axes) > start[table] else last
         older[table], newest[home] = newest[home], table
-    return Plan(variables, sizes[variables], Lists(start, np.array(axes, np.int64)), inputs, cells)
+    sorted_scopes = Lists(start, np.array(axes, np.int64))
+    return Plan(variables, sizes[variables], sorted_scopes, Lists(first_input, inputs), cells)

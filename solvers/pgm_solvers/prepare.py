@@ -125,7 +125,10 @@ class Planner:
         scopes = reduced_scopes(self.flat, used, sizes)
         search = find_order(sizes, scopes, stages, worth=worth)
         plan = plan_elimination(sizes, scopes, search.order, keep)
-        made = _schedule(plan, stages, task.purpose), _PLANNING_CELLS + search.steps * CELLS_PER_STEP
+        made = (
+            _schedule(plan, stages, task.purpose),
+            _PLANNING_CELLS + search.steps * CELLS_PER_STEP,
+        )
         remember(self._tapes, key, made)
         return made
 

@@ -61,7 +61,9 @@ def rule_out_states(flat: Flat, tables: Ints, allowed: Flags) -> bool:
                     continue
                 if not _any_nonzero(flat, cells, count, period, offset, run):
                     allowed[state] = False
-                    for use in range(flat.holders.start[variable], flat.holders.start[variable + 1]):
+                    for use in range(
+                        flat.holders.start[variable], flat.holders.start[variable + 1]
+                    ):
                         other = flat.holders.items[use]
                         if idle[other]:
                             idle[other] = False

@@ -45,7 +45,9 @@ def load(tape: Tape, flat: Flat, tables: Ints, allowed: Flags, store: Store) -> 
         for at in range(start[table + 1] - 1, start[table] - 1, -1):
             variable = items[at]
             stride_of[variable] = stride
-            cells[0] += stride * (_first_allowed(flat, allowed, variable) - flat.first_state[variable])
+            cells[0] += stride * (
+                _first_allowed(flat, allowed, variable) - flat.first_state[variable]
+            )
             stride *= flat.sizes[variable]
         count = 1
         for at in range(tape.scopes.start[index + 1] - 1, tape.scopes.start[index] - 1, -1):

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import pgm
+from pgm_solvers.jit import tier as current
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["numpy", "numba"])
+def tier(request, monkeypatch):
+    """Run the test once in each tier."""
+    monkeypatch.setattr(current, "fixed", request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if "PGM_CORPUS" not in os.environ:
+        pytest.skip("PGM_CORPUS is not set")
+    return Path(os.environ["PGM_CORPUS"])
+
+
+@pytest.fixture
+def robot():
+    return pgm.load("rusty_robot")
