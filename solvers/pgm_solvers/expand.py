@@ -41,8 +41,8 @@ def tabulate(factor: Factor, sizes: Sequence[int]) -> Table:
     if isinstance(factor, NoisyOr):
         return Table(factor.scope, _noisy_cells(factor), factor.child)
     gate = _as_gate(factor) if isinstance(factor, Clause) else factor
-    fits = total(gate.parts, gate.scope)
-    fits = np.isin(fits, gate.totals) if gate.child is None else fits == gate.totals
+    sums = total(gate.parts, gate.scope)
+    fits = np.isin(sums, gate.totals) if gate.child is None else sums == gate.totals
     return Table(gate.scope, Cells(np.broadcast_to(fits, shape).astype(np.float64)), gate.child)
 
 
@@ -56,7 +56,8 @@ def _clause_cells(signs: tuple[bool, ...]) -> Cells:
 def _noisy_cells(factor: NoisyOr) -> Cells:
     off = np.array([1 - factor.leak])
     for true, strength in zip(factor.true, factor.strengths, strict=False):
-        off = np.multiply.outer(off, [1 - strength if s == true else Fraction(1) for s in (0, 1)])
+        spared = np.array([1 - strength if state == true else Fraction(1) for state in (0, 1)])
+        off = np.multiply.outer(off, spared)
     return Cells(np.stack([off, 1 - off] if factor.true[-1] else [1 - off, off], axis=-1)[0])
 
 

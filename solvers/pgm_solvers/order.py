@@ -159,11 +159,11 @@ def _join_all(graph: _Graph, variables: Ints) -> int:
             if len(neighbours[a]) > len(neighbours[b]):
                 a, b = b, a
             shared = 0
-            for other in neighbours[a]:
-                if weight[other] > 0 and _edge(other, b) in edges:
-                    shared += weight[other]
-                    fill[other] -= weight[a] * weight[b]
-                    changed.append(other)
+            for both in neighbours[a]:
+                if weight[both] > 0 and _edge(both, b) in edges:
+                    shared += int(weight[both])
+                    fill[both] -= weight[a] * weight[b]
+                    changed.append(both)
             steps += 4 + len(neighbours[a])
             edges.add(_edge(a, b))
             for one, two in ((a, b), (b, a)):

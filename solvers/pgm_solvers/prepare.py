@@ -46,8 +46,9 @@ class Planner:
     def __init__(self, graph: FactorGraph) -> None:
         self.graph = graph
         self.expansion = expansion = expand(graph)
-        mentioned = {variable for table in expansion.tables for variable in table.scope}
-        free = [v for v in range(len(graph.sizes)) if v not in mentioned]
+        # A variable that only conditional tables mention still counts once those are dropped.
+        weighed = {v for t in expansion.tables for v in (t.scope if t.child is None else [t.child])}
+        free = [v for v in range(len(graph.sizes)) if v not in weighed]
         ones = {size: Cells(np.ones(size)) for size in {graph.sizes[v] for v in free}}
         self.tables = [*expansion.tables, *(Table((v,), ones[graph.sizes[v]]) for v in free)]
         self.flat = flatten(expansion.sizes, self.tables)

@@ -44,7 +44,7 @@ def marginals(planner: Planner, evidence: Evidence, *, exact: bool = False) -> A
     if not nonzero(result).all():
         raise ZeroWeight
     tape, flat = job.tape, job.flat
-    weights = job.allowed * Fraction(1) if exact else job.allowed.astype(np.float64)
+    weights = job.allowed * np.array(Fraction(1) if exact else 1.0)
     if tape.first_marginal < len(tape.cells):
         place = slice(tape.offsets[tape.first_marginal], tape.offsets[-1] + tape.cells[-1])
         found = values[place]
@@ -60,7 +60,7 @@ def marginals(planner: Planner, evidence: Evidence, *, exact: bool = False) -> A
 def maximise(
     planner: Planner, evidence: Evidence, variables: tuple[int, ...], *, exact: bool = False
 ) -> tuple[Ints, Weights]:
-    """The states of `variables` with the most weight once the rest are summed out, and that weight."""
+    """The best states of `variables` once the rest are summed out, and their weight."""
     job = planner.prepare(Task(TRACEABLE, maximise=variables), evidence)
     outcome = run(job, exact=exact)
     if not nonzero(outcome.result).all():

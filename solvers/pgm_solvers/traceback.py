@@ -20,7 +20,7 @@ def best_states(job: Job, outcome: Outcome) -> Ints:
     choices[tape.variables] = trace(tape, outcome.values, outcome.powers, weights)
     allowed = np.flatnonzero(job.allowed)
     first = job.flat.first_state[:-1]
-    return allowed[np.searchsorted(allowed, first) + choices] - first
+    return np.asarray(allowed[np.searchsorted(allowed, first) + choices] - first)
 
 
 @Kernel

@@ -1,0 +1,89 @@
+"""What the benchmarks share: the corpus, timing, and a time limit for peers."""
+
+import json
+import multiprocessing
+import os
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("PGM_TIER", "numba")  # the kernels count as loaded
+
+import pgm
+
+CORPUS = Path(os.environ.get("PGM_CORPUS") or sys.exit("Set PGM_CORPUS to the corpus folder."))
+
+
+def networks(least: int = 0) -> Iterator[tuple[str, pgm.Model, dict[str, Any]]]:
+    """Each network of at least that many variables, with its answers; or those named in argv."""
+    for path in sorted((CORPUS / "networks" / "answers").glob("*.json")):
+        answers = json.loads(path.read_text())
+        if answers["variables"] >= least and path.stem in (sys.argv[1:] or [path.stem]):
+            yield path.stem, pgm.load(CORPUS / "networks" / answers["network"]), answers
+
+
+def best_time(job: Callable[[Any], Any], setup: Callable[[], Any] = tuple) -> tuple[float, Any]:
+    """The least of up to seven runs, or of fewer once they have taken a second, and the result."""
+    times: list[float] = []
+    while len(times) < 7 and sum(times) < 1:
+        argument = setup()
+        start = time.perf_counter()
+        result = job(argument)
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def limited(job: Callable[[], Any], seconds: float, memory: int = 12 * 2**30) -> Any:
+    """Run a job in a child process. None if it fails, or passes either limit."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def work() -> None:
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+        try:
+            sender.send(job())
+        except MemoryError:
+            sender.send(None)
+
+    child = context.Process(target=work)
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(seconds) else None
+    except EOFError:
+        return None
+    finally:
+        child.kill()
+        child.join()
+
+
+def to_pyagrum(model: pgm.Model) -> Any:
+    """The same float64 tables in pyAgrum, whose own BIF reader rounds them to float32."""
+    import pyagrum
+
+    peer = pyagrum.BayesNet()
+    for name in model.variables:
+        peer.add(pyagrum.LabelizedVariable(name, "", list(model.states(name))))
+    for name in model.variables:
+        for parent in reversed(model.parents(name)):  # its first parent runs fastest
+            peer.addArc(parent, name)
+        peer.cpt(name).fillWith(model.table(name).values.ravel().tolist())
+    return peer
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print_row(*cells)
+    print_row("---", *["---:"] * (len(cells) - 1))
+
+
+def print_mean(ratios: Sequence[float]) -> None:
+    mean = statistics.geometric_mean(ratios)
+    print(f"\nGeometric mean of {len(ratios)} ratios: {mean:.1f}. The least: {min(ratios):.2f}.")

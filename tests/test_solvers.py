@@ -1,0 +1,122 @@
+"""The exact solvers against enumeration, in both tiers and both kinds of number."""
+
+import numpy as np
+import pytest
+from enumeration import joint, random_evidence, random_graph, random_variables, rngs, summed
+from hypothesis import given
+
+from pgm_solvers import prepare, solve
+from pgm_solvers.arithmetic import plain
+from pgm_solvers.flat import Lists
+from pgm_solvers.ir import Cells, FactorGraph, Table
+from pgm_solvers.jit import tier as current
+from pgm_solvers.limits import ZeroWeight
+from pgm_solvers.order import find_order
+from pgm_solvers.plan import SUM, plan_elimination
+from pgm_solvers.prepare import Planner
+
+both_numbers = pytest.mark.parametrize("exact", [False, True])
+
+
+def assert_same(found, expected, exact):
+    if exact:
+        assert np.array_equal(found, expected)
+    else:
+        np.testing.assert_allclose(found, np.asarray(expected, float), rtol=1e-12)
+
+
+@both_numbers
+@given(rngs)
+def test_tables(tier, exact, rng):
+    graph = random_graph(rng)
+    evidence, keep = random_evidence(rng, graph), random_variables(rng, graph)
+    found = solve.weigh(Planner(graph), evidence, keep, exact=exact)
+    assert_same(plain(found)[0], summed(joint(graph, evidence), keep), exact)
+
+
+@both_numbers
+@given(rngs)
+def test_marginals_as_the_observed_values_change(tier, exact, rng):
+    graph = random_graph(rng)
+    planner, observed = Planner(graph), random_variables(rng, graph)
+    for _ in range(4):
+        evidence = {v: (int(rng.integers(graph.sizes[v])),) for v in observed}
+        table = joint(graph, evidence)
+        if table.sum() == 0:
+            with pytest.raises(ZeroWeight):
+                solve.marginals(planner, evidence, exact=exact)
+            continue
+        expected = [summed(table, (v,)) / table.sum() for v in range(table.ndim)]
+        assert_same(solve.marginals(planner, evidence, exact=exact), np.hstack(expected), exact)
+
+
+@both_numbers
+@given(rngs)
+def test_most_probable_states(tier, exact, rng):
+    graph = random_graph(rng)
+    evidence, chosen = random_evidence(rng, graph), random_variables(rng, graph, most=6)
+    table = np.asarray(summed(joint(graph, evidence), chosen))
+    if table.max() == 0:
+        with pytest.raises(ZeroWeight):
+            solve.maximise(Planner(graph), evidence, chosen, exact=exact)
+        return
+    states, weight = solve.maximise(Planner(graph), evidence, chosen, exact=exact)
+    assert_same(plain(weight)[0], table.max(), exact)
+    assert_same(float(table[tuple(states)]), table.max(), False)
+
+
+def dense_graph(rng, power=1):
+    """Tables large enough that a step takes many tiles."""
+    sizes = tuple(rng.choice([2, 3, 5, 7, 9], 7).tolist())
+    scopes = [tuple(rng.permutation(7)[: rng.integers(2, 6)].tolist()) for _ in range(6)]
+    cells = [(0.1 + rng.random([sizes[v] for v in scope])) ** power for scope in scopes]
+    return FactorGraph(sizes, tuple(map(Table, scopes, map(Cells, cells))))
+
+
+@given(rngs)
+def test_large_steps(tier, rng):
+    graph = dense_graph(rng)
+    table = np.ones(graph.sizes)
+    for scope, cells, _ in graph.factors:
+        table = np.einsum(table, range(7), cells.floats, scope, range(7))
+    planner = Planner(graph)
+    expected = [summed(table, (v,)) / table.sum() for v in range(7)]
+    np.testing.assert_allclose(solve.marginals(planner, {}), np.hstack(expected), rtol=1e-10)
+    states, weight = solve.maximise(planner, {}, tuple(range(7)))
+    assert weight.item() == pytest.approx(table.max()) == table[tuple(states)]
+
+
+@given(rngs)
+def test_entries_that_span_hundreds_of_orders_of_magnitude(tier, rng):
+    graph = random_graph(rng, directed=False)
+    spread = [
+        Table(scope, Cells(cells.floats * 10.0 ** rng.integers(-290, 290, cells.floats.shape)))
+        for scope, cells, _ in graph.factors * 3
+    ]
+    graph = graph._replace(factors=tuple(spread))
+    table = joint(graph)
+    if table.sum() > 0:
+        expected = np.hstack([summed(table, (v,)) / table.sum() for v in range(table.ndim)])
+        found = solve.marginals(Planner(graph), {})
+        np.testing.assert_allclose(found, expected.astype(float), rtol=1e-11, atol=1e-300)
+        states, _ = solve.maximise(Planner(graph), {}, tuple(range(table.ndim)))
+        assert table[tuple(states)] / table.max() == pytest.approx(1)
+
+
+def test_both_tiers_make_the_same_plan(monkeypatch):
+    rng = np.random.default_rng(0)
+    scopes = Lists.of([rng.permutation(40)[:3] for _ in range(45)])
+    sizes, plans = rng.integers(2, 5, 40), []
+    for name in ("numpy", "numba"):
+        monkeypatch.setattr(current, "fixed", name)
+        order = find_order(sizes, scopes, np.full(40, SUM), worth=0, tries=9).order
+        plans.append(list(plan_elimination(sizes, scopes, order, order[:0]).buckets()))
+    assert plans[0] == plans[1]
+
+
+def test_repeated_queries_reuse_a_plan(robot, monkeypatch):
+    for wet in "TF":
+        robot.marginals({"Wet": wet, "Rains": "T"})
+    monkeypatch.setattr(prepare, "find_order", None)
+    found = robot.marginals({"Wet": "F", "Rains": "F"})
+    assert found["Outside"]["T"] == pytest.approx(0.2)
