@@ -59,7 +59,7 @@ def show_number(number: Number | int, places: int | None = None) -> str:
     if isinstance(number, int | Fraction):
         return exactly(number)
     places = digits.get() if places is None else places
-    if number == 0 or 10.0 ** -min(places - 1, 3) <= abs(number) < 1e9:
+    if number == 0 or 10.0 ** -min(places - 1, 3) <= abs(float(number)) < 1e9:
         return f"{number:.{places}f}"
     return f"{number:.{max(places - 1, 0)}e}"
 

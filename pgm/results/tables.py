@@ -113,6 +113,8 @@ class Table(Result):
         return hash(self.variables)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if self._undefined is not None:
+            raise Error("this table has undefined rows. Use .values, which masks them.")
         return np.array(self.values, dtype, copy=copy)
 
     def to_pandas(self) -> pd.Series[Any]:
@@ -181,7 +183,7 @@ class Marginals(Result, Mapping[str, Table]):
         return name in self._names.numbers
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        return self[name] if name in self else default  # noqa: SIM401 (this is get)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names.names)

@@ -9,7 +9,7 @@ import click
 from pgm.errors import Error
 from pgm.shell import commands  # noqa: F401 (registers them)
 from pgm.shell.define import COMMANDS
-from pgm.shell.output import complain, plain_warnings
+from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings
 
 
 class _Program(click.Group):
@@ -20,10 +20,10 @@ class _Program(click.Group):
         except Error as error:
             complain(error)
         except MemoryError:
-            complain(Error("this machine ran out of memory. Set a lower budget with --memory."))
+            complain(OUT_OF_MEMORY)
         except KeyboardInterrupt:
             ctx.exit(130)
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @click.group(

@@ -82,7 +82,8 @@ def split_command(line: str) -> tuple[list[str], str]:
     >>> split_command("explain P(A | B) --order A,B | C=T")
     (['explain', 'P(A | B)', '--order', 'A,B'], 'C=T')
     """
-    words, word, depth = [], "", 0
+    words: list[str] = []
+    word, depth = "", 0
     for piece in re.finditer(rf"{_STRING}|(?<!\S)'[^']*'|_\|_|#.*|.", line):
         text = piece[0]
         if text[0] == "#":

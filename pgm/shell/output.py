@@ -9,6 +9,8 @@ import click
 from pgm.errors import Error, InputWarning
 from pgm.results.display import Result
 
+OUT_OF_MEMORY = Error("this machine ran out of memory. Set a lower budget with --memory.")
+
 
 def show(result: Result, *, as_json: bool) -> None:
     if as_json:

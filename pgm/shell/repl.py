@@ -1,5 +1,6 @@
 """The REPL: each entry is a query, a command or a model statement."""
 
+import io
 import re
 import sys
 from collections.abc import Iterable
@@ -12,8 +13,10 @@ from pgm.language.queries import read_query
 from pgm.language.statements import read_statements
 from pgm.shell.define import COMMANDS, CURRENT
 from pgm.shell.lines import Entry, entries, is_row, is_statement, split_command, without_comment
-from pgm.shell.output import complain
+from pgm.shell.output import OUT_OF_MEMORY, complain
 from pgm.shell.workspace import Workspace
+
+_QUERY_WITH_OPTIONS = re.compile(r"\s*P\((?:[^()]|\([^()]*\))*\)(\s+--|\s*\|)")
 
 _INTRODUCTION = """\
 Type a query, a model statement or a command.
@@ -40,6 +43,9 @@ class Repl:
             except Error as error:
                 complain(error)
                 fine = False
+            except MemoryError:
+                complain(OUT_OF_MEMORY)
+                fine = False
             except click.ClickException as error:
                 complain(Error(error.format_message()))
                 fine = False
@@ -63,6 +69,8 @@ class Repl:
         except Error:
             if first in self.commands:
                 self._command(*split_command(text))
+            elif _QUERY_WITH_OPTIONS.match(text):
+                self._command(*split_command(f"ask {text}"))
             elif is_statement(text) and (first != "P" or re.search(r"\)\s*=|\)[^)]*:", text)):
                 statements = read_statements(Source(text, None, entry.line))
                 self._waiting = self.workspace.extend(statements)
@@ -89,6 +97,9 @@ class Repl:
         command = self.commands.get(name)
         if command is None:
             raise self._no_command(name)
+        if "--help" in arguments:
+            click.echo(self._help(name))
+            return
         takes = [parameter.name for parameter in command.params]
         if evidence and "given" not in takes:
             raise Error(f"{name} takes no evidence.")
@@ -163,7 +174,9 @@ def converse(model: str | None) -> bool:
     if model is not None:
         repl.workspace.load(model)
     if not sys.stdin.isatty():
-        return repl.feed(click.get_text_stream("stdin", "utf-8-sig", "replace"))
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+        return repl.feed(sys.stdin)
     from pgm.shell.terminal import typed
 
     for text in typed(repl.workspace):

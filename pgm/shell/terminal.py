@@ -7,7 +7,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from pgm.errors import printable
-from pgm.shell.lines import is_open
+from pgm.shell.lines import is_open, is_row
 from pgm.shell.workspace import Workspace
 
 
@@ -17,7 +17,9 @@ def typed(workspace: Workspace) -> Iterator[str]:
     @keys.add("enter")
     def _(event: KeyPressEvent) -> None:
         buffer = event.current_buffer
-        if is_open(buffer.text):
+        # Where a terminal does not mark a paste, the rest of it is waiting as keys.
+        pasted = "".join(key.data for key in event.key_processor.input_queue)
+        if is_open(buffer.text) or is_row(pasted):
             buffer.insert_text("\n")
         else:
             buffer.validate_and_handle()

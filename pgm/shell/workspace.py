@@ -51,11 +51,10 @@ class Workspace:
         for statement in new:
             waiting.setdefault(_subject(statement), []).append(statement)
         replaced = set(waiting)
-        merged = [
-            statement
-            for old in self._versions[-1]
-            for statement in (waiting.pop(key, []) if (key := _subject(old)) in replaced else [old])
-        ]
+        merged: list[Statement] = []
+        for old in self._versions[-1]:
+            subject = _subject(old)
+            merged += waiting.pop(subject, []) if subject in replaced else [old]
         merged += [statement for statement in new if _subject(statement) in waiting]
         try:
             self._model, fault = Model(build(merged)), None
