@@ -173,6 +173,8 @@ def converse(model: str | None) -> bool:
     repl = Repl()
     if model is not None:
         repl.workspace.load(model)
+    if sys.stdin is None:  # it was closed, so there is nothing to read
+        return True
     if not sys.stdin.isatty():
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
