@@ -67,7 +67,7 @@ class Place(NamedTuple):
 
 
 class Error(Exception):
-    """Something is wrong with a model, a query or a file. The text says what, and how to mend it."""
+    """Something is wrong with a model, a query or a file. The text says what, and the mend."""
 
     def __init__(self, message: str, place: Place | None = None) -> None:
         super().__init__(message, place)

@@ -11,10 +11,11 @@ from pgm.errors import Error, Place, Source, plural
 from pgm.language.parse import load_grammar, mismatch, run_parser
 from pgm.structure.names import quote
 from pgm.structure.numbers import Written, read_numbers
-from pgm.structure.statements import Conditional, Declaration, Row, Statement, Whole, Word
+from pgm.structure.statements import Conditional, Declaration, Fault, Row, Statement, Whole, Word
 
 _LABEL = re.compile(r'"([^"]*)"|([^\s,]+)')
 _WORDING = {
+    "LSQB": "'[', as in 'type discrete [2]'",
     "SEMICOLON": "';'",
     "LBRACE": "'{'",
     "RBRACE": "'}'",
@@ -42,11 +43,14 @@ def read(source: Source) -> list[Statement]:
     declarations = [reader.variable(*b.children) for b in blocks if b.data == "variable"]
     tables = [reader.probability(b.children) for b in blocks if b.data == "probability"]
     declared = {declaration.name.text for declaration in declarations}
-    for name in (table.child for table in tables if table.child.text not in declared):
-        raise Error(f"{quote(name.text)} has a table but no variable block.", name.place)
+    faults = [
+        Fault(Error(f"{quote(name.text)} has a table but no variable block.", name.place))
+        for name in (table.child for table in tables if table.child.text not in declared)
+    ]
+    tables = [t if t.child.text in declared else t._replace(body=None) for t in tables]
     tabled = {table.child.text for table in tables}
     unknown = [Conditional(name, (), None) for name, _ in declarations if name.text not in tabled]
-    return [*declarations, *tables, *unknown]
+    return [*declarations, *tables, *unknown, *faults]
 
 
 class _Reader:

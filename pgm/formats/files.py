@@ -1,11 +1,10 @@
 """Find a model by path or bundled name, and read it with the reader for its extension."""
 
+import glob
 import importlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-
-import pgm_models
 
 from pgm.errors import Error, Source, TooLarge, listing, nearest
 from pgm.structure.statements import Statement
@@ -18,7 +17,7 @@ _READERS = {".bn": "pgm.language.statements:read_statements", ".bif": "pgm.forma
 
 def bundled() -> dict[str, Path]:
     """The example models, by name."""
-    files = sorted(Path(pgm_models.__file__).parent.iterdir())
+    files = sorted(Path(str(importlib.import_module("pgm_models").__file__)).parent.iterdir())
     return {path.stem: path for path in files if path.suffix in _READERS}
 
 
@@ -31,7 +30,7 @@ def locate(model: str | os.PathLike[str]) -> Path:
         return examples[os.fspath(model)]
     if os.path.isdir(path):
         raise Error(f"{model} is a folder, not a model file.")
-    beside = [found.name for found in path.parent.glob("*.*")]
+    beside = glob.glob("*.*", root_dir=path.parent) if os.path.isdir(path.parent) else []
     guess = nearest(path.name, [*beside, *examples])
     mend = f"Did you mean {guess}?" if guess else "`pgm examples` lists the bundled models."
     raise Error(f"no file or bundled model named {model}. {mend}")

@@ -17,6 +17,8 @@ from pgm.structure.names import KEYWORDS
 Explain = Callable[[Place, str, Collection[str]], str]
 """Words a syntax error, from its place, the text found there and the terminals expected."""
 
+_OPENERS = {"_P", "_FACTOR", "VAR", "ARCS", "DEFINE", "CONSTRAINT", "FOR"}
+
 
 def load_grammar(*names: str, **options: Any) -> Lark:
     """An LALR parser for the grammar files together. Its tables are cached for this user."""
@@ -37,19 +39,28 @@ def run_parser(parser: Lark, source: Source, explain: Explain, start: str | None
     except UnexpectedToken as error:
         token: Token = error.token
         offset = token.end_pos if token.type == "$END" else token.start_pos
-        place = Place(source, offset or 0)
-        raise Error(explain(place, str(token), error.accepts or error.expected), place) from None
+        place, expected = Place(source, offset or 0), error.accepts or error.expected
+        if token.type in _OPENERS or ("COLON" in expected and "VAR" not in expected):
+            place = _unfinished(parser, place)
+        raise Error(explain(place, str(token), expected), place) from None
+
+
+def _unfinished(parser: Lark, place: Place) -> Place:
+    """A line that begins well is not at fault: the one before it has stopped short."""
+    before = place.source.text[: place.offset]
+    if before.rpartition("\n")[2].strip():
+        return place
+    ends = (token.end_pos or 0 for token in parser.lex(before))
+    return Place(place.source, max(ends, default=place.offset))
 
 
 def mismatch(found: str, expected: Collection[str], wording: dict[str, str]) -> str:
     """Say what was expected and what was found, naming only the terminals in `wording`."""
     wanted = list(dict.fromkeys(text for name, text in wording.items() if name in expected))
     shown = f"'{found[:30]}'" if found else "the end"
-    return (
-        f"expected {listing(wanted, 'or')}, but found {shown}."
-        if wanted
-        else f"unexpected {shown}."
-    )
+    if wanted:
+        return f"expected {listing(wanted, 'or')}, but found {shown}."
+    return f"unexpected {shown if found else 'end'}."
 
 
 @cache
@@ -87,18 +98,33 @@ _MENDS: Sequence[tuple[str, str]] = (
     (r"&‸&", 'For "and", write and, or one &.'),
     (r"‸\^", 'For "and", write and; for "exclusive or", write xor.'),
     (r'‸"', "This quotation mark is never closed."),
-    (r"‸['‘’`]", "Names go in double quotes."),
+    (r"‸['‘’`“”„]", 'Names go in straight double quotes: "light rain".'),
+    (r"‸[−–—]", "Write a minus sign as -."),
     (r"‸;", "Statements and rows need no semicolon."),
     (r"‸(//|/\*|%)", "A comment begins with #."),
     (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
-    (r"^(?!\s*arcs\b).*‸(->|<-)", 'Arcs follow the word arcs; "implies" is written =>.'),
+    (r"^\s*arcs\b.*(\s‸-|‸=>|‸--)", "An arc is written A -> B."),
+    (r"^(?!\s*arcs\b).*‸(\w+\s*)?(->|<-)", 'Arcs follow the word arcs; "implies" is written =>.'),
     (r"[=:]\s*[0-9.]+\s*(‸,|,\s*[0-9.]+.*‸)", "Put a list of numbers in brackets: [0.2, 0.8]."),
     (r"\[[^\]]*[0-9]\s+‸[0-9.]", "Put commas between the numbers."),
     (r"^\s*P\([^|)]*‸=", "A table is for a whole variable: P(A) = 0.3 gives P(A=T)."),
     (r"^\s*P\([^|)]*‸,", "A table is for one variable; use factor(…) for several."),
+    (r"^\s*P\(‸(not\s+\w|[¬~!])", "A table is for a whole variable: P(A) = 0.3 gives P(A=T)."),
+    (r"^\s*P\([^)]*\|[^)]*‸=.*\)\s*=", "Give all the rows at once: P(B | A) = T: 0.9  F: 0.2."),
     (r"^\s*‸?p‸?\(", "Write P with a capital."),
-    (r"^\s*var\b[^{]*‸[=:{]", "Write var Weather in {sunny, cloudy}."),
-    (r"\w‸[-./+]\w|\w ‸\w+\s*[,})]", "A name with spaces or punctuation goes in double quotes."),
+    (r"^\s*‸(Pr|Prob|P)\s*[(\[]", "Write P(…), with round brackets."),
+    (r"^\s*var\b[^{]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),
+    (r"^\s*for\b[^{]*‸", "A loop is written for t in 1..30 { … }."),
+    (r"\w\[[^\]]*‸[*/]", "An index may only add and subtract."),
+    (r"\s‸\[[0-9]+,[0-9, ]+\]\s*[|)]", "Put no space before an index: X[1,2]."),
+    (r"\)\s*=\s*(‸\(|\{[^:]*‸,)", "Put a list of numbers in brackets: [0.2, 0.8]."),
+    (r"P\([^|)]*\)\s*([0-9.]+\s*)?‸\s*$", "Give its numbers after =, as in P(A) = 0.25."),
+    (
+        r"P\([^|)]*\)\s*=[^\[{:]*‸|:\s*[0-9./]*\s*‸[-+*/.]",
+        "A value is a number such as 0.25 or 1/4, a list in brackets, or uniform.",
+    ),
+    (r"\w‸[-./+]\w", "A name with spaces or punctuation goes in double quotes."),
+    (r"\w ‸\w+\s*[,})]", "Add a comma, or put a name with spaces in double quotes."),
 )
 
 
@@ -109,12 +135,14 @@ def _explain(place: Place, found: str, expected: Collection[str]) -> str:
     mend = next((mend for pattern, mend in _MENDS if re.search(pattern, line)), "")
     first = re.match(r"\s*‸?(\w+)\s*‸?\s*[\w(]", line)
     openers = ["var", "arcs", "define", "constraint", "factor", "for"]
-    if found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
+    if not mend and found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
         mend = f'{found} is a keyword; as a name it needs quotes: "{found}".'
     elif first and first[1] not in openers and (guess := nearest(first[1], openers)):
         mend = mend or f"Did you mean {guess}?"
     elif found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
         mend = mend or "A variable whose name begins with a digit needs quotes."
+    if not mend and (("COLON" in expected and "RBRACE" not in expected) or "ELSE" in expected):
+        mend = "A row is the parents' states, a colon and a value, as in T, F: 0.9."
     if "_INDEPENDENT" in expected and not mend:
         mend = "A query is P(…) or X ⊥ Y."
     if "PLUS" in expected:  # within a formula, where any comparison could follow too

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from lark import Tree
 
@@ -14,6 +14,7 @@ from pgm.structure.statements import (
     Arc,
     Conditional,
     Declaration,
+    Fault,
     Potential,
     Row,
     Statement,
@@ -31,10 +32,25 @@ class _StatementReader(ExpressionReader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.constants: dict[int, Any] = {}
+        self.faulty: set[int] = set()
 
     def block(self, node: Node) -> Iterator[Statement]:
         for statement in parts(node):
-            yield from getattr(self, f"_{kind(statement)}")(*parts(statement))
+            if id(statement) in self.faulty:  # on an earlier pass of a loop
+                continue
+            try:
+                yield from getattr(self, f"_{kind(statement)}", self._unsupported)(
+                    *parts(statement)
+                )
+            except TooLarge:
+                raise
+            except Error as error:
+                self.faulty.add(id(statement))
+                yield Fault(error, lost=True)
+
+    def _unsupported(self, first: Node, *rest: Node) -> NoReturn:
+        message = "define, constraint and noisy_or are not supported yet. Write a table."
+        raise Error(message, self.place(first))
 
     def _once(self, read: Callable[[Node], T], node: Node) -> T:
         """Every pass of a loop shares what does not depend on its counter, tables above all."""
@@ -54,8 +70,8 @@ class _StatementReader(ExpressionReader):
         if len(self.counters) >= DEEPEST:
             raise TooLarge(f"loops may be nested at most {DEEPEST} deep.", place)
         low, high = self.index(first), self.index(last)
-        if high < low and self.counters:  # as in `for j in i+1..n`, on the outer loop's last pass
-            return
+        if high < low and not kind(first) == kind(last) == "NUMBER" and self.counters:
+            return  # as in `for j in i+1..n`, on the outer loop's last pass
         passes = self.span(low, high, first, MOST_VARIABLES)
         self.unroll(len(passes) * max(len(parts(body)), 1), counter)
         for self.counters[name] in passes:
@@ -70,7 +86,13 @@ class _StatementReader(ExpressionReader):
 
     def _conditional(self, child: Node, parents: Node, body: Node) -> Iterator[Statement]:
         above = self.all_names(parts(parents))
-        rows = None if kind(body) == "unknown" else self._once(self._rows, body)
+        if kind(body) == "noisy_or":
+            self._unsupported(body)
+        try:
+            rows = None if kind(body) == "unknown" else self._once(self._rows, body)
+        except Error as error:
+            rows = self.constants[id(body)] = None
+            yield Fault(error)
         for name in self.names(child):
             yield Conditional(name, above, rows)
 

@@ -15,6 +15,7 @@ from pgm.structure.statements import (
     Arc,
     Conditional,
     Declaration,
+    Fault,
     Named,
     Potential,
     Row,
@@ -47,6 +48,7 @@ class _Builder:
         self.others: list[Factor] = []
         self.shared: dict[object, Any] = {}  # what the passes of a loop have in common
         self.cells = 0
+        self.incomplete = any(fault.lost for fault in self._all(Fault))
 
     def build(self) -> Network:
         self._each(self.statements, self._introduce)
@@ -80,6 +82,8 @@ class _Builder:
                 self._report(error)
 
     def _report(self, problem: Error) -> None:
+        if self.incomplete and isinstance(problem, Mismatch):
+            return  # the statement that could not be read may well mend it
         # A fault inside a loop is reported for the first pass only.
         self.problems.setdefault((problem.place or problem.message, type(problem)), problem)
         if len(self.problems) >= MOST_PROBLEMS:
@@ -90,6 +94,8 @@ class _Builder:
 
     def _introduce(self, statement: Statement) -> None:
         match statement:
+            case Fault(error):
+                raise error
             case Declaration(name, states):
                 earlier = self.declared.setdefault(name.text, None)
                 if states is not None:
@@ -141,6 +147,9 @@ class _Builder:
         name, words, body, rounded = statement
         child, parents = self._claim(name), self._scope(words)
         if parents is None:
+            if isinstance(body, list):
+                reader = TableReader(self.variables, (), child, self._report)
+                reader.values(body, np.array(0), rounded=rounded)
             return
         self.own[child] = Table((*parents, child), None, child)
         if body is not None and child not in parents:

@@ -101,6 +101,10 @@ class Variables:
             return self.numbers[name]
         guess = nearest(str(name), self.names)
         mend = f" Did you mean {quote(guess)}?" if guess else ""
+        if guess and "[" in guess and str(name).startswith(guess[: guess.index("[") + 1]):
+            family = [quote(n) for n in self.names if n.startswith(guess[: guess.index("[") + 1])]
+            some = f"are {family[0]} to {family[-1]}" if len(family) > 1 else f"is {family[0]}"
+            mend = f" Check the index: there {some}."
         raise Mismatch(f"no variable named {quote(str(name))}.{mend}", place)
 
     def state(self, variable: int, name: str, place: Place | None = None) -> int:

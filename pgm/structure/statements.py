@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from pgm.errors import Place
+from pgm.errors import Error, Place
 from pgm.structure.numbers import Written
 from pgm_solvers.arithmetic import Array
 
@@ -87,4 +87,11 @@ class Arc(NamedTuple):
     child: Word
 
 
-Statement: TypeAlias = Declaration | Conditional | Potential | Arc
+class Fault(NamedTuple):
+    """What a reader could not make sense of. If a statement is `lost`, names may be missing."""
+
+    error: Error
+    lost: bool = False
+
+
+Statement: TypeAlias = Declaration | Conditional | Potential | Arc | Fault

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from pgm.errors import Error, Mismatch, Place, listing, plural, warn
-from pgm.structure.names import Variables, quote_state
+from pgm.structure.names import BOOLEAN, Variables, quote_state
 from pgm.structure.numbers import Written
 from pgm.structure.statements import Named, Row, Uniform, Value, Whole
 from pgm_solvers.arithmetic import Array, Ints, to_fraction
@@ -37,25 +37,35 @@ class TableReader:
         self.name = "this factor" if child is None else variables.shown(child)
 
     def read(self, body: list[Row] | Whole, place: Place | None, *, rounded: bool) -> Cells | None:
-        """The cells, or None once the faults have been reported."""
+        """The cells, which mean nothing if a fault has been reported."""
         if isinstance(body, Whole):
             numbers = self._whole(body)
             layout = np.arange(len(numbers)).reshape(self.shape)
             self._check(numbers, layout, [body.place] * len(numbers), rounded)
         else:
-            layout, values = self._layout(body, place), []
-            for row in body:
-                try:
-                    values.append(self._numbers(row))
-                except Error as error:
-                    self.report(error)
-            if len(values) < len(body) or not body:
+            layout = self._layout(body, place)
+            if not body:
                 return None
-            numbers = np.array(values)
-            self._check(numbers, layout, [_value_place(row) for row in body], rounded)
+            numbers = self.values(body, layout, rounded=rounded)
         if self.child is None:
             return Cells(numbers[:, 0], layout=layout)
         return Cells(numbers, layout=layout, rows=True)
+
+    def values(self, rows: list[Row], layout: Ints, *, rounded: bool) -> Array:
+        """The numbers of each row, checked. A sound row stands in for one that cannot be read."""
+        values = []
+        for row in rows:
+            try:
+                values.append(self._numbers(row))
+            except Error as error:
+                where = "" if error.place else f"in the table of {self.name}: "
+                self.report(type(error)(where + error.message, error.place))
+                values.append(
+                    self._numbers(row._replace(value=1.0 if self.child is None else Uniform()))
+                )
+        numbers = np.array(values)
+        self._check(numbers, layout, [_value_place(row) for row in rows], rounded)
+        return numbers
 
     def _whole(self, body: Whole) -> Array:
         states = 1 if self.child is None else len(self.variables.domains[self.child])
@@ -108,7 +118,8 @@ class TableReader:
         return layout
 
     def _index(self, row: Row) -> tuple[int | slice, ...]:
-        labels, places = row.labels or (), row.places or [row.place] * len(self.parents)
+        labels = row.labels or ()
+        places: Sequence[Place | None] = row.places or [row.place] * len(self.parents)
         first = labels[0] if len(labels) == 1 else None
         if first and len(first) == len(self.parents) > 1 and not first.strip("TF"):
             if any(domain.true is None for domain in self.domains):
@@ -130,6 +141,8 @@ class TableReader:
         names = listing([self.variables.shown(parent) for parent in self.parents])
         if not self.parents:
             return f"{self.name} has no parents, so no rows. Write {{state: number, …}} or a list."
+        if labels == 0 and self.child is None and len(self.parents) == 1:
+            return f"a factor needs a number for each state of {names}: write a list, as in [2, 1]."
         if labels == 0:
             return (
                 f"the rows of {self.name} must be labelled by the states of {names}. "
@@ -163,11 +176,11 @@ class TableReader:
         self, numbers: Array, layout: Ints, places: Sequence[Place | None], rounded: bool
     ) -> None:
         floats = Cells(numbers).floats
-        faulty = ~((floats >= 0) & (floats < np.inf)).all(axis=1)
-        totals = np.where(faulty[:, None], 0, floats).sum(axis=1)
+        faulty = np.asarray(~((floats >= 0) & (floats < np.inf)).all(axis=1))
+        totals = np.where(faulty[:, None], 0, np.minimum(floats, 1e300)).sum(axis=1)
         off = np.abs(totals - 1) - _SLACK if self.child is not None else np.zeros(len(totals))
         limit = ROUNDED_TOLERANCE if rounded else TOLERANCE
-        for row in np.flatnonzero(faulty | (off > limit))[:20]:
+        for row in np.flatnonzero(faulty | (off > limit))[:20].tolist():
             which = self._which(layout, row)
             if faulty[row]:
                 kind = (
@@ -177,13 +190,14 @@ class TableReader:
                 )
                 self.report(Error(f"{which} has {kind}.", places[row]))
             else:
-                message = f"{which} sums to {totals[row]:.10g}, not 1.{_sum_mend(floats[row])}"
+                total = f"{totals[row]:.10g}" if totals[row] < 1e300 else "more than 1e300"
+                message = f"{which} sums to {total}, not 1.{_sum_mend(floats[row])}"
                 self.report(Error(message, places[row]))
-        if TOLERANCE < off[worst := off.argmax()] <= limit:
+        if TOLERANCE < off[worst := int(off.argmax())] <= limit:
             message = f"{self._which(layout, worst)} sums to {totals[worst]:.10g}"
             warn(f"{message}; rows are rescaled to sum to 1.", places[worst])
 
-    def _which(self, layout: Ints, row: np.integer) -> str:
+    def _which(self, layout: Ints, row: int) -> str:
         cells = np.flatnonzero(layout == row)
         if not self.parents:
             return f"P({self.name})"
@@ -198,9 +212,11 @@ def distribution(
     domain = variables.domains[variable]
     if isinstance(value, list):
         if len(value) != len(domain):
+            mend = f" For others, write var {variables.shown(variable)} in {{…}}."
             raise Mismatch(
                 f"{plural(len(value), 'number')} for {variables.shown(variable)}, which has "
-                f"{plural(len(domain), 'state')}. {domain.described}.",
+                f"{plural(len(domain), 'state')}. {domain.described}."
+                f"{mend if domain is BOOLEAN else ''}",
                 place,
             )
         return value
@@ -239,6 +255,8 @@ def _value_place(row: Row) -> Place | None:
 
 def _sum_mend(row: Array) -> str:
     """Suggest the fractions that these numbers were rounded from."""
+    if row.max() > 100:
+        return ""
     if abs(row.sum() - 100) < TOLERANCE:
         return " If these are percentages, divide them by 100."
     guesses = {number: Fraction(number).limit_denominator(12) for number in row.tolist()}
