@@ -46,7 +46,8 @@ def limited(job: Callable[[], Any], seconds: float, memory: int = 12 * 2**30) ->
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
         try:
             sender.send(job())
-        except MemoryError:
+        except Exception as error:  # pyAgrum reports a lack of memory as a bare Exception
+            print(f"failed: {error}", file=sys.stderr)
             sender.send(None)
 
     child = context.Process(target=work)

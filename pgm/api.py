@@ -41,7 +41,8 @@ def network(
     >>> network([("A", "B")], tables={"A": 0.5, "B": {"T": 0.9, "F": 0.2}}).probability("B")
     0.55
     """
-    return Model(build(list(from_python.statements(arcs, states or {}, tables or {}))))
+    given = ({} if mapping is None else mapping for mapping in (states, tables))
+    return Model(build(list(from_python.statements(arcs, *given))))
 
 
 @contextmanager

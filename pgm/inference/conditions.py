@@ -126,7 +126,7 @@ def _condition(names: Variables, formula: Formula) -> Condition:
 def _setting(network: Network, variable: int, state: int | None, written: Formula) -> Setting:
     if not network.is_bayesian:
         raise Error(
-            "do(…) needs a Bayesian network: a P(…) for each variable, and no factor or constraint.",
+            "do(…) needs a Bayesian network: a P(…) for each variable, no factor or constraint.",
             written.place,
         )
     return Setting(network.variables, variable, state)
