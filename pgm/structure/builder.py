@@ -13,6 +13,7 @@ from pgm.structure.statements import (
     MOST_CELLS,
     MOST_VARIABLES,
     Arc,
+    Clauses,
     Conditional,
     Declaration,
     Fault,
@@ -25,7 +26,7 @@ from pgm.structure.statements import (
     Word,
 )
 from pgm.structure.tables import TableReader
-from pgm_solvers.ir import Cells, Factor, FactorGraph, Table, is_unknown
+from pgm_solvers.ir import Cells, Clause, Factor, FactorGraph, Table, is_unknown
 
 MOST_PROBLEMS = 100
 MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes
@@ -48,6 +49,8 @@ class _Builder:
         self.others: list[Factor] = []
         self.shared: dict[object, Any] = {}  # what the passes of a loop have in common
         self.cells = 0
+        self.hidden = 0  # how many variables have no name; they are numbered last
+        self.is_signed = False
         self.incomplete = any(fault.lost for fault in self._all(Fault))
 
     def build(self) -> Network:
@@ -58,6 +61,7 @@ class _Builder:
         self.variables = Variables(list(self.declared), domains)
         self._each(self._all(Conditional), self._conditional)
         self._each(self._all(Potential), self._potential)
+        self._each(self._all(Clauses), self._clauses)
         self._arcs(self._all(Arc))
         self._check_cycles()
         if self.problems:
@@ -66,8 +70,9 @@ class _Builder:
         factors = (*(self.own[v] for v in sorted(self.own)), *self.others)
         numbered = {v for factor in factors if not is_unknown(factor) for v in factor.scope}
         unstated = {v for v in self.own if self.declared[self.variables.names[v]] is None}
-        graph = FactorGraph(tuple(map(len, self.variables.domains)), factors)
-        return Network(self.variables, graph, frozenset(unstated - numbered))
+        sizes = (*map(len, self.variables.domains), *[2] * self.hidden)
+        graph = FactorGraph(sizes, factors, frozenset(range(len(self.variables), len(sizes))))
+        return Network(self.variables, graph, frozenset(unstated - numbered), self.is_signed)
 
     def _all(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
@@ -105,6 +110,9 @@ class _Builder:
                         raise Error(message, name.place)
             case Conditional(child=name):
                 self.declared.setdefault(name.text, None)
+            case Clauses(names):
+                for word in filter(None, names):
+                    self.declared.setdefault(word.text, None)
             case Arc(parent, child):
                 ends = sorted([parent, child], key=lambda end: end.place.offset if end.place else 0)
                 for end in ends:
@@ -164,6 +172,24 @@ class _Builder:
             body = _rows_of_one_variable(body[0])
             self.shared[id(body)] = body  # kept alive, since its id is about to be a key
         self.others.append(Table(scope, self._cells(first, scope, None, body, False)))
+
+    def _clauses(self, statement: Clauses) -> None:
+        numbers = [0]  # the literal of the graph for each variable of the formula
+        for word in statement.names:
+            if word is None:
+                self.hidden += 1
+                numbers.append(len(self.variables) + self.hidden)
+                continue
+            variable = self.variables.numbers[word.text]
+            if self.variables.domains[variable].true != 0:
+                message = f"{quote(word.text)} is in the clauses, so its states must stay T and F."
+                raise Error(message)
+            numbers.append(variable + 1)
+        numbers += [-number for number in reversed(numbers[1:])]  # a negative index negates
+        self.others += (Clause(tuple([numbers[x] for x in c])) for c in statement.clauses)
+        for number, pair in statement.weights.items():
+            self.others.append(Table((numbers[number] - 1,), Cells(np.array(pair))))
+            self.is_signed |= min(pair) < 0
 
     def _cells(
         self,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from pgm.errors import Error, Place
@@ -87,6 +87,14 @@ class Arc(NamedTuple):
     child: Word
 
 
+class Clauses(NamedTuple):
+    """A formula as DIMACS has it. Its variable n is `names[n - 1]`, or hidden if that is None."""
+
+    names: Sequence[Word | None]
+    clauses: Sequence[tuple[int, ...]]  # in none of which a variable comes twice
+    weights: Mapping[int, tuple[Written, Written]]  # of true and false, for variables with names
+
+
 class Fault(NamedTuple):
     """What a reader could not make sense of. If a statement is `lost`, names may be missing."""
 
@@ -94,4 +102,4 @@ class Fault(NamedTuple):
     lost: bool = False
 
 
-Statement: TypeAlias = Declaration | Conditional | Potential | Arc | Fault
+Statement: TypeAlias = Declaration | Conditional | Potential | Arc | Clauses | Fault

@@ -131,6 +131,13 @@ def to_fraction(number: Number | int) -> Fraction:
     return Fraction(repr(float(number)) if isinstance(number, float) else number)
 
 
+def to_decimal(number: Number | int, digits: int = 15) -> Decimal:
+    context = Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX)
+    if isinstance(number, Fraction):
+        return context.divide(number.numerator, number.denominator)
+    return context.create_decimal(number)
+
+
 def to_fractions(values: Array) -> Array:
     distinct = {value: to_fraction(value) for value in set(values.ravel().tolist())}
     return np.array([distinct[v] for v in values.ravel().tolist()], object).reshape(values.shape)

@@ -40,6 +40,11 @@ class Cells:
     def fractions(self) -> Array:
         return self._arranged(to_fractions(self.written))
 
+    @cached_property
+    def is_weighted(self) -> bool:
+        values = self.fractions if self.written.dtype == object else self.floats
+        return bool(((values != 0) & (values != 1)).any())
+
     def _arranged(self, values: Array) -> Array:
         if self.rows:
             values /= values.sum(-1, keepdims=True)
@@ -146,3 +151,10 @@ Evidence: TypeAlias = Mapping[int, tuple[int, ...]]
 
 def is_unknown(factor: Factor) -> bool:
     return isinstance(factor, Table) and factor.cells is None
+
+
+def is_weighted(factor: Factor) -> bool:
+    """Whether it can be anything but 0 or 1."""
+    if isinstance(factor, Table):
+        return factor.cells is None or factor.cells.is_weighted
+    return isinstance(factor, NoisyOr)

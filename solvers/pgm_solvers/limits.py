@@ -1,5 +1,7 @@
 """What a job may cost, and the ways in which the engine declines one."""
 
+import math
+import time
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -7,6 +9,8 @@ from typing import NamedTuple
 class Limits(NamedTuple):
     memory: int = 4 * 2**30
     """Bytes that the tables of one job may take."""
+    deadline: float = math.inf
+    """When to give up, on the clock of `time.monotonic`."""
 
 
 limits: ContextVar[Limits] = ContextVar("limits", default=Limits())  # noqa: B039 (immutable)
@@ -19,6 +23,10 @@ class OverBudget(Exception):
         self.cells = cells
         self.memory = memory
         self.at_least = at_least
+
+
+class OutOfTime(Exception):
+    """The deadline has passed."""
 
 
 class ZeroWeight(Exception):
@@ -35,3 +43,8 @@ class MissingTable(Exception):
 def require_memory(cells: float, memory: float) -> None:
     if memory > limits.get().memory:
         raise OverBudget(cells, memory)
+
+
+def check_time() -> None:
+    if time.monotonic() > limits.get().deadline:
+        raise OutOfTime

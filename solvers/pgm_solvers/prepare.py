@@ -41,10 +41,14 @@ class _Habit:
 
 
 class Planner:
-    """Prepares jobs on one graph, and remembers the plans that it made."""
+    """Prepares jobs on one graph, and remembers the plans that it made.
 
-    def __init__(self, graph: FactorGraph) -> None:
+    It searches for orders no harder than a job of `worth` cells deserves.
+    """
+
+    def __init__(self, graph: FactorGraph, worth: float = math.inf) -> None:
         self.graph = graph
+        self.worth = worth
         self.expansion = expansion = expand(graph)
         # A variable that only conditional tables mention still counts once those are dropped.
         weighed = {v for t in expansion.tables for v in (t.scope if t.child is None else [t.child])}
@@ -124,7 +128,7 @@ class Planner:
         stages = self.stages(task)
         stages[keep] = KEEP
         scopes = reduced_scopes(self.flat, used, sizes)
-        search = find_order(sizes, scopes, stages, worth=worth)
+        search = find_order(sizes, scopes, stages, worth=min(worth, self.worth))
         plan = plan_elimination(sizes, scopes, search.order, keep)
         made = (
             _schedule(plan, stages, task.purpose),

@@ -12,7 +12,7 @@ from pgm_solvers.flat import Flat
 from pgm_solvers.ir import Table
 from pgm_solvers.jit import tier
 from pgm_solvers.kernels import arrays, compiled
-from pgm_solvers.limits import require_memory
+from pgm_solvers.limits import check_time, require_memory
 from pgm_solvers.schedule import Tape
 
 _NO_POWERS = np.empty(0, np.int64)
@@ -49,21 +49,33 @@ def run(job: Job, *, exact: bool = False) -> Outcome:
     return scaled or _run_wide(job)
 
 
+def run_modulo(job: Job, prime: int) -> int:
+    """Z modulo a prime below 2**27, for tables of zeros and ones."""
+    store = _run_compiled(job, prime)
+    assert store is not None
+    return int(_last_table(job.tape, store.buffer).item())
+
+
 def _run_scaled(job: Job) -> Outcome | None:
+    if (store := _run_compiled(job, 0)) is None:
+        return None
+    result = Wide.of(_last_table(job.tape, store.buffer), int(store.shifts[job.tape.result]))
+    return Outcome(result, store.buffer, _NO_POWERS)
+
+
+def _run_compiled(job: Job, modulus: int) -> compiled.Store | None:
     """None if one exponent for each table is not enough."""
-    tape = job.tape
+    tape, count = job.tape, len(job.tape.cells)
     length = tape.length + 3 * int(tape.sizes.max(initial=compiled.TILE))
     require_memory(tape.work.max(initial=1), 8 * length)
-    count = len(tape.cells)
-    store = compiled.Store(np.empty(length), np.zeros(count, np.int64), np.zeros((count, 2)))
+    shifts, magnitudes = np.zeros(count, np.int64), np.zeros((count, 2))
+    store = compiled.Store(np.empty(length), shifts, magnitudes, float(modulus))
     compiled.load.compiled(tape, job.flat, job.used, job.allowed, store)
     step = 0
-    while step < len(tape.steps):
+    while 0 <= step < len(tape.steps):
+        check_time()
         step = compiled.run_stretch.compiled(tape, store, step)
-        if step < 0:
-            return None
-    result = Wide.of(_last_table(tape, store.buffer), int(store.shifts[tape.result]))
-    return Outcome(result, store.buffer, _NO_POWERS)
+    return store if step >= 0 else None
 
 
 def _run_wide(job: Job) -> Outcome:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pgm_solvers.arithmetic import Weights
+from pgm_solvers.limits import check_time
 from pgm_solvers.schedule import Tape
 
 
@@ -23,6 +24,7 @@ def run_steps(tape: Tape, buffer: Weights, tables: Iterable[Weights]) -> None:
     for index, table in enumerate(tables):
         buffer[place(index)] = table.reshape((-1,))
     for a, b, c, maximise in tape.steps.tolist():
+        check_time()
         kept = tape.scopes.at(c)
         axes = sorted({*tape.scopes.at(a), *tape.scopes.at(b), *kept})
         gone = tuple(1 + i for i, axis in enumerate(axes) if axis not in kept)

@@ -30,6 +30,7 @@ class Store(NamedTuple):
     buffer: Floats  # the tape's tables, then three tiles of scratch space
     shifts: Ints
     magnitudes: Floats  # (table, 2): bounds on log2 of the entries other than 0
+    modulus: float  # if not 0, the entries are integers modulo this, and need no scaling
 
 
 @Kernel
@@ -81,7 +82,7 @@ def run_stretch(tape: Tape, store: Store, step: int) -> int:
 
     Returns -1 if some table's entries lie too far apart to share one power of two.
     """
-    buffer, shifts, magnitudes = store
+    buffer, shifts, magnitudes, modulus = store
     loops = np.empty((_MOST_AXES, 5), np.int64)
     spread = np.empty((3, (len(buffer) - tape.length) // 3), np.uint32)
     work = 0.0
@@ -91,7 +92,7 @@ def run_stretch(tape: Tape, store: Store, step: int) -> int:
         for attempt in range(2):
             low = magnitudes[a, 0] + magnitudes[b, 0]
             high = magnitudes[a, 1] + magnitudes[b, 1] + growth
-            if low > -_SAFE_BITS and high < _SAFE_BITS:
+            if modulus or (low > -_SAFE_BITS and high < _SAFE_BITS):
                 break
             if attempt:
                 return -1
@@ -99,7 +100,7 @@ def run_stretch(tape: Tape, store: Store, step: int) -> int:
             _rescale(tape, store, b)
         magnitudes[c, 0], magnitudes[c, 1] = low, high
         shifts[c] = shifts[a] + shifts[b]
-        _contract(tape, buffer, step, loops, spread)
+        _contract(tape, buffer, modulus, step, loops, spread)
         work += tape.work[step]
         step += 1
     return step
@@ -123,7 +124,9 @@ def _rescale(tape: Tape, store: Store, table: int) -> None:
 
 
 @helper
-def _contract(tape: Tape, buffer: Floats, step: int, loops: Ints, spread: Array) -> None:
+def _contract(
+    tape: Tape, buffer: Floats, modulus: float, step: int, loops: Ints, spread: Array
+) -> None:
     """c = Σ a × b, or the maximum, over the axes that c lacks.
 
     The innermost axes make a tile. A table that has all of them is used where it lies. One that
@@ -199,6 +202,9 @@ def _contract(tape: Tape, buffer: Floats, step: int, loops: Ints, spread: Array)
         if maximise:
             for n in range(uint64(tile)):
                 buffer[z + n] = max(buffer[z + n], buffer[x + n] * buffer[y + n])
+        elif modulus:
+            for n in range(uint64(tile)):
+                buffer[z + n] = _reduced(buffer[z + n] + buffer[x + n] * buffer[y + n], modulus)
         else:
             for n in range(uint64(tile)):
                 buffer[z + n] += buffer[x + n] * buffer[y + n]
@@ -218,10 +224,17 @@ def _contract(tape: Tape, buffer: Floats, step: int, loops: Ints, spread: Array)
             for n in range(uint64(tile)):
                 target = uint64(held_c) + spread[2, n]
                 old, new = buffer[target], buffer[z + n]
-                buffer[target] = max(old, new) if maximise else old + new
+                total = _reduced(old + new, modulus) if modulus else old + new
+                buffer[target] = max(old, new) if maximise else total
                 buffer[z + n] = 0.0
         if row == outer:
             return
+
+
+@helper
+def _reduced(integer: float, modulus: float) -> float:
+    """The residue nearest to 0."""
+    return integer - modulus * float(np.rint(integer * (1 / modulus)))
 
 
 @helper
