@@ -93,7 +93,7 @@ def _greedy(
         bits.copy(),
         list(scopes.items),
     )
-    steps = count
+    steps = 100 + count
     for table in range(len(scopes.start) - 1):
         steps += _join_all(graph, scopes.items[scopes.start[table] : scopes.start[table + 1]])
 
