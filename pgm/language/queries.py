@@ -48,6 +48,11 @@ def read_items(text: str) -> list[Item]:
     return reader.items(parse_tree(reader.source, "items")) if text.strip() else []
 
 
+def read_formula(text: str) -> Formula:
+    reader = ExpressionReader(Source(text))
+    return reader.formula(*parts(parse_tree(reader.source, "lone_formula")))
+
+
 def read_names(text: str) -> list[str]:
     """Names with commas between them."""
     names = []

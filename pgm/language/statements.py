@@ -1,20 +1,25 @@
 """Read the text of a .bn file into statements."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from lark import Tree
 
 from pgm.errors import Error, Source, TooLarge
 from pgm.language.expressions import DEEPEST, ExpressionReader, Node, kind, parts
 from pgm.language.parse import parse_tree
+from pgm.structure.formula import free_variables
 from pgm.structure.statements import (
     MOST_VARIABLES,
     Arc,
+    Causes,
     Conditional,
+    Constraint,
     Declaration,
+    Definition,
     Fault,
+    Formula,
     Potential,
     Row,
     Statement,
@@ -28,6 +33,13 @@ def read_statements(source: Source) -> list[Statement]:
     return list(_StatementReader(source).block(parse_tree(source, "model")))
 
 
+def formula_model(formulas: Sequence[Formula], *, hold: bool) -> list[Statement]:
+    """A fair coin for each variable of the formulas, which with `hold` must be true."""
+    names = {word.text: word for formula in formulas for word in free_variables(formula)}
+    coins = [Declaration(name, None) for name in names.values()]
+    return [*coins, *map(Constraint, formulas if hold else ())]
+
+
 class _StatementReader(ExpressionReader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -39,18 +51,12 @@ class _StatementReader(ExpressionReader):
             if id(statement) in self.faulty:  # on an earlier pass of a loop
                 continue
             try:
-                yield from getattr(self, f"_{kind(statement)}", self._unsupported)(
-                    *parts(statement)
-                )
+                yield from getattr(self, f"_{kind(statement)}")(*parts(statement))
             except TooLarge:
                 raise
             except Error as error:
                 self.faulty.add(id(statement))
                 yield Fault(error, lost=True)
-
-    def _unsupported(self, first: Node, *rest: Node) -> NoReturn:
-        message = "define, constraint and noisy_or are not supported yet. Write a table."
-        raise Error(message, self.place(first))
 
     def _once(self, read: Callable[[Node], T], node: Node) -> T:
         """Every pass of a loop shares what does not depend on its counter, tables above all."""
@@ -86,15 +92,30 @@ class _StatementReader(ExpressionReader):
 
     def _conditional(self, child: Node, parents: Node, body: Node) -> Iterator[Statement]:
         above = self.all_names(parts(parents))
-        if kind(body) == "noisy_or":
-            self._unsupported(body)
+        read = {"noisy_or": self._causes, "unknown": lambda _: None}.get(kind(body), self._rows)
         try:
-            rows = None if kind(body) == "unknown" else self._once(self._rows, body)
+            table: Any = self._once(read, body)
+        except TooLarge:
+            raise
         except Error as error:
-            rows = self.constants[id(body)] = None
+            table = self.constants[id(body)] = None
             yield Fault(error)
         for name in self.names(child):
-            yield Conditional(name, above, rows)
+            yield Conditional(name, above, table)
+
+    def _causes(self, body: Node) -> Causes:
+        entries = [
+            (word, self.number(number), self.place(number))
+            for cause, number in map(parts, parts(body))
+            for word in (self.names(cause) if kind(cause) == "name" else [self.word(cause)])
+        ]
+        return Causes(entries, self.place(body))
+
+    def _define(self, child: Node, formula: Node) -> Iterator[Statement]:
+        yield Definition(self.word(child), self.formula(formula))
+
+    def _constraint(self, formula: Node) -> Iterator[Statement]:
+        yield from map(Constraint, self.formulas([formula]))
 
     def _factor(self, scope: Node, body: Node) -> Iterator[Statement]:
         yield Potential(self.all_names(parts(scope)), self._once(self._rows, body))

@@ -7,7 +7,7 @@ from pgm.errors import Error, Mismatch
 from pgm.formats.files import locate, read_file
 from pgm.model import Model
 from pgm.structure.builder import build
-from pgm.structure.statements import Arc, Conditional, Declaration, Potential, Statement
+from pgm.structure.statements import Arc, Conditional, Declaration, Definition, Potential, Statement
 
 
 class Workspace:
@@ -77,7 +77,7 @@ def _subject(statement: Statement) -> Hashable:
     match statement:
         case Declaration(name, states):
             return "var", name.text, states is None
-        case Conditional(child=name):
+        case Conditional(child=name) | Definition(child=name):
             return "table", name.text
         case Potential(scope):
             return "factor", frozenset(word.text for word in scope)

@@ -7,16 +7,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pgm.errors import Error, Errors, Mismatch, TooLarge
+from pgm.structure import logic
+from pgm.structure.formula import Interpreter, conjuncts
 from pgm.structure.names import BOOLEAN, Domain, Variables, quote, quote_state
 from pgm.structure.network import Network
+from pgm.structure.order import parents_first
 from pgm.structure.statements import (
     MOST_CELLS,
     MOST_VARIABLES,
     Arc,
+    Causes,
     Clauses,
     Conditional,
+    Constraint,
     Declaration,
+    Definition,
     Fault,
+    Formula,
     Named,
     Potential,
     Row,
@@ -27,6 +34,7 @@ from pgm.structure.statements import (
 )
 from pgm.structure.tables import TableReader
 from pgm_solvers.ir import Cells, Clause, Factor, FactorGraph, Table, is_unknown
+from pgm_solvers.terms import constraint
 
 MOST_PROBLEMS = 100
 MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes
@@ -47,6 +55,8 @@ class _Builder:
         self.own: dict[int, Factor] = {}
         self.written: dict[int, Word] = {}  # where each variable's table is
         self.others: list[Factor] = []
+        self.formulas: dict[int, Formula] = {}  # by the id of the factor
+        self.unsettled: set[int] = set()  # variables whose states a faulty definition was to give
         self.shared: dict[object, Any] = {}  # what the passes of a loop have in common
         self.cells = 0
         self.hidden = 0  # how many variables have no name; they are numbered last
@@ -59,11 +69,10 @@ class _Builder:
             raise TooLarge(f"a model may have at most {MOST_VARIABLES:,} variables.")
         domains = [domain or BOOLEAN for domain in self.declared.values()]
         self.variables = Variables(list(self.declared), domains)
-        self._each(self._all(Conditional), self._conditional)
-        self._each(self._all(Potential), self._potential)
-        self._each(self._all(Clauses), self._clauses)
+        self._definitions()
+        self._each(self.statements, self._add)
         self._arcs(self._all(Arc))
-        self._check_cycles()
+        parents_first({v: own.scope[:-1] for v, own in self.own.items()}, self._report_cycle)
         if self.problems:
             raise Errors(self._sorted_problems())
         self._add_unknown_tables()
@@ -72,7 +81,12 @@ class _Builder:
         unstated = {v for v in self.own if self.declared[self.variables.names[v]] is None}
         sizes = (*map(len, self.variables.domains), *[2] * self.hidden)
         graph = FactorGraph(sizes, factors, frozenset(range(len(self.variables), len(sizes))))
-        return Network(self.variables, graph, frozenset(unstated - numbered), self.is_signed)
+        formulas = {
+            i: self.formulas[id(f)] for i, f in enumerate(factors) if id(f) in self.formulas
+        }
+        return Network(
+            self.variables, graph, frozenset(unstated - numbered), self.is_signed, formulas
+        )
 
     def _all(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
@@ -108,7 +122,7 @@ class _Builder:
                     if earlier and earlier.names != domain.names:
                         message = f"{quote(name.text)} is declared twice, with different states."
                         raise Error(message, name.place)
-            case Conditional(child=name):
+            case Conditional(child=name) | Definition(child=name):
                 self.declared.setdefault(name.text, None)
             case Clauses(names):
                 for word in filter(None, names):
@@ -117,6 +131,17 @@ class _Builder:
                 ends = sorted([parent, child], key=lambda end: end.place.offset if end.place else 0)
                 for end in ends:
                     self.declared.setdefault(end.text, None)
+
+    def _add(self, statement: Statement) -> None:
+        match statement:
+            case Conditional():
+                self._conditional(statement)
+            case Potential():
+                self._potential(statement)
+            case Clauses():
+                self._clauses(statement)
+            case Constraint(formula):
+                self._each(conjuncts(formula), self._constraint)
 
     def _domain(self, name: Word, states: Sequence[Word]) -> Domain:
         if id(states) not in self.shared:
@@ -145,11 +170,37 @@ class _Builder:
         """Note that this statement gives the variable's distribution."""
         variable = self.variables.numbers[name.text]
         if variable in self.written:
-            first = self.written[variable].place
-            where = f" on line {first.line}" if first else ""
-            raise Error(f"{quote(name.text)} already has a table{where}. Keep one.", name.place)
+            both = (self.written[variable], name)
+            first, second = sorted(both, key=lambda word: word.place.offset if word.place else 0)
+            where = f" on line {first.place.line}" if first.place else ""
+            raise Error(f"{quote(name.text)} already has a table{where}. Keep one.", second.place)
         self.written[variable] = name
         return variable
+
+    def _definitions(self) -> None:
+        """These come first, each after those that it reads, since a sum decides its own states."""
+        found: dict[int, Definition] = {}
+        self._each(self._all(Definition), lambda d: found.setdefault(self._claim(d.child), d))
+        inputs = {v: logic.inputs(d.formula, self.variables) for v, d in found.items()}
+        self.unsettled = {v for v in found if not self.declared[self.variables.names[v]]}
+        self._each((found[v] for v in parents_first(inputs, self._report_cycle)), self._definition)
+
+    def _definition(self, statement: Definition) -> None:
+        name, formula = statement
+        if self._is_settled(logic.inputs(formula, self.variables)):
+            child = self.variables.numbers[name.text]
+            gate, domain = logic.define(statement, self.variables, self.declared[name.text])
+            self.own[child], self.variables.domains[child] = gate, domain
+            self.formulas[id(gate)] = formula
+            self.unsettled.discard(child)
+
+    def _is_settled(self, variables: Iterable[int]) -> bool:
+        return self.unsettled.isdisjoint(variables)
+
+    def _constraint(self, formula: Formula) -> None:
+        if self._is_settled(logic.inputs(formula, self.variables)):
+            self.others.append(gate := constraint(Interpreter(self.variables).test(formula)))
+            self.formulas[id(gate)] = formula
 
     def _conditional(self, statement: Conditional) -> None:
         name, words, body, rounded = statement
@@ -160,12 +211,16 @@ class _Builder:
                 reader.values(body, np.array(0), rounded=rounded)
             return
         self.own[child] = Table((*parents, child), None, child)
-        if body is not None and child not in parents:
+        if body is None or child in parents or not self._is_settled(parents):
+            return
+        if isinstance(body, Causes):
+            self.own[child] = logic.noisy_or(body, (*parents, child), self.variables)
+        else:
             cells = self._cells(name, parents, child, body, rounded)
             self.own[child] = Table((*parents, child), cells, child)
 
     def _potential(self, statement: Potential) -> None:
-        if (scope := self._scope(statement.scope)) is None:
+        if (scope := self._scope(statement.scope)) is None or not self._is_settled(scope):
             return
         first, body = statement.scope[0], statement.body
         if len(scope) == 1 and isinstance(body, list) and body[0].labels == ():
@@ -229,22 +284,6 @@ class _Builder:
                 if (variable := numbers[name.text]) not in self.written:
                     self.written[variable] = name
                     self.own[variable] = Table((*parents[variable], variable), None, variable)
-
-    def _check_cycles(self) -> None:
-        """Walk up from each variable, depth first, without recursion."""
-        done: set[int] = set()
-        for root in self.own:
-            if root in done:
-                continue
-            path = {root: iter(self.own[root].scope[:-1])}
-            while path:
-                parent = next(path[next(reversed(path))], None)
-                if parent is None:
-                    done.add(path.popitem()[0])
-                elif parent in path:
-                    self._report_cycle([parent, *reversed(list(path)[list(path).index(parent) :])])
-                elif parent in self.own and parent not in done:
-                    path[parent] = iter(self.own[parent].scope[:-1])
 
     def _report_cycle(self, cycle: list[int]) -> None:
         names = [self.variables.shown(variable) for variable in cycle]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pgm.errors import Error, Mismatch, Place
-from pgm.structure.names import INTEGER, Variables, quote, quote_state
+from pgm.structure.names import BOOLEAN, INTEGER, Variables, quote, quote_state
 from pgm.structure.statements import Formula, Operation, Word
 from pgm_solvers.ir import Lookup, Tally, Term
 from pgm_solvers.terms import TRUE, is_in, negate
@@ -24,6 +24,22 @@ def words(formula: Formula) -> Iterator[Word]:
         return
     for operand in formula.operands[: 1 if formula.operator == "in" else None]:
         yield from words(operand)
+
+
+def free_variables(formula: Formula) -> Iterator[Word]:
+    """Its variables where no model says which they are: `a = b` has two, and `a = T` has one."""
+    if isinstance(formula, Word) or formula.operator == "in":
+        yield from words(formula)
+        return
+    for at, operand in enumerate(formula.operands):
+        if not (at == 1 and formula.operator in ("=", "!=") and _spells_truth(operand)):
+            yield from free_variables(operand)
+
+
+def _spells_truth(formula: Formula) -> bool:
+    """A lone t or f is as likely to be a variable, so it is left to be reported as ambiguous."""
+    spelling = formula.text if isinstance(formula, Word) else ""
+    return spelling not in ("t", "f") and BOOLEAN.get(spelling) is not None
 
 
 def conjuncts(formula: Formula) -> list[Formula]:
@@ -167,7 +183,7 @@ class Interpreter:
     def _equal(self, variable: int, word: Word) -> Term:
         variables, domain = self.variables, self.variables.domains[variable]
         other = None if word.literal else variables.numbers.get(word.text)
-        if other is None or other == variable:
+        if other is None or (other == variable and word.text in domain.numbers):
             return self._is(variable, [variables.state(variable, word.text, word.place)])
         name, theirs = variables.shown(variable), variables.domains[other]
         if domain.get(word.text) is not None:

@@ -1,9 +1,11 @@
 """A checked model: names on top of a factor graph."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pgm.structure.names import Variables
+from pgm.structure.statements import Formula
 from pgm_solvers.ir import Factor, FactorGraph, is_unknown
 
 
@@ -15,6 +17,8 @@ class Network:
     """Variables whose states are yet to be taken from data. Until then they stand as Booleans."""
     is_signed: bool = False
     """Whether it has negative weights, and so is no distribution."""
+    formulas: Mapping[int, Formula] = field(default_factory=dict)
+    """What was written for each definition and constraint, by its position in `graph.factors`."""
 
     @cached_property
     def own(self) -> dict[int, Factor]:

@@ -63,6 +63,13 @@ class Whole(NamedTuple):
     child_slowest: bool = False  # otherwise the child runs faster still
 
 
+class Causes(NamedTuple):
+    """A noisy-OR: each cause, its probability, and where that is. The leak is a literal word."""
+
+    entries: Sequence[tuple[Word, Written, Place | None]]
+    place: Place | None
+
+
 class Declaration(NamedTuple):
     name: Word
     states: Sequence[Word] | None
@@ -73,13 +80,22 @@ class Conditional(NamedTuple):
 
     child: Word
     parents: Sequence[Word]
-    body: list[Row] | Whole | None
+    body: list[Row] | Whole | Causes | None
     rounded: bool = False
 
 
 class Potential(NamedTuple):
     scope: Sequence[Word]
     body: list[Row] | Whole
+
+
+class Definition(NamedTuple):
+    child: Word
+    formula: Formula
+
+
+class Constraint(NamedTuple):
+    formula: Formula
 
 
 class Arc(NamedTuple):
@@ -102,4 +118,6 @@ class Fault(NamedTuple):
     lost: bool = False
 
 
-Statement: TypeAlias = Declaration | Conditional | Potential | Arc | Clauses | Fault
+Statement: TypeAlias = (
+    Declaration | Conditional | Definition | Potential | Constraint | Arc | Clauses | Fault
+)
