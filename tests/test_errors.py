@@ -75,6 +75,29 @@ def problems(text):
         ("for t in 1..3 { P(X[t] | ‸X[t-1]) else: .5 }", "there are X[1] to X[3]"),
         ("for i in 1..2 { for j in ‸3..1 { P(X[i,j]) = .5 } }", "is empty"),
         ("for t in ‸1..99999999 { P(X[t]) = .5 }", "at most 2,000,000"),
+        ("var Rains define B = not ‸Rians", "Did you mean Rains?"),
+        ("var Rains constraint Rains and ‸Rians", "Did you mean Rains?"),
+        ("var Die in {1..6} define S = ‸Dye + 1 P(B | S) 2: 1 else: 0 constraint S > 2", "Die?"),
+        ("define ‸A = not B define B = A", "cycle: A → B → A"),
+        ("define ‸A = B + 1 define B = A + 1", "cycle: A → B → A"),
+        ("var A, B in {T, F} define ‸A = not B define B = A", "cycle: A → B → A"),
+        ("define ‸A = not B P(B | A) else: .5", "cycle: A → B → A"),
+        (AB + "define ‸B = A", "already has a table on line 2"),
+        (A + W + "define ‸W = not A", "must be Boolean"),
+        (W + "var D in {1..3} define ‸W = D + 1", "whole numbers"),
+        ("var D, S in {1..3} define ‸S = D + D", "can be 4 or 6"),
+        (AB + "define S = ‸A + B", "no integer states"),
+        (W + "constraint ‸W", "not Boolean"),
+        ("var A, B constraint A ‸| B", 'For "or", write or'),
+        ("var A, B in {1..5000} define ‸S = A + B", "at most 16,777,216 pairs"),
+        (AB + "P(C | A, B) = noisy_or(‸A: .5)", "has none for B"),
+        (AB + "P(C | A) = noisy_or(A: .5, ‸B: .5)", "not a parent of C"),
+        (A + "P(C | A) = noisy_or(A: .5, ‸A: .5)", "listed twice"),
+        (A + "P(C | A) = noisy_or(A: .5, leak: 0, ‸leak: 0)", "listed twice"),
+        (A + "P(C | A) = noisy_or(A: ‸80)", "For 80%, write 0.8"),
+        (A + "P(C | A) = noisy_or(A: ‸1/0)", "divides by zero"),
+        (W + "P(C | W) = noisy_or(‸W: .5)", "W is not one"),
+        (A + W + "P(W | A) = noisy_or(‸A: .5)", "W is not one"),
     ],
 )
 def test_place_and_wording(marked, words):
@@ -120,7 +143,9 @@ def test_control_characters_are_escaped():
 
 SOUND = """var W in { a , 1 .. 2 } P( W ) = [ .5 , 1/4 , .25 ] P( X[0] ) = { T : 1 }
 for t in 1 .. 2 { P( X[ t ] | X[ t - 1 ] , W ) = T , * : .5 else : uniform }
-factor( W ) = a : 2 else : 1 arcs Y -> Z P( Q | Y ) = ?"""
+factor( W ) = a : 2 else : 1 arcs Y -> Z P( Q | Y ) = ?
+define S = N - 1 var N in { 1 .. 3 } define D = S > 0 or not Y constraint exactly( 1 , D , Q )
+P( R | D , Y ) = noisy_or( D : .5 , Y : 1 , leak : 0 )"""
 WORDS = re.split(r"\s", SOUND)
 
 

@@ -1,6 +1,7 @@
 """What the statements of a .bn file mean."""
 
 import itertools
+import math
 import re
 from fractions import Fraction
 from pathlib import Path
@@ -49,10 +50,68 @@ def test_rows_are_read_by_label(order):
         ("var A, B factor(A, B) = TT: 10 TF: 1 FT: 1 FF: 10", "A, B", "5/11"),
         ("var A, Free factor(A) = [3, 1]", "A, Free", "3/8"),
         ("P(A) = .5 factor(A) = {T: 1e-400, F: 3e-400}", "A", "1/4"),
+        ("var A, B define C = A or B constraint C", "A", "2/3"),
+        ("var A, B, C constraint A or B constraint not (A and B)", "A, C", "1/4"),
+        ("P(A) = .2 var B constraint A => B", "A", "1/9"),
+        ("define C = B - 1 define B = A + A var A in {1, 2} P(A) = [.9, .1]", "C=3", "1/10"),
+        ("P(C | B) 2: 1 4: 0 define B = A + A var A in {1, 2} P(A) = uniform", "C", "1/2"),
+        ("var A in {1, 2} var B in {9, 3, 2} P(A) = [.9, .1] define B = A + 1", "B=3", "1/10"),
+        ("P(A) = .5 P(B | A) = noisy_or(A: 1/3)", "B", "1/6"),
+        ("P(B) = noisy_or(leak: .1)", "B", "1/10"),
     ],
 )
 def test_meaning(text, event, answer):
     assert exact(text, event) == Fraction(answer)
+
+
+CONFOUNDED = """P(U) = .5  P(X | U) T: .8 F: .2  P(Z | Y) T: .8 F: .1
+P(Y | U, X) TT: .9 TF: .5 FT: .6 FF: .1"""
+NOISY = "P(A) = .5 P(B) = .5 P(Y | A, B) = noisy_or(A: .8, B: .5, leak: .1)"
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "answer"),
+    [
+        (CONFOUNDED, "P(Y=T | X=T)", "21/25"),
+        (CONFOUNDED, "P(Y=T | do(X=T))", "3/4"),
+        (CONFOUNDED, "P(Y=T | do(X=T), Z=T)", "24/25"),
+        (NOISY, "P(Y=T | A=T, B=T)", "91/100"),
+        (NOISY, "P(Y=T)", "119/200"),
+        (NOISY + " define D = A and Y", "P(D=T | do(Y=T))", "1/2"),
+    ],
+)
+def test_interventions_and_leaks(text, query, answer):
+    assert pgm.parse(text).ask(query, exact=True) == Fraction(answer)
+
+
+def test_the_best_explanation_of_a_noisy_or():
+    assert pgm.parse(NOISY).mpe("Y", exact=True).probability == Fraction("0.2275")
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "answer"),
+    [
+        ("rusty_robot", "P(Rusty or Wet)", "7073/25000"),
+        ("rusty_robot", "P(Rains=T | Rusty or Wet)", "11431/14146"),
+        ("rusty_robot", "P(Rains=T | likelihood(Rains: [0.8, 0.2]))", "28/31"),
+        ("burglary", "P(Alarm=T | Burglary=T, Quake=F)", "0.94006"),
+        ("dice", "P(Double=T | Total=8)", "1/5"),
+        ("dice", "P(Red=6 | Total >= 10)", "1/2"),
+        ("colouring", "P(Node[1] = Node[3])", "2/5"),
+    ],
+)
+def test_bundled_models(name, query, answer):
+    assert pgm.load(name).ask(query, exact=True) == Fraction(answer)
+
+
+@pytest.mark.parametrize(("name", "solutions"), [("four_clauses", 24), ("colouring", 30)])
+def test_solutions(name, solutions):
+    assert pgm.load(name).log_partition() == pytest.approx(math.log(solutions))
+
+
+def test_a_long_chain_of_definitions_written_backwards():
+    chain = "for t in 1..3000 { define X[-t] = X[-t-1] + 1 } var X[-3001] in {0, 5}"
+    assert pgm.parse(chain).states("X[-1]") == ("3000", "3005")
 
 
 def test_order_is_that_of_first_declaration():

@@ -50,7 +50,8 @@ def read_items(text: str) -> list[Item]:
 
 def read_formula(text: str) -> Formula:
     reader = ExpressionReader(Source(text))
-    return reader.formula(*parts(parse_tree(reader.source, "lone_formula")))
+    [formula] = parts(parse_tree(reader.source, "lone_formula"))
+    return reader.formula(formula)
 
 
 def read_names(text: str) -> list[str]:

@@ -33,7 +33,7 @@ from pgm.structure.statements import (
     Word,
 )
 from pgm.structure.tables import TableReader
-from pgm_solvers.ir import Cells, Clause, Factor, FactorGraph, Table, is_unknown
+from pgm_solvers.ir import Cells, Clause, Factor, FactorGraph, Gate, Table, is_unknown
 from pgm_solvers.terms import constraint
 
 MOST_PROBLEMS = 100
@@ -56,7 +56,7 @@ class _Builder:
         self.written: dict[int, Word] = {}  # where each variable's table is
         self.others: list[Factor] = []
         self.formulas: dict[int, Formula] = {}  # by the id of the factor
-        self.unsettled: set[int] = set()  # variables whose states a faulty definition was to give
+        self.unsettled: set[int] = set()  # those whose definitions are yet to come, or faulty
         self.shared: dict[object, Any] = {}  # what the passes of a loop have in common
         self.cells = 0
         self.hidden = 0  # how many variables have no name; they are numbered last
@@ -182,7 +182,7 @@ class _Builder:
         found: dict[int, Definition] = {}
         self._each(self._all(Definition), lambda d: found.setdefault(self._claim(d.child), d))
         inputs = {v: logic.inputs(d.formula, self.variables) for v, d in found.items()}
-        self.unsettled = {v for v in found if not self.declared[self.variables.names[v]]}
+        self.unsettled = set(found)
         self._each((found[v] for v in parents_first(inputs, self._report_cycle)), self._definition)
 
     def _definition(self, statement: Definition) -> None:
@@ -294,7 +294,7 @@ class _Builder:
 
     def _add_unknown_tables(self) -> None:
         """In a model with P(…), a variable that no factor weighs needs a table of its own."""
-        if self.own:
+        if not all(isinstance(factor, Gate) for factor in self.own.values()):
             weighed = {variable for factor in self.others for variable in factor.scope}
             for variable in range(len(self.variables)):
                 if variable not in self.own and variable not in weighed:

@@ -51,7 +51,8 @@ def conjuncts(formula: Formula) -> list[Formula]:
 def show(formula: Formula, within: int = -1) -> str:
     """The formula as text, with the parentheses that it needs `within` an operator of that rank."""
     if isinstance(formula, Word):
-        return formula.text if formula.literal else quote(formula.text)
+        text = formula.text if formula.literal else quote(formula.text)
+        return f"({text})" if text[0] == "-" and within == _LOOSEST_FIRST.index("-") else text
     operator, operands, _ = formula
     if operator in COUNTERS:
         return f"{operator}({', '.join(map(show, operands))})"

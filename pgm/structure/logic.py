@@ -17,7 +17,7 @@ MOST_PAIRS = 2**24  # of a running total and the next variable's state
 
 
 def inputs(formula: Formula, variables: Variables) -> tuple[int, ...]:
-    """The variables that it may read. This needs no states, so it can come before they are known."""
+    """The variables that it may read. This can be asked before their states are known."""
     found = (variables.numbers.get(word.text) for word in words(formula))
     return tuple(dict.fromkeys(variable for variable in found if variable is not None))
 

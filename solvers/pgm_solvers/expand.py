@@ -27,6 +27,7 @@ from pgm_solvers.terms import constraint, scope_of, total
 SMALL = 256
 """A factor with at most this many cells becomes one table."""
 
+_MOST_AXES = 16  # variables with one state add axes but no cells
 _BYTES_PER_CELL = 48  # while the tables are made and laid end to end
 
 
@@ -90,7 +91,7 @@ class Expansion:
             self._add_gate(parts, gate.totals, gate.child)
 
     def _is_small(self, scope: Sequence[int]) -> bool:
-        return math.prod(self.sizes[variable] for variable in scope[:SMALL]) <= SMALL
+        return len(scope) <= _MOST_AXES and math.prod(self.sizes[v] for v in scope) <= SMALL
 
     def _new_variable(self, size: int) -> int:
         self.sizes.append(size)
@@ -112,14 +113,15 @@ class Expansion:
         """Each link is true if the one before is, or its own cause acts."""
         last = len(factor.strengths) - 1
         before = self._new_variable(2)
-        self.add(NoisyOr((before,), (0,), (), factor.leak, before))
+        links = [NoisyOr((before,), (0,), (), factor.leak, before)]
         for i, strength in enumerate(factor.strengths):
             link, true = (
                 (factor.child, factor.true[-1]) if i == last else (self._new_variable(2), 0)
             )
             scope, states = (before, factor.scope[i], link), (0, factor.true[i], true)
-            self.add(NoisyOr(scope, states, (Fraction(1), strength), Fraction(0), link))
+            links.append(NoisyOr(scope, states, (Fraction(1), strength), Fraction(0), link))
             before = link
+        self.tables += (tabulate(link, self.sizes) for link in links)
 
     def _shrink(self, term: Term) -> Term:
         """The same test, over few enough variables for one table."""
