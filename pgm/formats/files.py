@@ -3,6 +3,7 @@
 import glob
 import importlib
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +13,11 @@ from pgm.structure.statements import Statement
 MOST_CHARACTERS = 2**28
 
 # Readers are imported when first needed, which keeps start-up short.
-_READERS = {".bn": "pgm.language.statements:read_statements", ".bif": "pgm.formats.bif:read"}
+_READERS = {
+    ".bn": "pgm.language.statements:read_statements",
+    ".bif": "pgm.formats.bif:read",
+    **dict.fromkeys([".cnf", ".dimacs", ".wcnf", ".pcnf", ".pwcnf"], "pgm.formats.dimacs:read"),
+}
 
 
 def bundled() -> dict[str, Path]:
@@ -37,7 +42,11 @@ def locate(model: str | os.PathLike[str]) -> Path:
 
 
 def extension(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """
+    >>> extension(Path("a.BIF.gz")), extension(Path("track2.mcc2020_wcnf"))
+    ('.bif', '.wcnf')
+    """
+    return re.sub(r"^\.mcc[0-9]+_", ".", Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
 def read_source(path: Path) -> Source:

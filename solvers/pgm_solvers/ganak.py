@@ -137,7 +137,8 @@ def _ask_child(job: bytes) -> bytes:
         raise CounterFailed(f"Ganak could not be started ({error.strerror})") from None
     with contextlib.suppress(BrokenPipeError), child:
         try:
-            assert child.stdin and child.stdout
+            assert child.stdin
+            assert child.stdout
             child.stdin.write(job)
             child.stdin.flush()  # and left open: the system closes it however we end
             with DefaultSelector() as selector:
