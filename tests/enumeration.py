@@ -38,13 +38,15 @@ def weight(factor, world):
 def joint(graph, evidence=None):
     """The exact weight of every world, with an axis for each variable.
 
-    A hidden variable's axis has length 1, and holds the best that its states can do.
+    A hidden variable's axis has length 1, and holds the weight of any state that fits.
     """
     table = np.full(graph.sizes, Fraction(0))
     allowed = [(evidence or {}).get(v, range(size)) for v, size in enumerate(graph.sizes)]
     for world in itertools.product(*allowed):
         table[world] = Fraction(math.prod(weight(factor, world) for factor in graph.factors))
-    return table.max(tuple(graph.hidden), keepdims=True) if graph.hidden else table
+    for axis in graph.hidden:
+        table = np.take_along_axis(table, abs(table).argmax(axis, keepdims=True), axis)
+    return table
 
 
 def summed(table, keep):

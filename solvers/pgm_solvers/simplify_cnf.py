@@ -7,13 +7,47 @@ from fractions import Fraction
 from functools import cache
 
 from pgm_solvers.cnf import Cnf
-from pgm_solvers.limits import ZeroWeight
+from pgm_solvers.ir import Clause, FactorGraph
+from pgm_solvers.limits import ZeroWeight, check_time
 
 Literals = frozenset[int]
 
-_MOST_USES = 64  # of a variable, in each sign, for it to be resolved away
+_MANY_CLAUSES = 50
+_MOST_RESOLVENTS = 256  # that are tried for one variable
 _TRUTH_TABLE = 10  # variables, up to which a definition is found by trying every assignment
 _BACKBONE_EFFORT = 3_000_000  # propagations and literals read, in all
+
+
+def tightened(graph: FactorGraph) -> FactorGraph:
+    """The same distribution, with the graph's clauses simplified if there are many."""
+    clauses = [factor.literals for factor in graph.factors if isinstance(factor, Clause)]
+    if len(clauses) < _MANY_CLAUSES:
+        return graph
+    hidden = frozenset(variable + 1 for variable in graph.hidden)
+    try:
+        simplifier = Simplifier(Cnf(len(graph.sizes), clauses, {}, hidden))
+        simplifier.fix_backbone()
+        simplifier.tighten()
+        clauses = simplifier.equivalent_clauses()
+    except ZeroWeight:
+        clauses = [()]
+    others = (factor for factor in graph.factors if not isinstance(factor, Clause))
+    return graph._replace(factors=(*others, *map(Clause, clauses)))
+
+
+def simplified(formula: Cnf) -> tuple[Cnf, Fraction]:
+    """A narrower formula, and the factor that its count lacks."""
+    simplifier = Simplifier(formula)
+    for step in (
+        simplifier.tighten,
+        simplifier.resolve_away,
+        simplifier.fix_backbone,
+        simplifier.tighten,
+        simplifier.resolve_away,
+    ):
+        check_time()
+        step()
+    return simplifier.remainder()
 
 
 class Simplifier:
@@ -79,6 +113,7 @@ class Simplifier:
             doubtful = {lit for lit in solver.get_model() if self.uses[lit]} if verdict else set()
             read = 0
             for literal in sorted(doubtful, key=abs):
+                check_time()
                 if literal not in doubtful:
                     continue
                 if solver.accum_stats()["propagations"] + read > _BACKBONE_EFFORT:
@@ -123,7 +158,7 @@ class Simplifier:
     def _resolvents(self, variable: int) -> list[Literals] | None:
         """What the variable's clauses say about the others, unless that is any more complex."""
         with_it, against = self.uses[variable], self.uses[-variable]
-        if len(with_it) * len(against) > _MOST_USES * 4:
+        if len(with_it) * len(against) > _MOST_RESOLVENTS:
             return None
         found: dict[Literals, None] = {}
         for one in with_it:
