@@ -8,8 +8,9 @@ The names in `__all__` are the public interface. The sub-packages are not part o
 """
 
 from pgm.api import limits, load, network, parse
-from pgm.errors import Error, ImpossibleEvidence, InputWarning, TooLarge
+from pgm.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
 from pgm.model import Model
+from pgm.results.counts import Satisfiability
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment
 
@@ -20,7 +21,9 @@ __all__ = [
     "InputWarning",
     "Marginals",
     "Model",
+    "Satisfiability",
     "Table",
+    "TimedOut",
     "TooLarge",
     "limits",
     "load",

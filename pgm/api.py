@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -17,11 +18,15 @@ from pgm_solvers import limits as budget
 
 def load(model: str | os.PathLike[str]) -> Model:
     """Read a model file, which may be gzipped, or a bundled model by its name."""
+    if not isinstance(model, str | os.PathLike):
+        raise Error(f"load takes a path or the name of a bundled model, not {model!r}.")
     return Model(build(read_file(locate(model))))
 
 
 def parse(text: str) -> Model:
     """Read the text of a .bn file."""
+    if not isinstance(text, str):
+        raise Error(f"parse takes the text of a model, not {text!r}. For a file, use load.")
     if not (statements := read_statements(Source(text.removeprefix("\ufeff"), "<text>"))):
         raise Error("this text holds no model: it declares no variables.")
     return Model(build(statements))
@@ -46,10 +51,17 @@ def network(
 
 
 @contextmanager
-def limits(*, memory: int | str | None = None) -> Iterator[None]:
-    """Within this block, a job's tables may take `memory`: bytes, or a size such as "512M"."""
+def limits(*, memory: int | str | None = None, timeout: float | None = None) -> Iterator[None]:
+    """Within this block, a job's tables may take `memory`: bytes, or a size such as "512M".
+
+    Work that is still running `timeout` seconds after the block began raises `TimedOut`.
+    """
     current = budget.limits.get()
-    token = budget.limits.set(current if memory is None else current._replace(memory=size(memory)))
+    if memory is not None:
+        current = current._replace(memory=size(memory))
+    if timeout is not None:
+        current = current._replace(deadline=min(current.deadline, time.monotonic() + timeout))
+    token = budget.limits.set(current)
     try:
         yield
     finally:

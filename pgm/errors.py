@@ -125,6 +125,10 @@ class TooLarge(Error):
     """The job, or the input, is past a limit."""
 
 
+class TimedOut(Error):
+    """The time limit passed before there was an answer."""
+
+
 class InputWarning(UserWarning):
     """The input was read, but something in it is doubtful."""
 

@@ -1,19 +1,25 @@
 """The public face of a model."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
 
 from pgm.errors import Error, plural
-from pgm.inference import answer
+from pgm.inference import answer, counting
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Given, Setting, read_given
 from pgm.inference.engine import Engine
 from pgm.language.queries import ProbabilityQuery, read_query
+from pgm.results.counts import Satisfiability
 from pgm.results.display import Result
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
 from pgm.structure.network import Network
 from pgm_solvers.arithmetic import Number, log
+
+Names: TypeAlias = str | Iterable[str]
+"""One name, or several."""
 
 
 class Model:
@@ -98,6 +104,21 @@ class Model:
             raise Error("name at least one variable; for all of them, use mpe.")
         variables = [self._names.find(name) for name in names]
         return answer.most_probable(self._engine, variables, self._read(given), exact=exact)
+
+    def count(
+        self, given: Given = None, over: Names | None = None, *, exact: bool = False
+    ) -> int | Decimal | Fraction:
+        """Z: the number of solutions, or their weight. `over` projects them onto some variables."""
+        shown = None if over is None else self._find(over)
+        return counting.count(self._engine, self._read(given), shown, exact=exact).value
+
+    def sat(self, given: Given = None) -> Satisfiability:
+        """Whether any assignment is possible, with a witness."""
+        return counting.satisfiability(self._engine, self._read(given))
+
+    def _find(self, names: Names) -> list[int]:
+        several = isinstance(names, Iterable) and not isinstance(names, str)
+        return [self._names.find(name) for name in (names if several else [str(names)])]
 
     def _read(self, given: Given) -> list[Condition]:
         return read_given(self._network, given)

@@ -9,6 +9,7 @@ import pytest
 from running import cli, cli_json
 
 import pgm
+from pgm.formats.files import bundled
 from pgm.shell.define import COMMANDS
 
 ROBOT = "rusty_robot"
@@ -93,11 +94,13 @@ def test_check_reports_every_error_of_every_file(tmp_path):
     assert second == {"file": ROBOT, "ok": True, "errors": []}
 
 
-def test_every_example_is_listed_and_prints_as_a_model():
+def test_every_example_is_listed_and_prints_as_a_model(tmp_path):
     [listed] = cli_json("examples")
     assert ROBOT in listed["examples"]
     for name in listed["examples"]:
-        assert pgm.parse(cli("examples", name).stdout).variables == pgm.load(name).variables
+        copy = tmp_path / bundled()[name].name
+        copy.write_text(cli("examples", name).stdout, encoding="utf-8")
+        assert pgm.load(copy).variables == pgm.load(name).variables
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from pgm_solvers import ganak
 from pgm_solvers.cnf import Cnf
-from pgm_solvers.limits import Limits, OutOfTime, limits
+from pgm_solvers.limits import CounterFailed, Limits, OutOfTime, limits
 
 needs_ganak = pytest.mark.skipif(not ganak.is_installed(), reason="pyganak is not installed")
 
@@ -169,5 +169,5 @@ def test_no_process_is_left_behind(victim, sent, said):
 
 def test_says_when_it_is_not_installed(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyganak", None)
-    with pytest.raises(ganak.CounterFailed, match="not installed for this platform"):
+    with pytest.raises(CounterFailed, match="not installed for this platform"):
         ganak.count(Cnf(1, [], {}))

@@ -41,6 +41,12 @@ def locate(model: str | os.PathLike[str]) -> Path:
     raise Error(f"no file or bundled model named {model}. {mend}")
 
 
+def is_path(text: str) -> bool:
+    """Whether an argument that could be a formula names a model: a lone word does, or a path."""
+    word = re.fullmatch(r"[\w.-]+", text) or re.match(r'[^"(]*[/\\]', text)
+    return bool(word) or os.path.exists(text) or extension(Path(text)) in _READERS
+
+
 def extension(path: Path) -> str:
     """
     >>> extension(Path("a.BIF.gz")), extension(Path("track2.mcc2020_wcnf"))

@@ -6,14 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm.errors import Error, ImpossibleEvidence, TooLarge, listing
+from pgm.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing
 from pgm.inference.conditions import Condition, Setting, Weighting, observed
 from pgm.results.display import show_bytes, show_count
 from pgm.structure.network import Network
 from pgm_solvers import solve
 from pgm_solvers.arithmetic import Weights, nonzero
-from pgm_solvers.ir import Cells, FactorGraph, Table
-from pgm_solvers.limits import MissingTable, OverBudget, ZeroWeight, limits
+from pgm_solvers.ir import Cells, Clause, FactorGraph, Table
+from pgm_solvers.limits import (
+    CounterFailed,
+    MissingTable,
+    OutOfTime,
+    OverBudget,
+    ZeroWeight,
+    limits,
+)
 from pgm_solvers.prepare import Planner, remember
 
 
@@ -24,11 +31,16 @@ class Engine:
 
     @cached_property
     def _planner(self) -> Planner:
-        return Planner(self.network.graph)
-
-    def graph(self, given: Sequence[Condition]) -> FactorGraph:
-        """The model's graph, cut by the interventions, with a factor for each formula."""
         graph = self.network.graph
+        if any(isinstance(factor, Clause) for factor in graph.factors):
+            from pgm_solvers.simplify_cnf import tightened
+
+            graph = tightened(graph)
+        return Planner(graph)
+
+    def graph(self, given: Sequence[Condition], base: FactorGraph | None = None) -> FactorGraph:
+        """The model's graph, cut by the interventions, with a factor for each formula."""
+        graph = base or self.network.graph
         set_to: dict[int, Setting] = {}
         for setting in (c for c in given if isinstance(c, Setting)):
             if set_to.setdefault(setting.variable, setting) != setting:
@@ -43,7 +55,7 @@ class Engine:
         if not changes:
             return self._planner
         key = tuple(map(str, changes))
-        planner = self._variants.get(key) or Planner(self.graph(changes))
+        planner = self._variants.get(key) or Planner(self.graph(changes, self._planner.graph))
         remember(self._variants, key, planner, most=4)
         return planner
 
@@ -70,6 +82,10 @@ class Engine:
             raise Error(f"this needs {heading}, which has no numbers yet.") from None
         except OverBudget as plan:
             raise too_large(plan) from None
+        except OutOfTime:
+            raise TimedOut("stopped: the time limit passed before there was an answer.") from None
+        except CounterFailed as failure:
+            raise TooLarge(f"this is too wide to count by elimination, and {failure}.") from None
 
     def _impossible(self, given: Sequence[Condition]) -> ImpossibleEvidence:
         settings: list[Condition] = [c for c in given if isinstance(c, Setting)]

@@ -1,18 +1,33 @@
 """The commands that work in the shell, in the REPL and in scripts alike."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import click
 
 from pgm import api
-from pgm.errors import Error, nearest, plural, printable
+from pgm.errors import Error, TimedOut, nearest, plural, printable
 from pgm.formats.files import bundled, read_source
+from pgm.inference import counting
+from pgm.inference.conditions import read_given
 from pgm.inference.summary import summary
-from pgm.language.queries import read_names
+from pgm.language.queries import read_items, read_names, read_query
+from pgm.language.statements import formula_model
 from pgm.model import Model, engine_of, respond
 from pgm.results.display import Report, Result, columns
-from pgm.shell.define import command, exact_option, given_option, memory_option, model_argument
+from pgm.shell.define import (
+    Subject,
+    command,
+    exact_option,
+    given_option,
+    memory_option,
+    model_argument,
+    subject_argument,
+    timeout_option,
+)
 from pgm.shell.output import complain
+from pgm.structure.builder import build
+from pgm.structure.statements import Operation, Word
 
 
 def names_in(model: Model, arguments: tuple[str, ...]) -> list[str]:
@@ -22,17 +37,27 @@ def names_in(model: Model, arguments: tuple[str, ...]) -> list[str]:
 
 
 @command("ask")
-@model_argument
-@click.argument("queries", metavar="QUERY...", nargs=-1, required=True)
+@subject_argument("[MODEL] QUERY...")
 @given_option
 @exact_option
 @memory_option
-def ask(model: Model, queries: tuple[str, ...], given: str, exact: bool) -> Iterator[Result]:
-    """Answer queries.
+def ask(subject: Subject, given: str, exact: bool) -> Iterator[Result]:
+    """Answer queries. With no model, their variables are fair coins.
 
     Example: pgm ask rusty_robot 'P(Rains | Wet=F)'
     """
-    return (respond(model, query, given, exact=exact) for query in queries)
+    if not subject.words:
+        raise click.UsageError("Missing argument 'QUERY...'.")
+    for query in subject.words:
+        yield respond(subject.model or coins(query, given), query, given, exact=exact)
+
+
+def coins(query: str, given: str) -> Model:
+    """The model that a query stands on when there is none."""
+    items = [*chain.from_iterable(read_query(query)), *read_items(given)]
+    formulas = [item for item in items if isinstance(item, Word | Operation)]
+    click.echo("There is no model, so each variable is a fair coin.", err=True)
+    return Model(build(formula_model(formulas, hold=False)))
 
 
 @command("marginals")
@@ -73,6 +98,49 @@ def map_(model: Model, names: tuple[str, ...], given: str, exact: bool) -> Resul
     Example: pgm map rusty_robot Rains Outside --given Rusty
     """
     return model.map(*names_in(model, names), given=given, exact=exact)
+
+
+@command("count")
+@subject_argument()
+@click.option("--over", metavar="VAR,...", multiple=True, help="Count states of these alone.")
+@click.option("--competition", is_flag=True, help="Print the Model Counting Competition's lines.")
+@given_option
+@exact_option
+@memory_option
+@timeout_option
+def count(
+    subject: Subject, over: tuple[str, ...], competition: bool, given: str, exact: bool
+) -> Result:
+    """Count the solutions exactly, or add up their weights.
+
+    Example: pgm count four_clauses --over x,y
+    """
+    model, given = subject.with_formula(given)
+    engine = engine_of(model)
+    shown = [engine.network.variables.find(n) for n in names_in(model, over)] if over else None
+    try:
+        found = counting.count(engine, read_given(engine.network, given), shown, exact=exact)
+    except TimedOut:
+        click.echo("s UNKNOWN\n" * competition, nl=False)
+        raise
+    if not competition:
+        return found
+    satisfiable = bool(found.value or (found.is_weighted and model.sat(given)))
+    return Report(found.for_competition(satisfiable=satisfiable), found.to_json())
+
+
+@command("sat")
+@subject_argument()
+@given_option
+@memory_option
+@timeout_option
+def sat(subject: Subject, given: str) -> Result:
+    """Say whether anything satisfies a model or a formula, with a witness.
+
+    Example: pgm sat colouring
+    """
+    model, given = subject.with_formula(given)
+    return model.sat(given)
 
 
 @command("info")

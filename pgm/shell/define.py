@@ -2,15 +2,19 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from pgm import api
 from pgm.errors import Error
+from pgm.formats.files import is_path
+from pgm.language.queries import read_formula
+from pgm.language.statements import formula_model
 from pgm.model import Model
 from pgm.results.display import Result
 from pgm.shell.output import show
+from pgm.structure.builder import build
 
 Action = Callable[..., Result | Iterator[Result] | None]
 
@@ -30,6 +34,32 @@ class _ModelType(click.ParamType[Model, str]):
             current: Callable[[], Model] = ctx.obj
             return current()
         return api.load(value)
+
+
+class Subject(NamedTuple):
+    """What a command is about: a model if the first word names one, and the words that follow."""
+
+    model: Model | None
+    words: tuple[str, ...]
+
+    def with_formula(self, given: str) -> tuple[Model, str]:
+        """The words are a formula: the model itself, or more evidence if there is one."""
+        text = " ".join(self.words)
+        if self.model is not None:
+            return self.model, ", ".join(filter(None, [text, given]))
+        return Model(build(formula_model([read_formula(text)], hold=True))), given
+
+
+def _subject(ctx: click.Context, _: click.Parameter, words: tuple[str, ...]) -> Subject:
+    # The REPL parts `x or y` into words, and with no model the first of them is no file.
+    typed_formula = ctx.obj is not None and len(words) > 1
+    if words[0] == CURRENT or (is_path(words[0]) and not typed_formula):
+        return Subject(_ModelType().convert(words[0], None, ctx), words[1:])
+    return Subject(None, words)
+
+
+def subject_argument(metavar: str = "MODEL|FORMULA") -> Callable[[Action], Action]:
+    return click.argument("subject", metavar=metavar, nargs=-1, required=True, callback=_subject)
 
 
 def _memory(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
@@ -56,13 +86,22 @@ memory_option = click.option(
 )
 
 
+timeout_option = click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    help="Give up after this long.",
+)
+
+
 def command(name: str) -> Callable[[Action], click.Command]:
     """Register a command. It gains `--json`, and runs within the limits that its options set."""
 
     def register(action: Action) -> click.Command:
         @functools.wraps(action)
-        def run(*, as_json: bool, memory: int | None = None, **arguments: Any) -> None:
-            with api.limits(memory=memory):
+        def run(*, as_json: bool, **arguments: Any) -> None:
+            limits = {name: arguments.pop(name, None) for name in ("memory", "timeout")}
+            with api.limits(**limits):
                 results = action(**arguments)
                 for result in [results] if isinstance(results, Result) else results or ():
                     show(result, as_json=as_json)

@@ -103,7 +103,8 @@ class Repl:
         takes = [parameter.name for parameter in command.params]
         if evidence and "given" not in takes:
             raise Error(f"{name} takes no evidence.")
-        front = [CURRENT] * ("model" in takes) + ["--given", evidence] * bool(evidence)
+        current = "model" in takes or ("subject" in takes and not self.workspace.is_empty)
+        front = [CURRENT] * current + ["--given", evidence] * bool(evidence)
         with command.make_context(name, [*front, *arguments], obj=self.workspace.model) as context:
             command.invoke(context)
 
@@ -163,8 +164,8 @@ class Repl:
             raise self._no_command(name)
         text = self.commands[name].get_help(click.Context(self.commands[name], info_name=name))
         # The model is the current one here, so it leaves the usage and the example.
-        if any(parameter.name == "model" for parameter in self.commands[name].params):
-            text = re.sub(rf" MODEL\b(\|FORMULA)?|(?<=pgm {name}) \S+", "", text, count=2)
+        if any(parameter.name in ("model", "subject") for parameter in self.commands[name].params):
+            text = re.sub(rf" \[?MODEL\b\]?(?!\|)|MODEL\||(?<=pgm {name}) \S+", "", text, count=2)
         return text.replace("Example: pgm ", "Example: ")
 
 

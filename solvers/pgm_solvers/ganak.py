@@ -14,15 +14,11 @@ from fractions import Fraction
 from importlib.util import find_spec
 
 from pgm_solvers.cnf import Cnf
-from pgm_solvers.limits import check_time, limits
+from pgm_solvers.limits import CounterFailed, check_time, limits
 
 _REACH = 1000  # floats have all their digits from 2**-_REACH to 2**_REACH
 _BITS = 128  # of precision, where nothing can cancel
 _WIDE = Context(prec=30, Emax=MAX_EMAX, Emin=MIN_EMIN)
-
-
-class CounterFailed(Exception):
-    """Ganak gave no answer. The argument says why."""
 
 
 def is_installed() -> bool:

@@ -29,6 +29,10 @@ class OutOfTime(Exception):
     """The deadline has passed."""
 
 
+class CounterFailed(Exception):
+    """Ganak gave no answer. The argument says why."""
+
+
 class ZeroWeight(Exception):
     """No assignment agrees with the evidence."""
 

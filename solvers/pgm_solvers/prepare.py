@@ -103,7 +103,7 @@ class Planner:
         flat = self.flat
         tier.expect(3e-5 * len(self.tables) + 1e-6 * len(flat.values))
         needed = np.zeros(len(flat.sizes), np.bool_)
-        needed[: len(self.graph.sizes)] = task.purpose == MARGINALS
+        needed[: len(self.graph.sizes)] = task.purpose == MARGINALS or bool(self.graph.hidden)
         needed[[*task.keep, *task.maximise, *evidence]] = True
         used = relevant_tables(flat, needed)
         unknown = used[flat.first_cell[used] == flat.first_cell[used + 1]]

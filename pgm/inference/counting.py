@@ -1,0 +1,57 @@
+"""Z itself: how much it is, and whether it is more than 0."""
+
+from collections.abc import Collection, Sequence
+
+from pgm.errors import Error, listing
+from pgm.inference.conditions import Condition, observed
+from pgm.inference.engine import Engine
+from pgm.results.counts import Count, Satisfiability
+from pgm.structure.network import Network
+from pgm_solvers.ir import Cells, Factor, FactorGraph, Table, is_unknown, is_weighted
+
+
+def count(
+    engine: Engine, given: Sequence[Condition], over: Collection[int] | None, *, exact: bool
+) -> Count:
+    from pgm_solvers.count import count as solve
+
+    with engine.answering(given, signed=True):
+        graph = counted_graph(engine, given, over)
+        value, method = solve(graph, observed(given), exact=exact)
+    return Count(value, method, bool(graph.hidden), tuple(map(str, given)))
+
+
+def counted_graph(
+    engine: Engine, given: Sequence[Condition], over: Collection[int] | None
+) -> FactorGraph:
+    graph = engine.graph(given)
+    if over is None:
+        return graph
+    hidden = frozenset(range(len(graph.sizes))) - set(over)
+    factors = tuple(_projected(engine.network, factor, hidden) for factor in graph.factors)
+    return FactorGraph(graph.sizes, factors, hidden)
+
+
+def _projected(network: Network, factor: Factor, hidden: frozenset[int]) -> Factor:
+    """A hidden variable's own weights say only which of its states are possible."""
+    if hidden.isdisjoint(factor.scope) or is_unknown(factor) or not is_weighted(factor):
+        return factor
+    if isinstance(factor, Table) and factor.cells and len(factor.scope) == 1:
+        return Table(factor.scope, Cells(1.0 * (factor.cells.floats != 0)))
+    joined = listing([network.variables.shown(variable) for variable in factor.scope])
+    raise Error(
+        f"a table of weights joins {joined}, so a projected count must keep them all. "
+        "To sum variables out, ask P(…)."
+    )
+
+
+def satisfiability(engine: Engine, given: Sequence[Condition]) -> Satisfiability:
+    from pgm_solvers.sat import satisfy
+
+    names = engine.network.variables
+    with engine.answering(given, signed=True):
+        states, method = satisfy(engine.graph(given), observed(given))
+    if states is None:
+        return Satisfiability(None, method)
+    chosen = (domain.names[state] for domain, state in zip(names.domains, states, strict=True))
+    return Satisfiability(tuple(zip(names.names, chosen, strict=True)), method)

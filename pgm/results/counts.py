@@ -1,0 +1,98 @@
+"""The answers of `count` and `sat`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from pgm.results.display import Result, columns, exactly
+from pgm.structure.names import quote, quote_state
+from pgm_solvers.arithmetic import log
+
+_METHODS = {
+    "elimination": "variable elimination",
+    "ganak": "Ganak, whose cache trusts hashes: there is a very small chance of error",
+    "glucose": "the SAT solver Glucose",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Count(Result):
+    value: int | Decimal | Fraction
+    method: str
+    is_projected: bool
+    given: tuple[str, ...]
+
+    @property
+    def is_weighted(self) -> bool:
+        return not isinstance(self.value, int)
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self.value, Decimal):
+            return exactly(self.value)
+        return f"{self.value:f}" if -5 < self.value.adjusted() < 15 else f"{self.value:e}"
+
+    @property
+    def log10(self) -> float:
+        """Of its size, whatever its sign."""
+        value = self.value  # abs() would round a Decimal to the range of the current context
+        size = value.copy_abs() if isinstance(value, Decimal) else abs(Fraction(value))
+        return log(size) / math.log(10)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "count": self.text,
+            "log10": self.log10 if self.value else None,
+            "weighted": self.is_weighted,
+            "projected": self.is_projected,
+            "given": list(self.given),
+            "method": self.method,
+        }
+
+    def __str__(self) -> str:
+        what = "weighted count" if self.is_weighted else "count of solutions"
+        given = f" with {', '.join(self.given)}" if self.given else ""
+        what = f"{'projected ' * self.is_projected}{what}{given}"
+        return f"{self.text}\n  the {what}, by {_METHODS[self.method]}"
+
+    def for_competition(self, *, satisfiable: bool) -> str:
+        """The output lines of the Model Counting Competition's format, version 1.1."""
+        notation = {int: "arb int", Fraction: "arb frac", Decimal: "double prec-sci"}
+        value = f"{self.value:e}" if isinstance(self.value, Decimal) else self.text
+        return "\n".join(
+            [
+                f"c o counted by {_METHODS[self.method]}",
+                "s SATISFIABLE" if satisfiable else "s UNSATISFIABLE",
+                f"c s type {'p' * self.is_projected}{'w' * self.is_weighted}mc",
+                f"c s {'neg' * (self.value < 0)}log10-estimate {self.log10:.15g}",
+                f"c s exact {notation[type(self.value)]} {value}",
+            ]
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Satisfiability(Result):
+    """True if some assignment has a weight other than 0."""
+
+    _witness: tuple[tuple[str, str], ...] | None
+    method: str
+
+    @property
+    def witness(self) -> Mapping[str, str] | None:
+        """The state of each variable in one such assignment."""
+        return None if self._witness is None else dict(self._witness)
+
+    def __bool__(self) -> bool:
+        return self._witness is not None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"satisfiable": bool(self), "witness": self.witness, "method": self.method}
+
+    def __str__(self) -> str:
+        if self._witness is None:
+            return f"Unsatisfiable, by {_METHODS[self.method]}."
+        rows = [[quote(name), quote_state(state)] for name, state in self._witness]
+        return "\n".join([f"Satisfiable, by {_METHODS[self.method]}. A witness:", *columns(rows)])
