@@ -18,11 +18,13 @@ import pgm
 CORPUS = Path(os.environ.get("PGM_CORPUS") or sys.exit("Set PGM_CORPUS to the corpus folder."))
 
 
-def networks(least: int = 0) -> Iterator[tuple[str, pgm.Model, dict[str, Any]]]:
+def networks(
+    least: int = 0, only: Sequence[str] = ()
+) -> Iterator[tuple[str, pgm.Model, dict[str, Any]]]:
     """Each network of at least that many variables, with its answers; or those named in argv."""
     for path in sorted((CORPUS / "networks" / "answers").glob("*.json")):
         answers = json.loads(path.read_text())
-        if answers["variables"] >= least and path.stem in (sys.argv[1:] or [path.stem]):
+        if answers["variables"] >= least and path.stem in (sys.argv[1:] or only or [path.stem]):
             yield path.stem, pgm.load(CORPUS / "networks" / answers["network"]), answers
 
 

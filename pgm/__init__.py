@@ -7,17 +7,23 @@ Fraction(259, 394)
 The names in `__all__` are the public interface. The sub-packages are not part of it.
 """
 
-from pgm.api import limits, load, network, parse
+from pgm.api import explain, limits, load, network, parse
 from pgm.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
 from pgm.model import Model
 from pgm.results.counts import Satisfiability
+from pgm.results.estimates import Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment
+from pgm.results.verdicts import Independence, Verdict
+from pgm.working.explanation import Explanation
 
 __all__ = [
     "Assignment",
     "Error",
+    "Estimate",
+    "Explanation",
     "ImpossibleEvidence",
+    "Independence",
     "InputWarning",
     "Marginals",
     "Model",
@@ -25,6 +31,8 @@ __all__ = [
     "Table",
     "TimedOut",
     "TooLarge",
+    "Verdict",
+    "explain",
     "limits",
     "load",
     "network",

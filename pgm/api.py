@@ -9,10 +9,12 @@ from typing import Any
 
 from pgm.errors import Error, Source
 from pgm.formats.files import locate, read_file
+from pgm.inference.conditions import Given
 from pgm.language.statements import read_statements
-from pgm.model import Model
+from pgm.model import Model, Names, working
 from pgm.structure import from_python
 from pgm.structure.builder import build
+from pgm.working.explanation import Explanation
 from pgm_solvers import limits as budget
 
 
@@ -48,6 +50,18 @@ def network(
     """
     given = ({} if mapping is None else mapping for mapping in (states, tables))
     return Model(build(list(from_python.statements(arcs, *given))))
+
+
+def explain(
+    model: Model,
+    query: str | None = None,
+    given: Given = None,
+    *,
+    order: Names = (),
+    exact: bool = False,
+) -> Explanation:
+    """The working of a P(…) query, or with none of the count. `order` is summed out first."""
+    return Explanation(working(model, query, given, order, exact=exact))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from numbers import Integral
 from typing import Any, NamedTuple
 
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -162,3 +163,9 @@ def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def require_whole(what: str, number: Any, least: int) -> int:
+    if isinstance(number, bool) or not isinstance(number, Integral) or int(number) < least:
+        raise Error(f"{what} must be a whole number of at least {least:,}, not {number!r}.")
+    return int(number)

@@ -3,20 +3,30 @@
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pgm.errors import Error, plural
-from pgm.inference import answer, counting
+from pgm.inference import answer, counting, graphs
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Given, Setting, read_given
 from pgm.inference.engine import Engine
 from pgm.language.queries import ProbabilityQuery, read_query
 from pgm.results.counts import Satisfiability
 from pgm.results.display import Result
+from pgm.results.estimates import Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
+from pgm.results.verdicts import Independence
 from pgm.structure.network import Network
+from pgm.working.explanation import Working
 from pgm_solvers.arithmetic import Number, log
+from pgm_solvers.separation import find_active_path
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+SAMPLES = 10_000
 
 Names: TypeAlias = str | Iterable[str]
 """One name, or several."""
@@ -89,7 +99,7 @@ class Model:
             return log(self._engine.weigh(self._read(given), exact=False).item())
 
     def ask(self, query: str, given: Given = None, *, exact: bool = False) -> Any:
-        """Answer a query in the language: with a number, or a table where variables range."""
+        """Answer a query in the language: with a number, a table or a verdict."""
         result = respond(self, query, given, exact=exact)
         return result.value if isinstance(result, Probability) else result
 
@@ -116,6 +126,57 @@ class Model:
         """Whether any assignment is possible, with a witness."""
         return counting.satisfiability(self._engine, self._read(given))
 
+    def sample(self, n: int, given: Given = None, seed: int | None = None) -> "pd.DataFrame":
+        """Exact and independent draws from P(· | given), as a DataFrame of categoricals."""
+        from pgm.inference.sampling import frame
+
+        return frame(self._engine, n, self._read(given), seed)
+
+    def estimate(
+        self,
+        query: str | None = None,
+        given: Given = None,
+        *,
+        method: str,
+        samples: int = SAMPLES,
+        seed: int | None = None,
+    ) -> Estimate:
+        """A P(…) query, or with none every marginal, by "rejection", "likelihood" or "gibbs"."""
+        from pgm.inference import approximate
+
+        sampler = approximate.Sampler(method, samples, seed)
+        if query is None:
+            return approximate.estimate_marginals(self._engine, self._read(given), sampler)
+        return approximate.estimate(self._engine, question_of(self, query, given), sampler)
+
+    def d_separated(self, x: Names, y: Names, given: Names = ()) -> bool:
+        """Whether the graph alone makes x and y independent, given some other variables."""
+        sets = graphs.disjoint(self._network, *map(self._find, (x, y, given)))
+        return find_active_path(self._network.dag, *sets) is None
+
+    def minimal_separator(self, x: Names, y: Names) -> tuple[str, ...] | None:
+        """Variables that separate x from y, and of which none can be spared; None if none do."""
+        left, right, _ = graphs.disjoint(self._network, self._find(x), self._find(y), [])
+        return graphs.minimal_separator(self._network, left, right)
+
+    def markov_blanket(self, name: str) -> tuple[str, ...]:
+        return graphs.named(self._network, graphs.blanket(self._network, self._names.find(name)))
+
+    def ancestors(self, name: str) -> tuple[str, ...]:
+        return graphs.named(self._network, graphs.ancestors(self._network, self._names.find(name)))
+
+    def independencies(self, *, pairs: bool = False) -> tuple[Independence, ...]:
+        """The local Markov statements, or each pair that has a separator with a minimal one."""
+        return tuple(graphs.independencies(self._network, pairs=pairs))
+
+    def moral_graph(self) -> "nx.Graph[str]":
+        """An edge between any two variables that share a table or a factor."""
+        return graphs.moral_graph(self._network)
+
+    def to_networkx(self) -> "nx.Graph[str]":
+        """A DiGraph of the arcs; or if the model has factors or constraints, its moral graph."""
+        return graphs.to_networkx(self._network)
+
     def _find(self, names: Names) -> list[int]:
         several = isinstance(names, Iterable) and not isinstance(names, str)
         return [self._names.find(name) for name in (names if several else [str(names)])]
@@ -132,7 +193,21 @@ def engine_of(model: Model) -> Engine:
 def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:
     """The answer to a query, in a form that echoes the query when it is printed."""
     engine, query = engine_of(model), read_query(text)
+    known = read_given(engine.network, given)
+    if isinstance(query, ProbabilityQuery):
+        return answer.answer(engine, Question.of(engine.network, query, known), exact=exact)
+    from pgm.inference.independence import Claim, verdict
+
+    return verdict(engine, Claim.of(engine.network, query, known), exact=exact)
+
+
+def question_of(model: Model, text: str | None, given: Given) -> Question:
+    """A P(…) query; or with no text, the count."""
+    query = ProbabilityQuery([], []) if text is None else read_query(text)
     if not isinstance(query, ProbabilityQuery):
-        raise Error("only P(…) queries can be answered.")
-    question = Question.of(engine.network, query, read_given(engine.network, given))
-    return answer.answer(engine, question, exact=exact)
+        raise Error("this takes a P(…) query. Ask a ⊥ query as it is: it gives its own reason.")
+    return Question.of(model._network, query, model._read(given))
+
+
+def working(model: Model, text: str | None, given: Given, order: Names, *, exact: bool) -> Working:
+    return Working(model._engine, question_of(model, text, given), model._find(order), exact=exact)

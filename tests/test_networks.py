@@ -40,3 +40,23 @@ def test_joints(network):
         table = model.query(*case["targets"], given=case["evidence"])
         for entry in case["table"]:
             assert table[tuple(entry["states"])] == close(entry["p"])
+
+
+def test_d_separation(network):
+    model, answers = network
+    for case in answers["dsep"]:
+        assert model.d_separated(case["x"], case["y"], case["given"]) == case["separated"]
+
+
+def test_exact_draws_given_every_leaf(network):
+    model, answers = network
+    [case] = (case for case in answers["cases"] if case["id"] == "leaves")
+    draws = model.sample(10_000, case["evidence"], seed=1)
+    assert all((draws[name] == state).all() for name, state in case["evidence"].items())
+    for name in model.variables:  # every draw is possible
+        codes = tuple(draws[other].cat.codes for other in (*model.parents(name), name))
+        assert model.table(name).values[codes].all()
+    for name, expected in case["marginals"].items():
+        for state, p in expected.items():
+            error = math.sqrt(max(p * (1 - p), 0) / len(draws))
+            assert abs((draws[name] == state).mean() - p) <= 4.5 * error + 2 / len(draws)

@@ -4,7 +4,7 @@ import glob
 import importlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pgm.errors import Error, Source, TooLarge, listing, nearest
@@ -81,3 +81,28 @@ def read_file(path: Path) -> list[Statement]:
     if not (statements := reader(read_source(path))):
         raise Error(f"{path} holds no model: it declares no variables.")
     return statements
+
+
+def write_whole(path: Path, chunks: Iterable[str | bytes]) -> None:
+    """Write a file whole or not at all, gzipped if its name says so. Text is written as UTF-8."""
+    import gzip
+
+    path = Path(os.path.expanduser(path))
+    is_device = path.exists() and not path.is_file()
+    target = path if is_device else path.resolve()
+    draft = target if is_device else target.with_name(f".{os.getpid()}.{target.name[-200:]}")
+    try:
+        with open(draft, "wb") as raw:
+            packed = path.suffix.lower() == ".gz"
+            with gzip.GzipFile("", "wb", 6, raw, 0) if packed else raw as file:
+                for chunk in chunks:
+                    file.write(chunk.encode() if isinstance(chunk, str) else chunk)
+        if not is_device:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}.") from None
+    finally:
+        if not is_device and os.path.exists(draft):
+            draft.unlink()

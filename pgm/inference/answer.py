@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from pgm.errors import Error
-from pgm.inference.conditions import Condition, Setting, observed, split_items
+from pgm.inference.conditions import Condition, Setting, Weighting, observed, split_items
 from pgm.inference.engine import Engine
 from pgm.language.queries import Intervention, Likelihood, ProbabilityQuery
 from pgm.results.tables import Marginals, Name, Table, Title
@@ -39,6 +39,11 @@ class Question:
             [*(Name(names[v]) for v in targets), *events],
             [*(Name(names[v]) for v in conditions if v not in intervened), *given],
         )
+
+    @property
+    def event_variables(self) -> list[int]:
+        scopes = (c.factor.scope if isinstance(c, Weighting) else [c.variable] for c in self.events)
+        return [variable for scope in scopes for variable in scope]
 
     @staticmethod
     def of(network: Network, query: ProbabilityQuery, given: Sequence[Condition]) -> "Question":

@@ -112,7 +112,8 @@ def too_large(plan: OverBudget) -> TooLarge:
     return TooLarge(
         f"this needs a table of {'more than ' * plan.at_least}{show_count(plan.cells)} cells, and "
         f"{about} {show_bytes(plan.memory)} in all; the memory budget is "
-        f"{show_bytes(limits.get().memory)}. Ask about fewer variables, or raise it with --memory."
+        f"{show_bytes(limits.get().memory)}. Ask about fewer variables, raise it with --memory, "
+        "or estimate a probability with --method rejection, likelihood or gibbs."
     )
 
 

@@ -3,12 +3,16 @@
 import math
 from collections import Counter
 
+from pgm.errors import listing
+from pgm.inference import graphs
 from pgm.inference.engine import Engine
 from pgm.results.display import Report, columns, json_number, show_bytes, show_count
+from pgm.structure.names import quote, quote_state
 from pgm.structure.network import Network
 from pgm_solvers.ir import Factor, NoisyOr, Table
 from pgm_solvers.limits import OverBudget
 from pgm_solvers.prepare import forecast
+from pgm_solvers.treewidth import treewidth
 
 
 def summary(engine: Engine) -> Report:
@@ -35,8 +39,11 @@ def summary(engine: Engine) -> Report:
     ]
     if unknown:
         rows.append(["tables without numbers", f"{len(unknown):,}"])
+    with engine.answering(signed=True):
+        planner = engine.planner([])
+    data["treewidth"] = least = treewidth([table.scope for table in planner.tables])
     try:
-        cost = forecast(engine.planner([]))
+        cost = forecast(planner)
     except OverBudget as plan:
         rows.append(
             ["largest table", f"{'more than ' * plan.at_least}{show_count(plan.cells)} cells"]
@@ -44,8 +51,10 @@ def summary(engine: Engine) -> Report:
         data |= dict.fromkeys(["width", "largest_table", "cells", "memory"])
     else:
         data |= cost._asdict()
+        remark = "the treewidth" if least == cost.width else f"the treewidth is {least}"
+        remark = "an upper bound on the treewidth" if least is None else remark
         rows += [
-            ["width", f"{cost.width} (an upper bound on the treewidth)"],
+            ["width", f"{cost.width} ({remark})"],
             ["largest table", f"{show_count(cost.largest_table)} cells"],
             [
                 "all marginals",
@@ -53,6 +62,36 @@ def summary(engine: Engine) -> Report:
             ],
         ]
     return Report("\n".join([kind[0].upper() + kind[1:], *columns(rows)]), data)
+
+
+def neighbourhood(network: Network, variable: int) -> Report:
+    count = len(network.variables)
+    states = network.variables.domains[variable].names
+    related = {
+        "parents": network.parents(variable),
+        "children": [node for node in network.dag.children[variable] if node < count],
+        "ancestors": graphs.ancestors(network, variable),
+        "Markov blanket": graphs.blanket(network, variable),
+    }
+    data = {key: graphs.named(network, variables) for key, variables in related.items()}
+    shown = "open" if variable in network.open else listing([*map(quote_state, states)], most=30)
+    rows = [["states", shown]]
+    rows += [[key, listing([*map(quote, names)], most=30) or "none"] for key, names in data.items()]
+    return Report(
+        "\n".join([network.shown(variable), *columns(rows)]),
+        {"variable": network.variables.names[variable], "states": list(states)}
+        | {key.lower().replace(" ", "_"): list(names) for key, names in data.items()},
+    )
+
+
+def separator(network: Network, a: int, b: int) -> Report:
+    found = graphs.minimal_separator(network, [a], [b])
+    text = "none exists" if found is None else "{" + ", ".join(map(quote, found)) + "}"
+    between = [network.variables.names[a], network.variables.names[b]]
+    return Report(
+        f"A minimal separator of {network.shown(a)} and {network.shown(b)}: {text}",
+        {"between": between, "separator": None if found is None else list(found)},
+    )
 
 
 def _free_parameters(network: Network, factor: Factor) -> int:

@@ -66,6 +66,11 @@ class Table(Result):
         self._undefined = undefined  # by configuration of the conditions; None if none is
 
     @property
+    def title(self) -> str:
+        """The query that it answers."""
+        return str(self._title)
+
+    @property
     def variables(self) -> tuple[str, ...]:
         """The variable along each axis."""
         return tuple(self._names.names[variable] for variable in self._scope)
@@ -174,6 +179,10 @@ class Marginals(Result, Mapping[str, Table]):
         self._first = first
         self._given = given
 
+    @property
+    def title(self) -> str:
+        return str(Title(["·"], self._given))
+
     def __getitem__(self, name: str) -> Table:
         variable = self._names.find(name)
         values = self._values[self._first[variable] : self._first[variable + 1]]
@@ -208,4 +217,4 @@ class Marginals(Result, Mapping[str, Table]):
             for variable in range(len(self))
             for i, (state, p) in enumerate(self._entries(variable))
         ]
-        return "\n".join([str(Title(["·"], self._given)), *columns(rows)])
+        return "\n".join([self.title, *columns(rows)])

@@ -1,7 +1,10 @@
 """The commands that work in the shell, in the REPL and in scripts alike."""
 
+import functools
 from collections.abc import Iterator
-from itertools import chain
+from itertools import combinations
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,30 +13,58 @@ from pgm.errors import Error, TimedOut, nearest, plural, printable
 from pgm.formats.files import bundled, read_source
 from pgm.inference import counting
 from pgm.inference.conditions import read_given
-from pgm.inference.summary import summary
-from pgm.language.queries import read_items, read_names, read_query
-from pgm.language.statements import formula_model
-from pgm.model import Model, engine_of, respond
+from pgm.inference.summary import neighbourhood, separator, summary
+from pgm.model import SAMPLES, Model, engine_of, respond
 from pgm.results.display import Report, Result, columns
 from pgm.shell.define import (
+    Action,
     Subject,
+    coins,
     command,
     exact_option,
     given_option,
     memory_option,
     model_argument,
+    names_in,
+    output_option,
+    seed_option,
     subject_argument,
     timeout_option,
 )
-from pgm.shell.output import complain
-from pgm.structure.builder import build
-from pgm.structure.statements import Operation, Word
+from pgm.shell.output import complain, emit
+
+_TYPED = click.core.ParameterSource.COMMANDLINE
 
 
-def names_in(model: Model, arguments: tuple[str, ...]) -> list[str]:
-    """Each argument is a variable's name as it stands, or a list in the language: A, X[1..3]."""
-    known = engine_of(model).network.variables.numbers
-    return [name for text in arguments for name in ([text] if text in known else read_names(text))]
+def _estimating(action: Action) -> Action:
+    """Add the options that ask for an estimate. The action gets them as `sampler`, if at all."""
+
+    @click.option(
+        "--method",
+        type=click.Choice(["exact", "rejection", "likelihood", "gibbs"]),
+        default="exact",
+        help="Estimate by sampling.",
+    )
+    @click.option(
+        "--samples",
+        metavar="N",
+        type=click.IntRange(1),
+        help=f"For --method.  [default: {SAMPLES}]",
+    )
+    @seed_option
+    @functools.wraps(action)
+    def run(method: str, samples: int | None, seed: int | None, **rest: Any) -> Any:
+        if method == "exact":
+            if samples is not None:
+                raise click.UsageError("--samples needs --method rejection, likelihood or gibbs.")
+            return action(sampler=None, **rest)
+        if rest["exact"] and click.get_current_context().get_parameter_source("exact") is _TYPED:
+            raise click.UsageError(f"--method {method} gives an estimate, which cannot be --exact.")
+        return action(
+            sampler={"method": method, "samples": samples or SAMPLES, "seed": seed}, **rest
+        )
+
+    return run
 
 
 @command("ask")
@@ -41,7 +72,8 @@ def names_in(model: Model, arguments: tuple[str, ...]) -> list[str]:
 @given_option
 @exact_option
 @memory_option
-def ask(subject: Subject, given: str, exact: bool) -> Iterator[Result]:
+@_estimating
+def ask(subject: Subject, given: str, exact: bool, sampler: Any) -> Iterator[Result]:
     """Answer queries. With no model, their variables are fair coins.
 
     Example: pgm ask rusty_robot 'P(Rains | Wet=F)'
@@ -49,15 +81,11 @@ def ask(subject: Subject, given: str, exact: bool) -> Iterator[Result]:
     if not subject.words:
         raise click.UsageError("Missing argument 'QUERY...'.")
     for query in subject.words:
-        yield respond(subject.model or coins(query, given), query, given, exact=exact)
-
-
-def coins(query: str, given: str) -> Model:
-    """The model that a query stands on when there is none."""
-    items = [*chain.from_iterable(read_query(query)), *read_items(given)]
-    formulas = [item for item in items if isinstance(item, Word | Operation)]
-    click.echo("There is no model, so each variable is a fair coin.", err=True)
-    return Model(build(formula_model(formulas, hold=False)))
+        model = subject.model or coins(query, given)
+        if sampler:
+            yield model.estimate(query, given, **sampler)
+        else:
+            yield respond(model, query, given, exact=exact)
 
 
 @command("marginals")
@@ -65,12 +93,34 @@ def coins(query: str, given: str) -> Model:
 @given_option
 @exact_option
 @memory_option
-def marginals(model: Model, given: str, exact: bool) -> Result:
+@_estimating
+def marginals(model: Model, given: str, exact: bool, sampler: Any) -> Result:
     """Show every variable's posterior.
 
     Example: pgm marginals rusty_robot --given Wet=F
     """
-    return model.marginals(given, exact=exact)
+    return (
+        model.estimate(None, given, **sampler) if sampler else model.marginals(given, exact=exact)
+    )
+
+
+@command("sample", json=False)
+@model_argument
+@click.option("-n", "count", metavar="N", type=click.IntRange(0), default=10, help="[default: 10]")
+@output_option("Write the CSV to a file.")
+@given_option
+@seed_option
+@memory_option
+def sample(model: Model, count: int, output: Path | None, given: str, seed: int | None) -> None:
+    """Draw exactly from the model, given the evidence, as CSV.
+
+    Example: pgm sample rusty_robot -n 5 --given Rusty --seed 1
+    """
+    from pgm.inference.sampling import as_csv, draws
+
+    engine = engine_of(model)
+    blocks = draws(engine, count, read_given(engine.network, given), seed)
+    emit(as_csv(engine.network.variables, blocks), output)
 
 
 @command("mpe")
@@ -145,12 +195,20 @@ def sat(subject: Subject, given: str) -> Result:
 
 @command("info")
 @model_argument
-def info(model: Model) -> Result:
-    """Show a model's size, and what it costs to solve.
+@click.argument("names", metavar="[VAR]...", nargs=-1)
+def info(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
+    """Show a model's size and what it costs to solve, or the neighbourhood of some variables.
 
-    Example: pgm info rusty_robot
+    Example: pgm info rusty_robot Wet
     """
-    return summary(engine_of(model))
+    network = engine_of(model).network
+    variables = [network.variables.find(name) for name in names_in(model, names)]
+    if not variables:
+        yield summary(engine_of(model))
+    for variable in variables:
+        yield neighbourhood(network, variable)
+    for a, b in combinations(dict.fromkeys(variables), 2):
+        yield separator(network, a, b)
 
 
 @command("check")

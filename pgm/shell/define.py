@@ -1,7 +1,10 @@
 """What every command is made from. A command returns its results, and is told nothing of where."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -9,12 +12,13 @@ import click
 from pgm import api
 from pgm.errors import Error
 from pgm.formats.files import is_path
-from pgm.language.queries import read_formula
+from pgm.language.queries import read_formula, read_items, read_names, read_query
 from pgm.language.statements import formula_model
-from pgm.model import Model
+from pgm.model import Model, engine_of
 from pgm.results.display import Result
-from pgm.shell.output import show
+from pgm.shell.output import progress_bars, show
 from pgm.structure.builder import build
+from pgm.structure.statements import Operation, Word
 
 Action = Callable[..., Result | Iterator[Result] | None]
 
@@ -62,6 +66,29 @@ def subject_argument(metavar: str = "MODEL|FORMULA") -> Callable[[Action], Actio
     return click.argument("subject", metavar=metavar, nargs=-1, required=True, callback=_subject)
 
 
+def names_in(model: Model, arguments: tuple[str, ...]) -> list[str]:
+    """Each argument is a variable's name as it stands, or a list in the language: A, X[1..3]."""
+    known = engine_of(model).network.variables.numbers
+    return [name for text in arguments for name in ([text] if text in known else read_names(text))]
+
+
+def coins(query: str, given: str) -> Model:
+    """The model that a query stands on when there is none."""
+    items = [*chain.from_iterable(read_query(query)), *read_items(given)]
+    formulas = [item for item in items if isinstance(item, Word | Operation)]
+    click.echo("There is no model, so each variable is a fair coin.", err=True)
+    return Model(build(formula_model(formulas, hold=False)))
+
+
+def is_query(text: str) -> bool:
+    return re.match(r"\s*P\s*\(|.*([⊥⫫⟂]|_\|_)", text) is not None
+
+
+def output_option(about: str, *, required: bool = False) -> Callable[[Action], Action]:
+    path = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--output", metavar="FILE", type=path, required=required, help=about)
+
+
 def _memory(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
     try:
         return None if value is None else api.size(value)
@@ -86,6 +113,9 @@ memory_option = click.option(
 )
 
 
+seed_option = click.option(
+    "--seed", metavar="N", type=click.IntRange(0), help="Make the random draws repeatable."
+)
 timeout_option = click.option(
     "--timeout",
     metavar="SECONDS",
@@ -94,20 +124,23 @@ timeout_option = click.option(
 )
 
 
-def command(name: str) -> Callable[[Action], click.Command]:
+def command(name: str, *, json: bool = True) -> Callable[[Action], click.Command]:
     """Register a command. It gains `--json`, and runs within the limits that its options set."""
 
     def register(action: Action) -> click.Command:
         @functools.wraps(action)
-        def run(*, as_json: bool, **arguments: Any) -> None:
+        def run(*, as_json: bool = False, **arguments: Any) -> None:
             limits = {name: arguments.pop(name, None) for name in ("memory", "timeout")}
-            with api.limits(**limits):
+            with api.limits(**limits), progress_bars():
                 results = action(**arguments)
                 for result in [results] if isinstance(results, Result) else results or ():
                     show(result, as_json=as_json)
 
         made = click.command(name)(run)
-        made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
+        if json:
+            made.params.append(
+                click.Option(["--json", "as_json"], is_flag=True, help="Print JSON.")
+            )
         COMMANDS[name] = made
         return made
 

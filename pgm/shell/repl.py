@@ -11,7 +11,7 @@ import click
 from pgm.errors import Error, Source, nearest, plural
 from pgm.language.queries import read_query
 from pgm.language.statements import read_statements
-from pgm.shell.define import COMMANDS, CURRENT
+from pgm.shell.define import COMMANDS, CURRENT, is_query
 from pgm.shell.lines import Entry, entries, is_row, is_statement, split_command, without_comment
 from pgm.shell.output import OUT_OF_MEMORY, complain
 from pgm.shell.workspace import Workspace
@@ -78,7 +78,7 @@ class Repl:
                 raise Error(
                     "this row has no table. End the line before with =, as in P(B | A) ="
                 ) from None
-            elif re.search("[(⊥]|_\\|_", text):
+            elif "(" in text or is_query(text):
                 raise
             else:
                 raise self._no_command(first or text.strip()) from None

@@ -11,7 +11,6 @@ from pgm.structure import logic
 from pgm.structure.formula import Interpreter, conjuncts
 from pgm.structure.names import BOOLEAN, Domain, Variables, quote, quote_state
 from pgm.structure.network import Network
-from pgm.structure.order import parents_first
 from pgm.structure.statements import (
     MOST_CELLS,
     MOST_VARIABLES,
@@ -35,6 +34,7 @@ from pgm.structure.statements import (
 from pgm.structure.tables import TableReader
 from pgm_solvers.ir import Cells, Clause, Factor, FactorGraph, Gate, Table, is_unknown
 from pgm_solvers.terms import constraint
+from pgm_solvers.topological import parents_first
 
 MOST_PROBLEMS = 100
 MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from pgm.structure.formula import show
 from pgm.structure.names import Variables
 from pgm.structure.statements import Formula
-from pgm_solvers.ir import Factor, FactorGraph, is_unknown
+from pgm_solvers.ir import Clause, Factor, FactorGraph, Gate, is_unknown
+from pgm_solvers.separation import Dag
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,28 @@ class Network:
     def unknown(self) -> list[int]:
         """The variables whose tables have no numbers."""
         return [variable for variable, factor in self.own.items() if is_unknown(factor)]
+
+    @cached_property
+    def dag(self) -> Dag:
+        return Dag.of(self.graph)
+
+    def shown(self, variable: int) -> str:
+        return self.variables.shown(variable) if variable < len(self.variables) else "(hidden)"
+
+    def describe(self, factor: Factor) -> str:
+        """The factor as a model would introduce it."""
+        if factor.child is not None:
+            return self.heading(factor.child)
+        if isinstance(factor, Clause):
+            literals = (f"{'not ' * (x < 0)}{self.shown(abs(x) - 1)}" for x in factor.literals)
+            return f"({' or '.join(literals)})"
+        if isinstance(factor, Gate) and factor in self._written:
+            return f"({show(self._written[factor])})"
+        return f"factor({', '.join(map(self.shown, factor.scope))})"
+
+    @cached_property
+    def _written(self) -> dict[Factor, Formula]:
+        return {self.graph.factors[index]: formula for index, formula in self.formulas.items()}
 
     def heading(self, variable: int) -> str:
         """P(Wet | Rains, Outside), for the variable Wet."""

@@ -73,6 +73,8 @@ class Expansion:
     def __init__(self, sizes: Sequence[int]) -> None:
         self.sizes = list(sizes)
         self.tables: list[Table] = []
+        self.origins: list[Factor] = []
+        """The factor that each table is, or is part of."""
         self.determined: dict[int, tuple[int, ...]] = {}
         """The auxiliary variables that are functions of others, and those others."""
         self._cells = 0
@@ -89,6 +91,7 @@ class Expansion:
             else:
                 parts = self._chain(Tally(gate.parts, None), exactly=True)
             self._add_gate(parts, gate.totals, gate.child)
+        self.origins += [factor] * (len(self.tables) - len(self.origins))
 
     def _is_small(self, scope: Sequence[int]) -> bool:
         return len(scope) <= _MOST_AXES and math.prod(self.sizes[v] for v in scope) <= SMALL

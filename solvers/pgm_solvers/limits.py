@@ -2,8 +2,10 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Limits(NamedTuple):
@@ -11,9 +13,23 @@ class Limits(NamedTuple):
     """Bytes that the tables of one job may take."""
     deadline: float = math.inf
     """When to give up, on the clock of `time.monotonic`."""
+    work: float = math.inf
+    """Products that one job may take."""
 
 
 limits: ContextVar[Limits] = ContextVar("limits", default=Limits())  # noqa: B039 (immutable)
+
+
+@contextmanager
+def within(**lower: float) -> Iterator[None]:
+    """Lower some of the limits for a while."""
+    current = limits.get()
+    changes: dict[str, Any] = {k: min(v, getattr(current, k)) for k, v in lower.items()}
+    token = limits.set(current._replace(**changes))
+    try:
+        yield
+    finally:
+        limits.reset(token)
 
 
 class OverBudget(Exception):

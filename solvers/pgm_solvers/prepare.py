@@ -12,7 +12,7 @@ from pgm_solvers.expand import expand
 from pgm_solvers.flat import Flat, flatten
 from pgm_solvers.ir import Cells, Evidence, FactorGraph, Table
 from pgm_solvers.jit import tier
-from pgm_solvers.limits import MissingTable, OverBudget, ZeroWeight, require_memory
+from pgm_solvers.limits import MissingTable, OverBudget, ZeroWeight, limits, require_memory
 from pgm_solvers.order import CELLS_PER_STEP, KEEP, find_order
 from pgm_solvers.plan import EXISTS, MAX, SUM, Plan, plan_elimination
 from pgm_solvers.run import Job
@@ -75,22 +75,24 @@ class Planner:
             habit.job, habit.weighed = self._for_any_values(task, evidence, habit.fresh_cost), True
         if habit.job is None:
             return self._fresh(task, evidence)[0]
-        return habit.job._replace(allowed=_confine(self.flat, habit.job.allowed, evidence))
+        return habit.job._replace(allowed=confine(self.flat, habit.job.allowed, evidence))
+
+    def simplify(self, task: Task, evidence: Evidence) -> tuple[Ints, Flags]:
+        """The relevant tables, and the states that the evidence and their zeros allow."""
+        used = self._relevant(task, evidence)
+        return used, self._prune(used, evidence)
 
     def _fresh(self, task: Task, evidence: Evidence) -> tuple[Job, float]:
         """A job pruned by the observed values, and its cost with planning."""
-        flat = self.flat
-        used = self._relevant(task, evidence)
-        allowed = _confine(flat, np.ones(flat.first_state[-1], np.bool_), evidence)
-        sizes = self._prune(used, allowed)
-        tape, planning = self._tape(task, used, sizes)
-        return Job(tape, flat, self.tables, used, allowed), planning + tape.work.sum()
+        used, allowed = self.simplify(task, evidence)
+        tape, planning = self._tape(task, used, self._sizes(allowed))
+        return Job(tape, self.flat, self.tables, used, allowed), planning + tape.work.sum()
 
     def _for_any_values(self, task: Task, evidence: Evidence, to_beat: float) -> Job | None:
         """A job that serves whatever values are observed, unless it costs more than `to_beat`."""
         used = self._relevant(task, evidence)
-        allowed = np.ones(self.flat.first_state[-1], np.bool_)
-        sizes = self._prune(used, allowed)
+        allowed = self._prune(used, {})
+        sizes = self._sizes(allowed)
         sizes[list(evidence)] = 1
         try:
             tape, _ = self._tape(task, used, sizes, worth=to_beat)
@@ -111,16 +113,20 @@ class Planner:
             raise MissingTable(self.tables[unknown[0]].scope[-1])
         return used
 
-    def _prune(self, used: Ints, allowed: Flags) -> Ints:
-        """Rule out states in place, and count those left for each variable."""
+    def _prune(self, used: Ints, evidence: Evidence) -> Flags:
+        allowed = confine(self.flat, np.ones(self.flat.first_state[-1], np.bool_), evidence)
         if not rule_out_states(self.flat, used, allowed):
             raise ZeroWeight
+        return allowed
+
+    def _sizes(self, allowed: Flags) -> Ints:
         return np.add.reduceat(allowed, self.flat.first_state[:-1], dtype=np.int64)
 
     def _tape(
         self, task: Task, used: Ints, sizes: Ints, worth: float = math.inf
     ) -> tuple[Tape, float]:
         """The tape, and what planning it costs in cells of work."""
+        worth = min(worth, self.worth, limits.get().work)
         key = (task, used.tobytes(), sizes.tobytes(), worth)
         if key in self._tapes:
             return self._tapes[key]
@@ -128,7 +134,7 @@ class Planner:
         stages = self.stages(task)
         stages[keep] = KEEP
         scopes = reduced_scopes(self.flat, used, sizes)
-        search = find_order(sizes, scopes, stages, worth=min(worth, self.worth))
+        search = find_order(sizes, scopes, stages, worth=worth)
         plan = plan_elimination(sizes, scopes, search.order, keep)
         made = (
             _schedule(plan, stages, task.purpose),
@@ -136,6 +142,10 @@ class Planner:
         )
         remember(self._tapes, key, made)
         return made
+
+    def all_but(self, used: Ints) -> Ints:
+        """The tables that a job leaves out, since they sum to 1."""
+        return np.setdiff1d(np.arange(len(self.tables)), used, assume_unique=True)
 
     def stages(self, task: Task) -> Ints:
         stages = np.full(len(self.flat.sizes), SUM)
@@ -178,7 +188,7 @@ def require_table(sizes: Sequence[int], bytes_per_cell: int) -> None:
     require_memory(cells, cells * bytes_per_cell)
 
 
-def _confine(flat: Flat, allowed: Flags, evidence: Evidence) -> Flags:
+def confine(flat: Flat, allowed: Flags, evidence: Evidence) -> Flags:
     """`allowed`, less the states that the evidence excludes."""
     first = flat.first_state
     unobserved = np.ones(len(flat.sizes), np.bool_)

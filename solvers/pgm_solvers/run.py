@@ -12,7 +12,7 @@ from pgm_solvers.flat import Flat
 from pgm_solvers.ir import Table
 from pgm_solvers.jit import tier
 from pgm_solvers.kernels import arrays, compiled
-from pgm_solvers.limits import check_time, require_memory
+from pgm_solvers.limits import OverBudget, check_time, limits, require_memory
 from pgm_solvers.schedule import Tape
 
 _NO_POWERS = np.empty(0, np.int64)
@@ -41,6 +41,8 @@ class Outcome(NamedTuple):
 
 
 def run(job: Job, *, exact: bool = False) -> Outcome:
+    if job.tape.work.sum() > limits.get().work:
+        raise OverBudget(job.tape.work.max(initial=1), 8 * job.tape.length)
     if exact:
         return _run_exact(job)
     if not tier.compiled:

@@ -1,6 +1,7 @@
 """Build, inspect and evaluate the terms that gates are made of."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -37,13 +38,21 @@ def constraint(test: Term) -> Gate:
 
 def total(terms: Iterable[Term], scope: Sequence[int]) -> Ints:
     """The sum of the terms, with an axis for each variable of `scope`; length 1 if it is unused."""
-    result = np.zeros([1] * len(scope), np.int64)
+
+    def states(variable: int) -> tuple[slice | None, ...]:
+        return tuple(slice(None) if other == variable else None for other in scope)
+
+    return np.asarray(evaluate(terms, states) + np.zeros([1] * len(scope), np.int64))
+
+
+def evaluate(terms: Iterable[Term], states: Callable[[int], Any]) -> Ints:
+    """The sum of the terms, where `states(variable)` indexes each variable's values."""
+    result = np.array(0)
     for term in terms:
         if isinstance(term, Lookup):
-            shape = [-1 if variable == term.variable else 1 for variable in scope]
-            result = result + np.reshape(term.values, shape)
+            result = result + np.array(term.values)[states(term.variable)]
             continue
-        tallied = total(term.parts, scope)
+        tallied = evaluate(term.parts, states)
         tallied = tallied % 2 if term.parity else tallied
         inside = np.clip(tallied, term.low, term.high) == tallied
         result = result + (inside != term.negated)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 
 def parents_first(
-    parents: Mapping[int, Sequence[int]], on_cycle: Callable[[list[int]], object]
+    parents: Mapping[int, Sequence[int]], on_cycle: Callable[[list[int]], object] = list
 ) -> list[int]:
     """The keys of `parents`, found by walking up from each, depth first and without recursion.
 

@@ -1,0 +1,199 @@
+"""Is X ⊥ Y | Z? The graph is asked first, and then the numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm.errors import Error
+from pgm.inference.conditions import Condition, Observation, observed, split_items
+from pgm.inference.engine import Engine
+from pgm.inference.graphs import disjoint
+from pgm.inference.paths import Paths
+from pgm.language.queries import IndependenceQuery
+from pgm.results.display import digits, show_number
+from pgm.results.tables import Title
+from pgm.results.verdicts import Kind, Verdict
+from pgm.structure.network import Network
+from pgm_solvers.arithmetic import Array, Number, Weights, Wide, nonzero, plain, to_decimal
+from pgm_solvers.limits import MissingTable, OverBudget, ZeroWeight, within
+from pgm_solvers.prepare import require_table
+from pgm_solvers.sample import sample
+
+TOLERANCE = 1e-9
+"""Floats that differ by more than this share of their size differ in fact."""
+
+_IN_FLOATS, _IN_FRACTIONS = 1e8, 1e5  # products that one test may take
+_LARGEST_TABLE = 2**19  # cells in floats; a fraction costs as much as fifty
+_PROBES = 8
+
+
+class Claim(NamedTuple):
+    """left ⊥ right | conditions, context: the conditions range over their states."""
+
+    left: Sequence[int]
+    right: Sequence[int]
+    conditions: Sequence[int]
+    context: Sequence[Observation] = ()
+
+    @staticmethod
+    def of(network: Network, query: IndependenceQuery, given: Sequence[Condition]) -> Claim:
+        (left, one), (right, other), (conditions, context) = (
+            split_items(network, items) for items in query
+        )
+        if one or other:
+            raise Error(f"⊥ stands between variables, but {(one or other)[0]} is an event.")
+        states: dict[Observation, None] = {}
+        for item in [*context, *given]:
+            if not isinstance(item, Observation) or len(item.states) != 1:
+                raise Error(f"only variables and single states can be given for ⊥, not {item}.")
+            states[item] = None
+        claim = Claim(left, right, conditions, list(states))
+        disjoint(network, left, right, claim.given)
+        return claim
+
+    @property
+    def given(self) -> list[int]:
+        return [*self.conditions, *dict.fromkeys(o.variable for o in self.context)]
+
+    def text(self, network: Network) -> str:
+        left, right, conditions = ([*map(network.shown, part)] for part in self[:3])
+        given = ", ".join([*conditions, *map(str, self.context)])
+        return f"{', '.join(left)} ⊥ {', '.join(right)}" + f" | {given}" * bool(given)
+
+
+class _Difference(NamedTuple):
+    """P(event | known) is not P(event | known, extra)."""
+
+    event: list[Observation]
+    known: list[Observation]
+    extra: list[Observation]
+    before: Number
+    after: Number
+
+    def text(self, *, exact: bool) -> str:
+        numbers: list[Number] = [self.before, self.after]
+        if not exact and isinstance(self.before, Fraction):  # they differ where floats cannot tell
+            gap = to_decimal(abs(self.before - Fraction(self.after)))
+            numbers = [to_decimal(p, 20 - gap.adjusted()) for p in numbers]
+        shown = ([show_number(p, places) for p in numbers] for places in count(digits.get()))
+        before, after = next(pair for pair in shown if pair[0] != pair[1])
+        first, second = Title(self.event, self.known), Title(self.event, self.known + self.extra)
+        return f"{first} = {before}, but {second} = {after}."
+
+
+def verdict(engine: Engine, claim: Claim, *, exact: bool = False) -> Verdict:
+    network = engine.network
+    paths = Paths(network, claim.left, claim.right, set(claim.given))
+    path, reasons = paths.active or (), list(paths.reasons())
+    tester = _Tester(engine, exact)
+
+    def found(kind: Kind, opening: str, *more: str) -> Verdict:
+        tolerance = TOLERANCE if tester.rounded and kind != "dependent" else None
+        if tolerance:
+            more += (f"Fractions cost too much: this is to a relative tolerance of {tolerance:g}.",)
+        names = tuple(network.variables.names[v] for v in path if v < len(network.variables))
+        text = "\n".join([f"{opening} {reasons[0]}", *reasons[1:], *more])
+        return Verdict(claim.text(network), kind, names, text, tolerance)
+
+    if not path:
+        return found("structural", "Yes, whatever the numbers.")
+    held: list[str] = []
+    with engine.answering(claim.context):
+        try:
+            if difference := tester.search(claim, path[0], path[-1]):
+                return found("dependent", "No.", difference.text(exact=exact))
+            if claim.context:
+                context = ", ".join(map(str, claim.context))
+                held = [f"The numbers make them independent when {context}."]
+                everywhere = Claim(claim.left, claim.right, claim.given)
+                if difference := tester.search(everywhere, path[0], path[-1]):
+                    other = ", ".join(map(str, difference.known))
+                    fails = f"Not when {other}: {difference.text(exact=exact)}"
+                    return found("context-specific", "Yes, in this context.", *held, fails)
+        except MissingTable as missing:
+            obstacle = f"The numbers decide, and {network.heading(missing.variable)} has none yet."
+        except OverBudget:
+            obstacle = f"Testing {'every other context' if held else 'the numbers'} costs too much."
+        else:
+            return found("accidental", "Yes, but only with these numbers.")
+        tester.rounded &= bool(held)
+        return found("connected", "Not by the graph.", *held, obstacle)
+
+
+class _Tester:
+    def __init__(self, engine: Engine, exact: bool) -> None:
+        self.engine, self.exact = engine, exact
+        self.rounded = False
+
+    def search(self, claim: Claim, start: int, end: int) -> _Difference | None:
+        """A difference between the active path's ends is the cheapest proof, and the clearest."""
+        pair = claim._replace(left=[start], right=[end])
+        try:
+            if difference := self._test(pair):
+                return difference
+            return None if len(claim.left) == len(claim.right) == 1 else self._test(claim)
+        except OverBudget:
+            for probe in self._probes(pair):
+                if difference := self._compare(probe, exact=False):
+                    return difference
+            raise
+
+    def _test(self, claim: Claim) -> _Difference | None:
+        difference = self._compare(claim, exact=False)
+        if difference is None or self.exact:
+            with suppress(OverBudget):
+                return self._compare(claim, exact=True)
+            self.rounded = True
+        return difference
+
+    def _probes(self, claim: Claim) -> Iterator[Claim]:
+        """The claim in a few contexts that can occur."""
+        if not claim.conditions:
+            return
+        planner, rng = self.engine.planner([]), np.random.default_rng(0)
+        with within(work=_IN_FLOATS):
+            draws = np.hstack(list(sample(planner, observed(claim.context), _PROBES, rng)))
+        for states in draws[list(claim.conditions)].T:
+            fixed = [*self._fixed(claim.conditions, states), *claim.context]
+            yield claim._replace(conditions=[], context=fixed)
+
+    def _compare(self, claim: Claim, *, exact: bool) -> _Difference | None:
+        groups = (claim.conditions, claim.right, claim.left)
+        shapes = [[self.engine.network.graph.sizes[v] for v in group] for group in groups]
+        with within(memory=_LARGEST_TABLE):
+            require_table([size for shape in shapes for size in shape], 50 if exact else 1)
+        with within(work=_IN_FRACTIONS if exact else _IN_FLOATS):
+            joint = self.engine.weigh(claim.context, [v for g in groups for v in g], exact=exact)
+        if not nonzero(joint).any():
+            raise ZeroWeight
+        joint = joint.reshape(tuple(int(np.prod(shape)) for shape in shapes))
+        before, after = _rows(joint.sum((1,), keepdims=True), exact), _rows(joint, exact)
+        gap = abs(after - before) * nonzero(joint.sum((2,), keepdims=True))
+        if not exact:
+            gap[gap <= TOLERANCE * np.maximum(before, after)] = 0
+        if not gap.any():
+            return None
+        z, y, x = np.argwhere(2 * gap >= gap.max())[0]
+        known, extra, event = (
+            self._fixed(group, np.array(np.unravel_index(at, shape)))
+            for group, at, shape in zip(groups, (z, y, x), shapes, strict=True)
+        )
+        known += claim.context
+        return _Difference(event, known, extra, before.item(z, 0, x), after.item(z, y, x))
+
+    def _fixed(self, variables: Sequence[int], states: Array) -> list[Observation]:
+        pairs = zip(variables, states.tolist(), strict=True)
+        return [Observation(self.engine.network.variables, v, (state,)) for v, state in pairs]
+
+
+def _rows(weights: Weights, exact: bool) -> Array:
+    """Each run along the last axis over its sum; one that sums to 0 stays 0."""
+    totals = weights.sum((2,), keepdims=True)
+    totals[~nonzero(totals)] = Fraction(1) if exact else Wide.of(np.ones(1))
+    return plain(weights / totals)

@@ -1,0 +1,54 @@
+"""Statements of independence, and the verdicts on them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pgm.results.display import Result
+from pgm.structure.names import quote
+
+Kind = Literal["structural", "accidental", "context-specific", "dependent", "connected"]
+
+
+@dataclass(frozen=True, repr=False)
+class Independence(Result):
+    """left ⊥ right | given. Its text is a query."""
+
+    left: tuple[str, ...]
+    right: tuple[str, ...]
+    given: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"left": list(self.left), "right": list(self.right), "given": list(self.given)}
+
+    def __str__(self) -> str:
+        left, right, given = (", ".join(map(quote, p)) for p in (self.left, self.right, self.given))
+        return f"{left} ⊥ {right}" + (f" | {given}" if given else "")
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict(Result):
+    """True if the independence is known to hold."""
+
+    query: str
+    kind: Kind
+    path: tuple[str, ...]
+    """The variables along a shortest active path; empty if there is none."""
+    reason: str
+    tolerance: float | None = None
+    """The relative difference that was taken for none, if floats found the independence."""
+
+    def __bool__(self) -> bool:
+        return self.kind not in ("dependent", "connected")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "query": self.query,
+            "kind": self.kind,
+            "independent": None if self.kind == "connected" else bool(self),
+            "path": list(self.path),
+            "reason": self.reason,
+            "tolerance": self.tolerance,
+        }
+
+    def __str__(self) -> str:
+        return self.reason

@@ -1,0 +1,1 @@
+"""An elimination shown step by step: its algebra, its arithmetic and its cost."""

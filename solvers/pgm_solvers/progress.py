@@ -1,0 +1,16 @@
+"""Long work reports how far it is, to whoever has asked to hear."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+Watcher = Callable[[Iterable[Any], int, str], Iterable[Any]]
+"""Takes some items, about how many they are, and a label. Gives the same items."""
+
+watcher: ContextVar[Watcher] = ContextVar("watcher", default=lambda items, _, __: items)
+
+
+def track(items: Iterable[T], total: int, label: str) -> Iterator[T]:
+    return iter(watcher.get()(items, total, label))
