@@ -7,7 +7,8 @@ Fraction(259, 394)
 The names in `__all__` are the public interface. The sub-packages are not part of it.
 """
 
-from pgm.api import explain, limits, load, network, parse
+from pgm.api import draw, explain, limits, load, network, parse
+from pgm.drawing.output import Drawing
 from pgm.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
 from pgm.model import Model
 from pgm.results.counts import Satisfiability
@@ -19,6 +20,7 @@ from pgm.working.explanation import Explanation
 
 __all__ = [
     "Assignment",
+    "Drawing",
     "Error",
     "Estimate",
     "Explanation",
@@ -32,6 +34,7 @@ __all__ = [
     "TimedOut",
     "TooLarge",
     "Verdict",
+    "draw",
     "explain",
     "limits",
     "load",

@@ -3,18 +3,20 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from pgm.drawing.output import Drawing
+from pgm.drawing.themes import theme_named
 from pgm.errors import Error, Source
 from pgm.formats.files import locate, read_file
-from pgm.inference.conditions import Given
+from pgm.inference.conditions import Condition, Given, read_given
 from pgm.language.statements import read_statements
-from pgm.model import Model, Names, working
+from pgm.model import Model, Names, claim_of, engine_of, question_of, working
 from pgm.structure import from_python
 from pgm.structure.builder import build
-from pgm.working.explanation import Explanation
+from pgm.working.explanation import Explanation, working_of
 from pgm_solvers import limits as budget
 
 
@@ -62,6 +64,45 @@ def explain(
 ) -> Explanation:
     """The working of a P(…) query, or with none of the count. `order` is summed out first."""
     return Explanation(working(model, query, given, order, exact=exact))
+
+
+def draw(
+    model: Model | Explanation,
+    *,
+    given: Given = None,
+    cpts: bool = False,
+    posteriors: bool = False,
+    path: tuple[Names, Names] | None = None,
+    query: str | None = None,
+    graph: str | None = None,
+    around: str | None = None,
+    title: str | None = None,
+    direction: str | None = None,
+    theme: str = "light",
+    slide: bool = False,
+    transparent: bool = False,
+) -> Drawing:
+    """A diagram of a model, or the build of an explanation."""
+    from pgm.drawing.draw import draw_build, draw_model
+    from pgm.drawing.models import Request
+    from pgm.drawing.page import Look
+
+    look = Look(theme_named(theme), title, direction, slide, transparent)
+    if isinstance(model, Explanation):
+        if any((given, cpts, posteriors, path, query, graph, around)):
+            raise Error("a build shows what was explained. It takes only options for its look.")
+        return draw_build(working_of(model), look)
+    engine = engine_of(model)
+    claim = claim_of(model, path, given) if path else None
+    known: Sequence[Condition] = claim.context if claim else read_given(engine.network, given)
+    question = question_of(model, query, None if claim else given) if query else None
+    if question and question.conditions:
+        raise Error("in a drawn query, give each variable after the bar a state.")
+    centre = None if around is None else engine.network.variables.find(around)
+    known = question.given if question and not claim else known
+    return draw_model(
+        engine, Request(known, graph, cpts, posteriors, centre, question), claim, look
+    )
 
 
 @contextmanager

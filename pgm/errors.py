@@ -151,6 +151,13 @@ def nearest(word: str, known: Collection[str]) -> str | None:
     return folded[matches[0]] if matches else None
 
 
+def choose(what: str, word: str, known: Collection[str]) -> str:
+    """The word, if it is one of those known."""
+    if word not in known:
+        raise Error(f"no {what} named {word}. Choose {listing(list(known), 'or')}.")
+    return word
+
+
 def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
     """
     >>> listing(["a", "b", "c"])

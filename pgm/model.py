@@ -1,6 +1,6 @@
 """The public face of a model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,7 +10,7 @@ from pgm.inference import answer, counting, graphs
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Given, Setting, read_given
 from pgm.inference.engine import Engine
-from pgm.language.queries import ProbabilityQuery, read_query
+from pgm.language.queries import IndependenceQuery, Item, ProbabilityQuery, read_items, read_query
 from pgm.results.counts import Satisfiability
 from pgm.results.display import Result
 from pgm.results.estimates import Estimate
@@ -18,6 +18,7 @@ from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
 from pgm.results.verdicts import Independence
 from pgm.structure.network import Network
+from pgm.structure.statements import Word
 from pgm.working.explanation import Working
 from pgm_solvers.arithmetic import Number, log
 from pgm_solvers.separation import find_active_path
@@ -25,6 +26,8 @@ from pgm_solvers.separation import find_active_path
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+
+    from pgm.inference.independence import Claim
 
 SAMPLES = 10_000
 
@@ -211,3 +214,17 @@ def question_of(model: Model, text: str | None, given: Given) -> Question:
 
 def working(model: Model, text: str | None, given: Given, order: Names, *, exact: bool) -> Working:
     return Working(model._engine, question_of(model, text, given), model._find(order), exact=exact)
+
+
+def claim_of(model: Model, ends: tuple[Names, Names], given: Given | Names) -> "Claim":
+    """That the two ends are independent. `given` is read as what follows the bar of ⊥."""
+    from pgm.inference.independence import Claim
+
+    if isinstance(ends, str) or len(ends) != 2:
+        raise Error(f"a path has two ends, as in ('Rains', 'Outside'); not {ends!r}.")
+    known = model._read(given) if isinstance(given, Mapping) else []
+    after: list[Item] = [*read_items(given)] if isinstance(given, str) else []
+    if not isinstance(given, str | Mapping | None):
+        after = [*map(Word, given)]
+    left, right = ([Word(model.variables[v]) for v in model._find(end)] for end in ends)
+    return Claim.of(model._network, IndependenceQuery([*left], [*right], after), known)

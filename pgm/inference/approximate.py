@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.errors import Error, listing, require_whole
+from pgm.errors import Error, choose, listing, require_whole
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Observation, Weighting, observed
 from pgm.inference.engine import Engine
@@ -94,8 +94,7 @@ def _run(
     cells: Callable[[Ints], Ints],
 ) -> tuple[Frequencies, Diagnostics]:
     method, samples, seed = sampler
-    if method not in METHODS:
-        raise Error(f"no method named {method}. There are {listing(METHODS)}.")
+    choose("method", method, METHODS)
     require_whole("samples", samples, gibbs.FEWEST if method == "gibbs" else 1)
     rng, evidence = generator(seed), observed(given)
     with engine.answering(given):

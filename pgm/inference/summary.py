@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from pgm.errors import listing
+from pgm.errors import listing, plural
 from pgm.inference import graphs
 from pgm.inference.engine import Engine
 from pgm.results.display import Report, columns, json_number, show_bytes, show_count
@@ -15,12 +15,25 @@ from pgm_solvers.prepare import forecast
 from pgm_solvers.treewidth import treewidth
 
 
+def _size(network: Network) -> tuple[int, int, int]:
+    """Its arcs, its free parameters, and those of the full joint."""
+    arcs = sum(len(network.parents(variable)) for variable in network.own)
+    free = sum(_free_parameters(network, factor) for factor in network.graph.factors)
+    repeats = Counter(map(len, network.variables.domains))
+    return arcs, free, math.prod(size**times for size, times in repeats.items()) - 1
+
+
+def size_in_words(network: Network, *, numbers: bool) -> str:
+    arcs, free, joint = _size(network)
+    if numbers and free < joint:
+        return f"{plural(free, 'number')} instead of {show_count(joint)}"
+    links = (arcs, "arc") if network.is_bayesian else (len(network.graph.factors), "factor")
+    return f"{plural(len(network.variables), 'variable')}, {plural(*links)}"
+
+
 def summary(engine: Engine) -> Report:
     network, graph = engine.network, engine.network.graph
-    arcs = sum(len(network.parents(variable)) for variable in network.own)
-    free = sum(_free_parameters(network, factor) for factor in graph.factors)
-    repeats = Counter(map(len, network.variables.domains))
-    joint = math.prod(size**times for size, times in repeats.items()) - 1
+    arcs, free, joint = _size(network)
     unknown = [network.variables.names[v] for v in network.unknown]
     kind = "Bayesian network" if network.is_bayesian else "factor graph"
     data: dict[str, object] = {

@@ -20,13 +20,17 @@ Explain = Callable[[Place, str, Collection[str]], str]
 _OPENERS = {"_P", "_FACTOR", "VAR", "ARCS", "DEFINE", "CONSTRAINT", "FOR"}
 
 
+def cache_folder() -> str:
+    folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pgm")
+    with contextlib.suppress(OSError):  # its users do without a cache that they cannot write
+        os.makedirs(folder, exist_ok=True)
+    return folder
+
+
 def load_grammar(*names: str, **options: Any) -> Lark:
     """An LALR parser for the grammar files together. Its tables are cached for this user."""
     text = "\n".join((get_data("pgm_grammar", f"{name}.lark") or b"").decode() for name in names)
-    folder = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pgm")
-    with contextlib.suppress(OSError):  # Lark does without a cache that it cannot write
-        os.makedirs(folder, exist_ok=True)
-    cached = os.path.join(folder, f"{names[0]}.{sys.implementation.cache_tag}.lark")
+    cached = os.path.join(cache_folder(), f"{names[0]}.{sys.implementation.cache_tag}.lark")
     return Lark(text, parser="lalr", cache=cached, **options)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pgm.errors import Error
-from pgm.shell import commands, reasoning  # noqa: F401 (registers them)
+from pgm.shell import commands, pictures, reasoning  # noqa: F401 (registers them)
 from pgm.shell.define import COMMANDS
 from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings
 

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from pgm import api
-from pgm.errors import Error, listing
+from pgm.drawing.output import FORMATS
+from pgm.errors import choose
 from pgm.formats.files import write_whole
 from pgm.inference import graphs
 from pgm.model import Model, engine_of
@@ -26,11 +27,10 @@ from pgm.shell.define import (
     output_option,
     subject_argument,
 )
+from pgm.shell.pictures import look_options
+from pgm.working.explanation import Explanation
 
-if TYPE_CHECKING:
-    from pgm.working.explanation import Explanation
-
-_WRITERS: dict[str, Callable[["Explanation"], str]] = {
+_WRITERS: dict[str, Callable[[Explanation], str]] = {
     ".txt": lambda explanation: f"{explanation}\n",
     ".md": lambda explanation: explanation.to_markdown(),
     ".tex": lambda explanation: explanation.to_latex(),
@@ -43,7 +43,8 @@ _FORMATS = {"text": ".txt", "markdown": ".md", "latex": ".tex"}
 @subject_argument("MODEL|FORMULA [QUERY]")
 @click.option("--order", metavar="VAR,...", multiple=True, help="Sum these out first, in order.")
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text")
-@output_option(f"Write to a file: {listing(list(_WRITERS), 'or')}.")
+@output_option("Write a document (.txt, .md, .tex, .json) or a build (.pdf, .svg, .png, .dot).")
+@look_options
 @given_option
 @exact_option
 @memory_option
@@ -54,6 +55,7 @@ def explain(
     output: Path | None,
     given: str,
     exact: bool,
+    **look: Any,
 ) -> Result | None:
     """Show the working of a P(…) query, or of a count, step by step.
 
@@ -68,9 +70,11 @@ def explain(
     explanation = api.explain(model, query, given, order=names_in(model, order), exact=exact)
     if output is None:
         return Report(_WRITERS[_FORMATS[form]](explanation).rstrip(), explanation.to_json())
-    if output.suffix.lower() not in _WRITERS:
-        raise Error(f"{output} must end in {listing(list(_WRITERS), 'or')}.")
-    write_whole(output, [_WRITERS[output.suffix.lower()](explanation)])
+    suffix = choose("format", output.suffix.lower(), [*_WRITERS, *(f".{form}" for form in FORMATS)])
+    if suffix in _WRITERS:
+        write_whole(output, [_WRITERS[suffix](explanation)])
+    else:
+        api.draw(explanation, **look).save(output)
     return None
 
 

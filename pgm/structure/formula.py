@@ -1,5 +1,6 @@
 """Give formulas their meaning over a model's variables, and write them out again."""
 
+import re
 from collections.abc import Iterator
 
 from pgm.errors import Error, Mismatch, Place
@@ -69,6 +70,16 @@ def show(formula: Formula, within: int = -1) -> str:
         tight = operator == "=" and all(isinstance(part, Word) for part in operands)
         text = ("=" if tight else f" {operator} ").join([first, *rest])
     return f"({text})" if rank <= within else text
+
+
+def in_symbols(text: str) -> str:
+    """
+    >>> in_symbols('a or not "b or c"')
+    'a ∨ ¬"b or c"'
+    """
+    symbols = {"not ": "¬", "and": "∧", "or": "∨", "<=>": "↔", "=>": "→"}
+    words = r'"(?:[^"\\]|\\.)*"|\bnot (?![^\s()]+=)|(?<= )(?:and|or|<?=>)(?= )'
+    return re.sub(words, lambda found: symbols.get(found[0], found[0]), text)
 
 
 class Interpreter:

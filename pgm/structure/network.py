@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pgm.structure.formula import show
+from pgm.structure.formula import in_symbols, show
 from pgm.structure.names import Variables
 from pgm.structure.statements import Formula
 from pgm_solvers.ir import Clause, Factor, FactorGraph, Gate, is_unknown
@@ -47,16 +47,22 @@ class Network:
     def shown(self, variable: int) -> str:
         return self.variables.shown(variable) if variable < len(self.variables) else "(hidden)"
 
-    def describe(self, factor: Factor) -> str:
-        """The factor as a model would introduce it."""
+    def meaning(self, factor: Factor) -> str:
+        """The formula that a factor stands for; or the heading of its table."""
+        if isinstance(factor, Clause):
+            literals = (f"{'¬' * (x < 0)}{self.shown(abs(x) - 1)}" for x in factor.literals)
+            return " ∨ ".join(literals) or "false"
+        if isinstance(factor, Gate) and factor in self._written:
+            formula = in_symbols(show(self._written[factor]))
+            return formula if factor.child is None else f"{self.shown(factor.child)} = {formula}"
         if factor.child is not None:
             return self.heading(factor.child)
-        if isinstance(factor, Clause):
-            literals = (f"{'not ' * (x < 0)}{self.shown(abs(x) - 1)}" for x in factor.literals)
-            return f"({' or '.join(literals)})"
-        if isinstance(factor, Gate) and factor in self._written:
-            return f"({show(self._written[factor])})"
         return f"factor({', '.join(map(self.shown, factor.scope))})"
+
+    def describe(self, factor: Factor) -> str:
+        """Its meaning, as it can stand in a sentence."""
+        text = self.meaning(factor)
+        return f"({text})" if isinstance(factor, Clause | Gate) else text
 
     @cached_property
     def _written(self) -> dict[Factor, Formula]:

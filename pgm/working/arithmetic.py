@@ -47,7 +47,7 @@ class Arithmetic:
         self.work, self.exact = work, exact
         largest = work.cells(work.largest)
         require_memory(largest, largest * (4000 if exact else 100))
-        self.values = {id(term): self._given(term) for term in work.terms}
+        self.values = {term: self._given(term) for term in work.terms}
         self.given = [self._show(term.scope, [term]) for term in work.terms]
         self.steps = list(self._steps())
         kept = sorted(work.product.kept)
@@ -72,14 +72,14 @@ class Arithmetic:
             check_time()
             product = self._product(inputs, scope)
             axes = tuple(1 + scope.index(variable) for variable in variables)
-            self.values[id(output)] = product.sum(axes, keepdims=False)
+            self.values[output] = product.sum(axes, keepdims=False)
             yield self._show(scope, inputs, product), self._show(output.scope, [output])
             for term in inputs:
-                del self.values[id(term)]
+                del self.values[term]
 
     def _spread(self, term: Term, scope: Sequence[int]) -> Weights:
         shape = (self.work.cells([v]) if v in term.scope else 1 for v in scope)
-        return self.values[id(term)].reshape((1, *shape))
+        return self.values[term].reshape((1, *shape))
 
     def _product(self, terms: Sequence[Term], scope: Sequence[int]) -> Weights:
         shape = (1, *(self.work.cells([variable]) for variable in scope))

@@ -57,6 +57,19 @@ class Working:
         self.title = "Z" if self.is_count else str(question.title)
         self.derivation = Derivation(work, question, self.subject)
 
+    @property
+    def outcome(self) -> Shown | str:
+        """The answer as a table or a number; empty if there is none."""
+        match found := self.answer:
+            case Table():
+                cells = islice(product(*found.states), MOST_ENTRIES)
+                states = [tuple(map(quote_state, cell)) for cell in cells]
+                entries = [(self.title, found.values.ravel()[:MOST_ENTRIES].tolist())]
+                return Shown([*map(quote, found.variables)], states, entries, found.values.size)
+            case Probability():
+                return figure(found.value)
+        return "" if found is None else found.text
+
     def equation(self, step: Step) -> Line:
         summed = Piece("sum", self.work.product.listed(step.variables))
         terms = (Piece("term", term.label) for term in step.inputs)
@@ -109,18 +122,16 @@ class Working:
 
     def _answer(self) -> Iterator[Block]:
         yield Heading("The answer")
-        match self.answer:
-            case Count():
-                yield Line([Piece("term", "Z"), EQUALS, Piece("term", self.answer.text)])
-            case Probability(_, value):
+        if isinstance(outcome := self.outcome, Shown):
+            yield from grid(outcome)
+        elif outcome:
+            if not self.is_count:
                 yield f"Of {self.subject}, add the entries in which the event holds."
-                yield Line([Piece("term", self.title), EQUALS, Piece("term", figure(value))])
-            case Table():
-                yield from _answer_grid(self.answer, self.title)
-            case None if self.missing:
-                yield f"The arithmetic needs numbers for {listing(self.missing)}."
-            case None:
-                yield "The arithmetic is left out: its tables are too large for the memory budget."
+            yield Line([Piece("term", self.title), EQUALS, Piece("term", outcome)])
+        elif self.missing:
+            yield f"The arithmetic needs numbers for {listing(self.missing)}."
+        else:
+            yield "The arithmetic is left out: its tables are too large for the memory budget."
         if (lines := self.derivation.lines) and not self.work.steps and self.title == self.subject:
             pieces = lines[-1].pieces[len(lines) == 1 :]
             if [piece.text for piece in pieces[1:]] != [self.title] and not self.is_count:
@@ -162,12 +173,6 @@ def grid(shown: Shown) -> Iterator[Block]:
         yield f"Abridged: these are the first {len(shown.states)} of {shown.cells:,} entries."
 
 
-def _answer_grid(table: Table, title: str) -> Iterator[Block]:
-    states = [tuple(map(quote_state, c)) for c in islice(product(*table.states), MOST_ENTRIES)]
-    values = table.values.ravel()[:MOST_ENTRIES].tolist()
-    return grid(Shown([*map(quote, table.variables)], states, [(title, values)], table.values.size))
-
-
 def _table_json(shown: Shown | None) -> dict[str, Any] | None:
     if shown is None:
         return None
@@ -179,6 +184,7 @@ class Explanation(Result):
     """Prints as text. Make one with `pgm.explain`."""
 
     def __init__(self, working: Working) -> None:
+        self._working = working
         self._blocks = list(working.blocks())
         self._data = working.to_json()
 
@@ -194,3 +200,7 @@ class Explanation(Result):
 
     def __str__(self) -> str:
         return as_text(self._blocks)
+
+
+def working_of(explanation: Explanation) -> Working:
+    return explanation._working

@@ -25,8 +25,9 @@ _PREAMBLE = r"""\documentclass{article}
 
 _MATHS = dict(
     zip(
-        "|∨∧¬⊥×→←Σ·αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΦΨΩ",
-        """vert lor land lnot perp times to gets Sigma cdot alpha beta gamma delta varepsilon zeta
+        "|∨∧¬⊥×→←↔Σ·αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΦΨΩ",
+        """vert lor land lnot perp times to gets leftrightarrow Sigma cdot
+        alpha beta gamma delta varepsilon zeta
         eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon varphi chi psi omega Gamma
         Delta Theta Lambda Xi Pi Phi Psi Omega""".split(),  # noqa: SIM905
         strict=True,

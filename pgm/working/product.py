@@ -1,8 +1,8 @@
 """The product that a question sums over, as it would stand on a blackboard: nothing simplified."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import count
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import count, islice
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from pgm_solvers.limits import ZeroWeight
 MOST_TABLES = 5000
 
 
-class Term(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Term:
     """A table as it is written: P(Wet=F | Rains), or A(x, y)."""
 
     symbol: str
@@ -25,6 +26,12 @@ class Term(NamedTuple):
     scope: tuple[int, ...]  # ascending, without the variables that are fixed
     factor: Factor | None = None  # None for a table that a step made
     meaning: str = ""  # what a lettered table stands for
+
+    @property
+    def short(self) -> str:
+        """Its letter, or its heading less the parents."""
+        child, bar, _ = self.symbol.partition(" | ")
+        return child + " | …)" * bool(bar)
 
 
 def letters(taken: Collection[str]) -> Iterator[str]:
@@ -49,7 +56,8 @@ class Product:
         if not all(evidence.values()):
             raise ZeroWeight
         self.fixed = {v: s[0] for v, s in evidence.items() if len(s) == 1 and v not in self.kept}
-        self._letters = letters(self.network.variables.numbers)
+        needed = len(graph.factors) + len(given) + 2 * len(graph.sizes)
+        self._letters = iter([*islice(letters(self.network.variables.numbers), needed)])
 
         settings = {c.variable: c for c in given if isinstance(c, Setting)}
         texts = {id(c.factor): str(c) for c in given if isinstance(c, Weighting)}
@@ -78,8 +86,8 @@ class Product:
         scope = tuple(sorted(v for v in factor.scope if v not in self.fixed))
         if factor.child is None:
             term = self.lettered(scope)
-            meaning = meaning or self.network.describe(factor)
-            self.terms.append(term._replace(factor=factor, meaning=meaning))
+            meaning = meaning or self.network.meaning(factor)
+            self.terms.append(replace(term, factor=factor, meaning=meaning))
         else:
             *parents, child = map(self._argument, factor.scope)
             label = f"P({child}{' | ' * bool(parents)}{', '.join(parents)})"

@@ -1,0 +1,1 @@
+"""Diagrams: Graphviz lays out a scene, which is pinned on a page as one DOT and rendered."""

@@ -1,0 +1,39 @@
+"""From what was asked for to a drawing."""
+
+from collections.abc import Sequence
+
+from pgm.drawing.builds import Build
+from pgm.drawing.layout import DIRECTIONS
+from pgm.drawing.models import ModelPicture, Request, variable_id
+from pgm.drawing.output import Drawing
+from pgm.drawing.page import Look, compose
+from pgm.drawing.paths import path_scene
+from pgm.drawing.scene import Scene
+from pgm.errors import choose
+from pgm.inference.engine import Engine
+from pgm.inference.independence import Claim
+from pgm.inference.summary import size_in_words
+from pgm.structure.network import Network
+from pgm.working.explanation import Working
+
+
+def draw_model(engine: Engine, request: Request, claim: Claim | None, look: Look) -> Drawing:
+    picture = ModelPicture(engine, request, look.theme)
+    scene = path_scene(picture, claim) if claim else picture.scene()
+    if look.title and not scene.subtitle:
+        scene.subtitle = size_in_words(engine.network, numbers=request.cpts)
+    return _finish([scene], engine.network, look)
+
+
+def draw_build(working: Working, look: Look) -> Drawing:
+    scenes = list(Build(working, look.theme).scenes())
+    scenes[0].title = scenes[0].title if look.title is None else look.title
+    return _finish(scenes, working.network, look._replace(title=None))
+
+
+def _finish(scenes: Sequence[Scene], network: Network, look: Look) -> Drawing:
+    if look.direction is not None:
+        choose("direction", look.direction, DIRECTIONS)
+    ids = {name: variable_id(variable) for variable, name in enumerate(network.variables.names)}
+    shown = {name: node for name, node in ids.items() if node in scenes[0].nodes}
+    return Drawing(compose(scenes, look), shown)

@@ -1,0 +1,167 @@
+"""Tests on what Graphviz renders."""
+
+import io
+import itertools
+import json
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+from pypdf import PdfReader
+from running import cli
+
+import pgm
+from pgm.drawing import engine
+from pgm.formats.files import bundled
+
+SMALL_NETWORKS = """alarm asia barley cancer child earthquake hailfinder hepar2 insurance mildew
+sachs survey water win95pts""".split()  # noqa: SIM905
+AWKWARD = ["<b>", "a & b &amp;", 'say "x"', r"\N \\ \l", "$x_1$", "5%: très", "]]> [x]"]
+
+
+def rendered(frame):
+    """Each node's box (left, bottom, right, top), and its words with their places."""
+    [text] = engine.run([(frame.source, "json")])
+    boxes, words = {}, {}
+    for node in json.loads(text, strict=False)["objects"]:
+        centre = np.array(node["pos"].split(","), float)
+        half = 36 * np.array([node["width"], node["height"]], float)
+        boxes[node["name"]] = np.concatenate([centre - half, centre + half])
+        drawn = (op for op in node.get("_ldraw_", []) if op["op"] == "T")
+        words[node["name"]] = [(op["text"], *op["pt"]) for op in drawn]
+    return boxes, words
+
+
+def said(drawing, frame=0):
+    return [word for node in rendered(drawing.frames[frame])[1].values() for word, *_ in node]
+
+
+def assert_tidy(drawing):
+    for frame in drawing.frames:
+        boxes, words = rendered(frame)
+        page = boxes.pop("page")
+        for name, box in boxes.items():
+            assert (box[:2] >= page[:2]).all(), name
+            assert (box[2:] <= page[2:]).all(), name
+        for (one, a), (other, b) in itertools.combinations(boxes.items(), 2):
+            assert (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]) < 1).any(), (one, other)
+    for name, node in drawing.ids.items() if len(drawing.frames) == 1 else ():
+        assert re.sub(r"[][]", "", name) in "".join(word for word, *_ in words[node])
+
+
+@pytest.mark.parametrize("name", bundled())
+def test_bundled_models(name):
+    model = pgm.load(name)
+    assert_tidy(pgm.draw(model, cpts=True, posteriors=True, slide=True, title=name))
+    assert_tidy(pgm.draw(model, graph="factor"))
+    assert_tidy(pgm.draw(model, graph="moral", theme="print"))
+
+
+@pytest.mark.parametrize("name", SMALL_NETWORKS)
+def test_corpus_networks(corpus, name):
+    model = pgm.load(corpus / "networks" / f"{name}.bif.gz")
+    last = model.variables[-1]
+    given = {last: model.mpe().states[last]}
+    drawing = pgm.draw(model, posteriors=True, given=given, slide=True)
+    assert len(drawing.ids) == len(model.variables)
+    assert_tidy(drawing)
+
+
+def test_each_number_sits_beside_its_own_states(robot):
+    drawing = pgm.draw(robot, cpts=True)
+    _, words = rendered(drawing.graphviz)
+    for name in ("Wet", "Rusty"):
+        cells = sorted(words[drawing.ids[name]][1:], key=lambda word: (-round(word[2]), word[1]))
+        head, *rows = (
+            [w[0] for w in r] for _, r in itertools.groupby(cells, lambda w: round(w[2]))
+        )
+        assert len(rows) == 4
+        for *states, p in rows:
+            assert robot.table(name)[dict(zip(head, states, strict=False)) | {name: "T"}] == float(
+                p
+            )
+
+
+def test_names_come_out_as_typed(tmp_path):
+    states = dict.fromkeys(AWKWARD[:1], AWKWARD)
+    tables = {name: np.full((7, 2), 0.5) for name in AWKWARD[1:]} | {AWKWARD[0]: ["1/7"] * 7}
+    model = pgm.network([(AWKWARD[0], name) for name in AWKWARD[1:]], states, tables)
+    drawing = pgm.draw(model, cpts=True, posteriors=True, title=AWKWARD[1])
+    [svg], [pdf] = drawing.save(tmp_path / "a.svg"), drawing.save(tmp_path / "a.pdf")
+    texts = {(e.text or "").replace("\xa0", " ") for e in ElementTree.parse(svg).iter()}
+    printed = PdfReader(pdf).pages[0].extract_text().replace(" ", "")
+    for name in AWKWARD:
+        assert name in texts
+        assert name.replace(" ", "") in printed
+
+
+def test_paths_interventions_and_neighbourhoods(robot):
+    active = pgm.draw(robot, path=("Rains", "Outside"), given="Rusty")
+    assert {"open collider", "its descendant is observed", "observed"} <= set(said(active))
+    assert_tidy(active)
+    assert "blocked chain" in said(pgm.draw(robot, path=("Outside", "Rusty"), given=["Wet"]))
+    assert "closed collider" in said(pgm.draw(robot, path=("Rains", "Outside")))
+    assert_tidy(pgm.draw(pgm.load("four_clauses"), path=("x", "w")))
+    assert pgm.draw(robot, given="do(Wet=T)").graphviz.source.count("arrowhead=tee") == 2
+    assert set(pgm.draw(robot, around="Rains").ids) == {"Rains", "Outside", "Wet"}
+    assert "0.657" in said(pgm.draw(robot, query="P(Rains=T | Wet=F)"))
+
+
+def test_large_tables_are_abridged():
+    model = pgm.parse("var A, B in {1..20}  P(A) = uniform  P(B | A) = uniform")
+    assert "… 11 more rows and 14 more columns" in said(pgm.draw(model, cpts=True))
+    with pytest.raises(pgm.TooLarge, match="--around"):
+        pgm.draw(pgm.parse("P(X[1..3000]) = 0.5"))
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "order"),
+    [("four_clauses", None, ["w", "v", "u"]), ("rusty_robot", "P(Rains | Wet=F)", [])],
+)
+def test_frames_keep_their_positions(tmp_path, name, query, order):
+    build = pgm.draw(pgm.explain(pgm.load(name), query, order=order), slide=True)
+    assert_tidy(build)
+    centres = {}
+    for frame in build.frames:
+        for node, box in rendered(frame)[0].items():
+            if re.fullmatch(r"[vfs][0-9]+|page", node):
+                centre = (box[:2] + box[2:]) / 2
+                assert centre == pytest.approx(centres.setdefault(node, centre), abs=0.1)
+    [pdf] = build.save(tmp_path / "steps.pdf")
+    assert list(PdfReader(pdf).pages[-1].mediabox) == [0, 0, 720, 405]
+    assert len(PdfReader(pdf).pages) == len(build.save(tmp_path / "s.svg")) == len(build.frames)
+
+
+@pytest.mark.parametrize("form", ["svg", "png", "pdf", "dot"])
+def test_the_same_input_gives_the_same_file_silently_and_with_no_dot(tmp_path, form):
+    words = ["draw", "rusty_robot", "--posteriors", "--given", "Wet=F", "-o"]
+    cli(*words, tmp_path / f"a.{form}")
+    command = [sys.executable, "-m", "pgm", *words, tmp_path / f"b.{form}"]
+    done = subprocess.run(command, capture_output=True, env={"PATH": "", "HOME": tmp_path})
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert (tmp_path / f"a.{form}").read_bytes() == (tmp_path / f"b.{form}").read_bytes()
+
+
+def test_slides_themes_and_restyling(robot):
+    def image(drawing):
+        return Image.open(io.BytesIO(drawing._repr_png_()[0])).convert("RGBA")
+
+    dark = image(pgm.draw(robot, slide=True, theme="dark"))
+    assert (dark.size, dark.getpixel((1, 1))) == ((1920, 1080), (0x14, 0x1B, 0x22, 255))
+    clear = pgm.draw(robot, transparent=True)
+    clear.graphviz.node(clear.ids["Wet"], fillcolor="#FF00FF")
+    pixels = np.array(image(clear))
+    assert pixels[1, 1, 3] == 0
+    assert (pixels == (255, 0, 255, 255)).all(-1).any()
+
+
+def test_bad_requests(tmp_path):
+    assert "must end in .svg" in cli("draw", "sprinkler", "-o", tmp_path / "a.jpg", status=1).stderr
+    assert "cannot write" in cli("draw", "x or y", "-o", tmp_path / "no/a.dot", status=1).stderr
+    words = ["draw", "rusty_robot", "-o", tmp_path / "a.png", "--path", "Rains", "Wte"]
+    assert "Did you mean Wet?" in cli(*words, status=1).stderr
+    assert not list(tmp_path.iterdir())
