@@ -4,10 +4,12 @@
 >>> robot.ask("P(Rains=T | Wet=F)", exact=True)
 Fraction(259, 394)
 
-The names in `__all__` are the public interface. The sub-packages are not part of it.
+The names in `__all__` are the public interface. So are those of `pgm.plugins`; the other
+sub-packages are not part of it.
 """
 
-from pgm.api import draw, explain, limits, load, network, parse
+from pgm.api import draw, explain, limits, load, network, parallel, parse, save
+from pgm.data import Data, TableSets, encode, learn
 from pgm.drawing.output import Drawing
 from pgm.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
 from pgm.model import Model
@@ -20,6 +22,7 @@ from pgm.working.explanation import Explanation
 
 __all__ = [
     "Assignment",
+    "Data",
     "Drawing",
     "Error",
     "Estimate",
@@ -31,13 +34,18 @@ __all__ = [
     "Model",
     "Satisfiability",
     "Table",
+    "TableSets",
     "TimedOut",
     "TooLarge",
     "Verdict",
     "draw",
+    "encode",
     "explain",
+    "learn",
     "limits",
     "load",
     "network",
+    "parallel",
     "parse",
+    "save",
 ]

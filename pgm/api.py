@@ -5,19 +5,24 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from pgm.drawing.output import Drawing
 from pgm.drawing.themes import theme_named
 from pgm.errors import Error, Source
-from pgm.formats.files import locate, read_file
+from pgm.formats.files import locate, read_file, write_whole, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.language.statements import read_statements
 from pgm.model import Model, Names, claim_of, engine_of, question_of, working
 from pgm.structure import from_python
 from pgm.structure.builder import build
 from pgm.working.explanation import Explanation, working_of
+from pgm_solvers import jobs
 from pgm_solvers import limits as budget
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 def load(model: str | os.PathLike[str]) -> Model:
@@ -34,6 +39,11 @@ def parse(text: str) -> Model:
     if not (statements := read_statements(Source(text.removeprefix("\ufeff"), "<text>"))):
         raise Error("this text holds no model: it declares no variables.")
     return Model(build(statements))
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model in the format that the file's name asks for, gzipped if it ends in .gz."""
+    write_whole(Path(path), writer_for(Path(path))(engine_of(model).network))
 
 
 def network(
@@ -121,6 +131,16 @@ def limits(*, memory: int | str | None = None, timeout: float | None = None) -> 
         yield
     finally:
         budget.limits.reset(token)
+
+
+@contextmanager
+def parallel(executor: "Executor") -> Iterator[None]:
+    """Within this block, slices, replicates and batches of rows run on the executor."""
+    token = jobs.executor.set(executor)
+    try:
+        yield
+    finally:
+        jobs.executor.reset(token)
 
 
 def size(memory: int | str) -> int:

@@ -1,5 +1,6 @@
 """The public face of a model."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -152,6 +153,20 @@ class Model:
             return approximate.estimate_marginals(self._engine, self._read(given), sampler)
         return approximate.estimate(self._engine, question_of(self, query, given), sampler)
 
+    def predict(self, data: "pd.DataFrame | str | os.PathLike[str]", target: str) -> "pd.DataFrame":
+        """The target's posterior in each row of data, whose own column is ignored."""
+        from pgm.learning.predicting import predict
+
+        return predict(self._engine, data, self._names.find(target))
+
+    def log_likelihood(
+        self, data: "pd.DataFrame | str | os.PathLike[str]", *, counts: str | None = None
+    ) -> float:
+        """The sum over the rows of ln P(what the row shows)."""
+        from pgm.learning.predicting import log_likelihood
+
+        return log_likelihood(self._engine, data, counts)
+
     def d_separated(self, x: Names, y: Names, given: Names = ()) -> bool:
         """Whether the graph alone makes x and y independent, given some other variables."""
         sets = graphs.disjoint(self._network, *map(self._find, (x, y, given)))
@@ -190,7 +205,13 @@ class Model:
 
 def engine_of(model: Model) -> Engine:
     """For the package's own use, where it needs more than the public methods."""
+    if not isinstance(model, Model):
+        raise Error(f"this takes a model, not {model!r}. Make one with pgm.load or pgm.parse.")
     return model._engine
+
+
+def numbers_of(model: Model, names: Names) -> list[int]:
+    return model._find(names)
 
 
 def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:

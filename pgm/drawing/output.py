@@ -51,9 +51,9 @@ class Drawing:
         return paths
 
 
-def format_of(path: Path) -> str:
-    if (form := path.suffix.lower()[1:]) not in FORMATS:
-        raise Error(f"{path} must end in {listing([f'.{form}' for form in FORMATS], 'or')}.")
+def format_of(path: Path, forms: Sequence[str] = FORMATS) -> str:
+    if (form := path.suffix.lower()[1:]) not in forms:
+        raise Error(f"{path} must end in {listing([f'.{form}' for form in forms], 'or')}.")
     return form
 
 

@@ -4,10 +4,14 @@ import glob
 import importlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TextIO
 
 from pgm.errors import Error, Source, TooLarge, listing, nearest
+from pgm.structure.network import Network
 from pgm.structure.statements import Statement
 
 MOST_CHARACTERS = 2**28
@@ -18,6 +22,7 @@ _READERS = {
     ".bif": "pgm.formats.bif:read",
     **dict.fromkeys([".cnf", ".dimacs", ".wcnf", ".pcnf", ".pwcnf"], "pgm.formats.dimacs:read"),
 }
+_WRITERS = {".bn": "pgm.formats.bn:write"}
 
 
 def bundled() -> dict[str, Path]:
@@ -55,18 +60,25 @@ def extension(path: Path) -> str:
     return re.sub(r"^\.mcc[0-9]+_", ".", Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def read_source(path: Path) -> Source:
+@contextmanager
+def reading(path: Path) -> Iterator[TextIO]:
+    """The file as text, unzipped if its name says so."""
     import gzip
     import zlib
 
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read(MOST_CHARACTERS + 1)
+            yield file
     except UnicodeDecodeError:
         raise Error(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def read_source(path: Path) -> Source:
+    with reading(path) as file:
+        text = file.read(MOST_CHARACTERS + 1)
     if len(text) > MOST_CHARACTERS:
         raise TooLarge(f"{path} is past the limit of {MOST_CHARACTERS:,} characters.")
     return Source(text, str(path))
@@ -76,11 +88,17 @@ def read_file(path: Path) -> list[Statement]:
     if extension(path) not in _READERS:
         known = listing(list(_READERS), "or")
         raise Error(f"cannot tell the format of {path}: its name must end in {known}.")
-    module, _, name = _READERS[extension(path)].partition(":")
-    reader: Callable[[Source], list[Statement]] = getattr(importlib.import_module(module), name)
+    reader: Callable[[Source], list[Statement]] = resolve_name(_READERS[extension(path)])
     if not (statements := reader(read_source(path))):
         raise Error(f"{path} holds no model: it declares no variables.")
     return statements
+
+
+def writer_for(path: Path) -> Callable[[Network], Iterable[str]]:
+    if extension(path) not in _WRITERS:
+        raise Error(f"cannot write {path}: its name must end in {listing(list(_WRITERS), 'or')}.")
+    writer: Callable[[Network], Iterable[str]] = resolve_name(_WRITERS[extension(path)])
+    return writer
 
 
 def write_whole(path: Path, chunks: Iterable[str | bytes]) -> None:

@@ -67,13 +67,13 @@ def answer(engine: Engine, question: Question, *, exact: bool) -> Probability | 
 
 def probability(engine: Engine, question: Question, *, exact: bool) -> Probability:
     with engine.answering(question.given):
-        joint, total = _joint_and_total(engine, question, exact)
+        joint, total = joint_and_total(engine, question, exact=exact)
         return Probability(question.title, _as_probability(joint / total))
 
 
 def table(engine: Engine, question: Question, *, exact: bool) -> Table:
     with engine.answering(question.given):
-        joint, total = _joint_and_total(engine, question, exact)
+        joint, total = joint_and_total(engine, question, exact=exact)
     undefined = ~nonzero(total)
     total[undefined] = Fraction(1) if exact else Wide.of(np.ones(1))
     values = plain(joint / total)[0]
@@ -83,7 +83,7 @@ def table(engine: Engine, question: Question, *, exact: bool) -> Table:
     return Table(question.title, engine.network.variables, question.scope, values, count, rows)
 
 
-def _joint_and_total(engine: Engine, question: Question, exact: bool) -> tuple[Weights, Weights]:
+def joint_and_total(engine: Engine, question: Question, *, exact: bool) -> tuple[Weights, Weights]:
     """The numerator, and the denominator with axes of length 1 for the targets."""
     joint = engine.weigh([*question.given, *question.events], question.scope, exact=exact)
     summed = tuple(range(1 + len(question.conditions), len(joint.shape)))

@@ -6,13 +6,25 @@ from typing import Any
 
 import click
 
-from pgm.errors import Error
-from pgm.shell import commands, pictures, reasoning  # noqa: F401 (registers them)
-from pgm.shell.define import COMMANDS
+from pgm.errors import Error, nearest
 from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings
+from pgm.shell.registry import all_commands, find_command
 
 
 class _Program(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return self.commands.get(cmd_name) or find_command(cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *all_commands()})
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if self.get_command(ctx, args[0]) is None and (
+            guess := nearest(args[0], self.list_commands(ctx))
+        ):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {guess}?")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with plain_warnings():
@@ -29,7 +41,6 @@ class _Program(click.Group):
 @click.group(
     "pgm",
     cls=_Program,
-    commands=dict(COMMANDS),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -17,6 +17,7 @@ from pgm.language.statements import formula_model
 from pgm.model import Model, engine_of
 from pgm.results.display import Result
 from pgm.shell.output import progress_bars, show
+from pgm.shell.workers import workers
 from pgm.structure.builder import build
 from pgm.structure.statements import Operation, Word
 
@@ -124,6 +125,14 @@ timeout_option = click.option(
 )
 
 
+def parallel_options(action: Action) -> Action:
+    jobs = click.option(
+        "--jobs", metavar="N", type=click.IntRange(1, 1024), help="Run this many jobs at once."
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run jobs on a Dask cluster.")
+    return jobs(scheduler(action))
+
+
 def command(name: str, *, json: bool = True) -> Callable[[Action], click.Command]:
     """Register a command. It gains `--json`, and runs within the limits that its options set."""
 
@@ -131,7 +140,8 @@ def command(name: str, *, json: bool = True) -> Callable[[Action], click.Command
         @functools.wraps(action)
         def run(*, as_json: bool = False, **arguments: Any) -> None:
             limits = {name: arguments.pop(name, None) for name in ("memory", "timeout")}
-            with api.limits(**limits), progress_bars():
+            where = (arguments.pop(name, None) for name in ("jobs", "scheduler"))
+            with api.limits(**limits), workers(*where), progress_bars():
                 results = action(**arguments)
                 for result in [results] if isinstance(results, Result) else results or ():
                     show(result, as_json=as_json)

@@ -11,9 +11,10 @@ import click
 from pgm.errors import Error, Source, nearest, plural
 from pgm.language.queries import read_query
 from pgm.language.statements import read_statements
-from pgm.shell.define import COMMANDS, CURRENT, is_query
+from pgm.shell.define import CURRENT, is_query
 from pgm.shell.lines import Entry, entries, is_row, is_statement, split_command, without_comment
 from pgm.shell.output import OUT_OF_MEMORY, complain
+from pgm.shell.registry import all_commands
 from pgm.shell.workspace import Workspace
 
 _QUERY_WITH_OPTIONS = re.compile(r"\s*P\((?:[^()]|\([^()]*\))*\)(\s+--|\s*\|)")
@@ -30,7 +31,7 @@ Type a query, a model statement or a command.
 class Repl:
     def __init__(self) -> None:
         self.workspace = Workspace()
-        self.commands = {**COMMANDS, **self._own_commands()}
+        self.commands = {**all_commands(), **self._own_commands()}
         self.ended = False
         self._waiting: Error | None = None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -34,6 +35,11 @@ def quote(name: str) -> str:
 
 def quote_state(name: str) -> str:
     return name if _PLAIN_STATE.fullmatch(name) else quote(name)
+
+
+def composed(text: str) -> str:
+    """A letter and its accent as one character, however they were typed."""
+    return unicodedata.normalize("NFC", text)
 
 
 def spell(state: object) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pgm.structure.formula import in_symbols, show
 from pgm.structure.names import Variables
 from pgm.structure.statements import Formula
+from pgm_solvers.arithmetic import Floats
 from pgm_solvers.ir import Clause, Factor, FactorGraph, Gate, is_unknown
 from pgm_solvers.separation import Dag
 
@@ -21,6 +22,8 @@ class Network:
     """Whether it has negative weights, and so is no distribution."""
     formulas: Mapping[int, Formula] = field(default_factory=dict)
     """What was written for each definition and constraint, by its position in `graph.factors`."""
+    seen: Mapping[int, Floats] = field(default_factory=dict)
+    """For each table that was learned, the rows of data behind each of its rows."""
 
     @cached_property
     def own(self) -> dict[int, Factor]:

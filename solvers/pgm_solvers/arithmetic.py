@@ -89,6 +89,11 @@ class Wide:
         powers = np.clip(self.exponent, -2000, 2000).astype(np.int32)
         return np.asarray(np.ldexp(self.mantissa, powers))
 
+    def log(self) -> Floats:
+        """Natural logarithms; -inf for 0."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.mantissa) + self.exponent * math.log(2))
+
     def item(self) -> float | Decimal:
         """The only entry: a float, or a Decimal where a float cannot hold it."""
         mantissa, exponent = self.mantissa.item(), self.exponent.item()

@@ -47,7 +47,10 @@ class Cells:
 
     def _arranged(self, values: Array) -> Array:
         if self.rows:
-            values /= values.sum(-1, keepdims=True)
+            totals = values.sum(-1, keepdims=True)
+            if values.dtype != object:  # a sum that only rounding keeps from 1 changes nothing
+                totals[abs(totals - 1) <= 2**-52 * values.shape[-1]] = 1
+            values /= totals
         if self.layout is not None:
             values = values[self.layout]
         values.flags.writeable = False

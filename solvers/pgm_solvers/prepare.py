@@ -1,7 +1,7 @@
 """From a question to a job: simplify, search for an order, plan and schedule, or reuse all that."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -79,7 +79,7 @@ class Planner:
 
     def simplify(self, task: Task, evidence: Evidence) -> tuple[Ints, Flags]:
         """The relevant tables, and the states that the evidence and their zeros allow."""
-        used = self._relevant(task, evidence)
+        used = self.relevant(task, evidence)
         return used, self._prune(used, evidence)
 
     def _fresh(self, task: Task, evidence: Evidence) -> tuple[Job, float]:
@@ -90,7 +90,7 @@ class Planner:
 
     def _for_any_values(self, task: Task, evidence: Evidence, to_beat: float) -> Job | None:
         """A job that serves whatever values are observed, unless it costs more than `to_beat`."""
-        used = self._relevant(task, evidence)
+        used = self.relevant(task, evidence)
         allowed = self._prune(used, {})
         sizes = self._sizes(allowed)
         sizes[list(evidence)] = 1
@@ -101,12 +101,12 @@ class Planner:
         cheaper = tape.work.sum() <= to_beat
         return Job(tape, self.flat, self.tables, used, allowed) if cheaper else None
 
-    def _relevant(self, task: Task, evidence: Evidence) -> Ints:
+    def relevant(self, task: Task, observed: Iterable[int]) -> Ints:
         flat = self.flat
         tier.expect(3e-5 * len(self.tables) + 1e-6 * len(flat.values))
         needed = np.zeros(len(flat.sizes), np.bool_)
         needed[: len(self.graph.sizes)] = task.purpose == MARGINALS or bool(self.graph.hidden)
-        needed[[*task.keep, *task.maximise, *evidence]] = True
+        needed[[*task.keep, *task.maximise, *observed]] = True
         used = relevant_tables(flat, needed)
         unknown = used[flat.first_cell[used] == flat.first_cell[used + 1]]
         if len(unknown):
@@ -137,7 +137,7 @@ class Planner:
         search = find_order(sizes, scopes, stages, worth=worth)
         plan = plan_elimination(sizes, scopes, search.order, keep)
         made = (
-            _schedule(plan, stages, task.purpose),
+            checked_schedule(plan, stages, task.purpose),
             _PLANNING_CELLS + search.steps * CELLS_PER_STEP,
         )
         remember(self._tapes, key, made)
@@ -172,11 +172,11 @@ def forecast(planner: Planner) -> Cost:
     scopes = reduced_scopes(flat, np.arange(len(planner.tables)), flat.sizes)
     order = find_order(flat.sizes, scopes, stages, tries=12).order
     plan = plan_elimination(flat.sizes, scopes, order, order[:0])
-    tape = _schedule(plan, stages, MARGINALS)
+    tape = checked_schedule(plan, stages, MARGINALS)
     return Cost(plan.width, int(plan.cells.max()), int(tape.work.sum()), 8 * int(tape.length))
 
 
-def _schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
+def checked_schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
     if (largest := plan.cells.max()) > _LARGEST_PRODUCT:
         raise OverBudget(largest, 8 * largest)
     return schedule(plan, stages, purpose)

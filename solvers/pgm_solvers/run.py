@@ -1,9 +1,9 @@
 """Run a tape on a graph's tables, in the arithmetic and the tier that suit it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,8 +18,25 @@ from pgm_solvers.schedule import Tape
 _NO_POWERS = np.empty(0, np.int64)
 
 
-class Job(NamedTuple):
+class Runnable(Protocol):
     """A tape with its arguments."""
+
+    @property
+    def tape(self) -> Tape: ...
+
+    @property
+    def delicate(self) -> bool:
+        """Whether some entries are negative or beyond the range of floats."""
+
+    def given(self, *, exact: bool) -> Iterator[Array]:
+        """The entries of each given table, in the tape's order."""
+
+    def load(self, store: compiled.Store) -> None:
+        """Put those entries, and the constant 1, into a store."""
+
+
+class Job(NamedTuple):
+    """A tape that runs on the allowed entries of a graph's tables."""
 
     tape: Tape
     flat: Flat
@@ -31,6 +48,21 @@ class Job(NamedTuple):
         first, last = self.flat.first_state[variable : variable + 2]
         return np.flatnonzero(self.allowed[first:last])
 
+    @property
+    def delicate(self) -> bool:
+        return bool(self.flat.delicate[self.used].any())
+
+    def given(self, *, exact: bool) -> Iterator[Array]:
+        for index, table in enumerate(self.used):
+            scope, cells, _ = self.tables[table]
+            assert cells is not None
+            order = [scope.index(v) for v in self.tape.variables[self.tape.scopes.at(index)]]
+            values = cells.fractions if exact or self.flat.delicate[table] else cells.floats
+            yield arrays.select(values, [self.states(v) for v in scope], order).ravel()
+
+    def load(self, store: compiled.Store) -> None:
+        compiled.load.compiled(self.tape, self.flat, self.used, self.allowed, store)
+
 
 class Outcome(NamedTuple):
     """The last table, and the buffer: its tables are right up to a constant factor each."""
@@ -40,39 +72,39 @@ class Outcome(NamedTuple):
     powers: Ints  # of two, for each value; empty if there is no need of them
 
 
-def run(job: Job, *, exact: bool = False) -> Outcome:
+def run(job: Runnable, *, exact: bool = False) -> Outcome:
     if job.tape.work.sum() > limits.get().work:
         raise OverBudget(job.tape.work.max(initial=1), 8 * job.tape.length)
     if exact:
         return _run_exact(job)
     if not tier.compiled:
         tier.expect(1e-4 * len(job.tape.work) + 4e-8 * job.tape.work.sum())
-    scaled = _run_scaled(job) if tier.compiled and not job.flat.delicate[job.used].any() else None
+    scaled = _run_scaled(job) if tier.compiled and not job.delicate else None
     return scaled or _run_wide(job)
 
 
-def run_modulo(job: Job, prime: int) -> int:
+def run_modulo(job: Runnable, prime: int) -> int:
     """Z modulo a prime below 2**27, for tables of zeros and ones."""
     store = _run_compiled(job, prime)
     assert store is not None
     return int(_last_table(job.tape, store.buffer).item())
 
 
-def _run_scaled(job: Job) -> Outcome | None:
+def _run_scaled(job: Runnable) -> Outcome | None:
     if (store := _run_compiled(job, 0)) is None:
         return None
     result = Wide.of(_last_table(job.tape, store.buffer), int(store.shifts[job.tape.result]))
     return Outcome(result, store.buffer, _NO_POWERS)
 
 
-def _run_compiled(job: Job, modulus: int) -> compiled.Store | None:
+def _run_compiled(job: Runnable, modulus: int) -> compiled.Store | None:
     """None if one exponent for each table is not enough."""
     tape, count = job.tape, len(job.tape.cells)
     length = tape.length + 3 * int(tape.sizes.max(initial=compiled.TILE))
     require_memory(tape.work.max(initial=1), 8 * length)
     shifts, magnitudes = np.zeros(count, np.int64), np.zeros((count, 2))
     store = compiled.Store(np.empty(length), shifts, magnitudes, float(modulus))
-    compiled.load.compiled(tape, job.flat, job.used, job.allowed, store)
+    job.load(store)
     step = 0
     while 0 <= step < len(tape.steps):
         check_time()
@@ -80,21 +112,20 @@ def _run_compiled(job: Job, modulus: int) -> compiled.Store | None:
     return store if step >= 0 else None
 
 
-def _run_wide(job: Job) -> Outcome:
+def _run_wide(job: Runnable) -> Outcome:
     tape = job.tape
     largest = tape.work.max(initial=1)
     require_memory(largest, 16 * tape.length + 48 * largest)  # NumPy makes each product in full
     buffer = Wide(np.empty(tape.length), np.empty(tape.length, np.int64))
-    tables = [_given(job, i, exact=job.flat.delicate[table]) for i, table in enumerate(job.used)]
-    arrays.run_steps(tape, buffer, map(Wide.of, [*tables, np.ones(1)]))
+    arrays.run_steps(tape, buffer, map(Wide.of, [*job.given(exact=False), np.ones(1)]))
     return Outcome(_last_table(tape, buffer), buffer.mantissa, buffer.exponent)
 
 
-def _run_exact(job: Job) -> Outcome:
+def _run_exact(job: Runnable) -> Outcome:
     tape = job.tape
     largest = tape.work.max(initial=1)
     require_memory(largest, 40 * (tape.length + largest))
-    given = [to_integers(_given(job, index, exact=True)) for index in range(tape.one)]
+    given = list(map(to_integers, job.given(exact=True)))
     tables = [numerators for numerators, _ in given]
     # No entry has more digits than the product of the tables that it is made from.
     bits = [int(abs(table).max()).bit_length() for table in tables] + [0]
@@ -107,15 +138,6 @@ def _run_exact(job: Job) -> Outcome:
     arrays.run_steps(tape, buffer, [*tables, np.ones(1, object)])
     scale = Fraction(1, prod(denominator for _, denominator in given))
     return Outcome(np.asarray(_last_table(tape, buffer) * scale), buffer, _NO_POWERS)
-
-
-def _given(job: Job, index: int, *, exact: bool) -> Array:
-    """The allowed entries of one of the tape's given tables, in the tape's axis order."""
-    scope, cells, _ = job.tables[job.used[index]]
-    assert cells is not None
-    order = [scope.index(v) for v in job.tape.variables[job.tape.scopes.at(index)]]
-    states = [job.states(variable) for variable in scope]
-    return arrays.select(cells.fractions if exact else cells.floats, states, order).ravel()
 
 
 def _last_table(tape: Tape, buffer: Weights) -> Weights:

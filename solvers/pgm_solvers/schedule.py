@@ -12,8 +12,9 @@ from pgm_solvers.flat import Lists
 from pgm_solvers.jit import Kernel, helper
 from pgm_solvers.plan import SUM, Plan
 
-FORWARD, TRACEABLE, MARGINALS = range(3)
-"""What a tape is for: the last table; a traceback, so it keeps every table; all marginals."""
+FORWARD, TRACEABLE, MARGINALS, JOINTS = range(4)
+"""What a tape is for: the last table; a traceback, so it keeps every table; the marginal of each
+variable; the joint marginal of each given table's variables."""
 
 _WINDOW = 8  # a bucket's next product is the smallest among this many of its tables
 _LARGE = 1024  # tables with at least this many cells hand their space on after their last use
@@ -89,7 +90,9 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
 
     marginals = 0
     if purpose == MARGINALS:
-        marginals = _add_backward_pass(draft, plan.variables, stage_of, one, result)
+        marginals = _add_backward_pass(draft, plan.variables, stage_of, one)
+    if purpose == JOINTS:
+        marginals = _add_joints(draft, one)
     steps = np.array(draft.steps, np.int64).reshape((-1, 4))
     cells = np.array(draft.cells, np.int64)
     first_marginal = len(cells) - marginals
@@ -153,13 +156,34 @@ def _move_best_pair_to_front(draft: _Draft, tables: Ints, union: Ints) -> None:
 
 
 @helper
-def _add_backward_pass(
-    draft: _Draft, variables: Ints, stage_of: Ints, one: int, result: int
-) -> int:
+def _add_derivative(draft: _Draft, table: int, outer: int, other: int, step: int) -> int:
+    """The derivative by one input of a step is that by its output times the other input."""
+    for at in range(draft.start[table], draft.start[table + 1]):
+        draft.axes.append(draft.axes[at])
+    return _add_step(draft, outer, other, False, draft.work[step])
+
+
+@helper
+def _add_joints(draft: _Draft, one: int) -> int:
+    """Add the steps that give each given table times its derivative, and count those."""
+    derivative = np.full(len(draft.cells), one)
+    for step in range(len(draft.work) - 1, -1, -1):
+        a, b, c, _ = draft.steps[4 * step : 4 * step + 4]
+        for table, other in ((a, b), (b, a)):
+            if table != one:
+                derivative[table] = _add_derivative(draft, table, derivative[c], other, step)
+    for table in range(one):
+        for at in range(draft.start[table], draft.start[table + 1]):
+            draft.axes.append(draft.axes[at])
+        _add_step(draft, derivative[table], table, False, float(draft.cells[table]))
+    return one
+
+
+@helper
+def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int) -> int:
     """Add the steps that give the marginal of each summed variable, and count those.
 
-    A table times the derivative of Z by that table is the joint weight of its variables. The
-    derivative by one input of a step is the derivative by its output times the other input.
+    A table times the derivative of Z by that table is the joint weight of its variables.
     """
     forward, tables = len(draft.work), len(draft.cells)
     source = np.full(len(variables), -1)  # the table that each marginal is cheapest to read from
@@ -194,9 +218,7 @@ def _add_backward_pass(
         for table, other in ((a, b), (b, a)):
             if not wanted[table]:
                 continue
-            for at in range(draft.start[table], draft.start[table + 1]):
-                draft.axes.append(draft.axes[at])
-            derivative[table] = _add_step(draft, derivative[c], other, False, draft.work[step])
+            derivative[table] = _add_derivative(draft, table, derivative[c], other, step)
             axis = newest[table]
             while axis >= 0:
                 draft.axes.append(axis)

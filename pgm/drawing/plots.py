@@ -1,0 +1,62 @@
+"""Matplotlib figures in the style of the diagrams."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pgm.drawing.output import format_of
+from pgm.drawing.themes import BODY, NAME, REGULAR, SMALL, Theme, theme_named
+from pgm.formats.files import write_whole
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+@contextmanager
+def plot(path: str | os.PathLike[str], theme: str = "light") -> Iterator[tuple[Figure, Theme]]:
+    """A 16:9 figure and its colours. It is saved as .svg, .png or .pdf when the block ends."""
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+    from matplotlib.font_manager import fontManager
+
+    from pgm.drawing.engine import font_folders
+
+    form, colours = format_of(Path(path), tuple(_UNDATED)), theme_named(theme)
+    for cut in ("Regular", "Semibold"):
+        fontManager.addfont(font_folders()[0] / f"SourceSansPro-{cut}.ttf")
+    style: Any = {
+        "font.family": [REGULAR, "DejaVu Sans"],
+        "font.size": BODY,
+        "text.color": colours.ink,
+        "text.parse_math": False,  # a name may hold a dollar sign
+        "figure.facecolor": colours.page,
+        "figure.titlesize": NAME,
+        "axes.facecolor": colours.page,
+        "axes.edgecolor": colours.edge,
+        "axes.labelcolor": colours.secondary,
+        "axes.titlesize": BODY,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "grid.color": colours.track,
+        "legend.frameon": False,
+        "legend.fontsize": SMALL,
+        "svg.hashsalt": "pgm",
+        "pdf.fonttype": 42,
+        **{f"{axis}tick.color": colours.secondary for axis in "xy"},
+        **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
+    }
+    with mpl.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure, image = Figure((10, 5.625), layout="constrained"), io.BytesIO()
+        yield figure, colours
+        figure.savefig(image, format=form, dpi=192, metadata=_UNDATED[form])
+    write_whole(Path(path), [image.getvalue()])

@@ -1,0 +1,1 @@
+"""Read rows of data, fit tables to them, and predict from them."""

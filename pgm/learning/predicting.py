@@ -1,0 +1,108 @@
+"""Posteriors and likelihoods for many rows, and answers under many sets of tables."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pgm.errors import Error, warn
+from pgm.inference.conditions import Condition, observed
+from pgm.inference.engine import Engine
+from pgm.learning.encode import Rows, encode
+from pgm.structure.network import Network
+from pgm_solvers.arithmetic import Array, Floats, Weights, Wide, nonzero
+from pgm_solvers.batch import GAP, Batch, Variants
+from pgm_solvers.ir import Cells, Table
+from pgm_solvers.jobs import run_jobs
+from pgm_solvers.limits import ZeroWeight
+from pgm_solvers.prepare import Planner
+
+_ROWS_IN_A_JOB = 2**15
+
+
+class ManyEngine(Engine):
+    """Its weights have a leading axis over `count` sets of tables."""
+
+    def __init__(self, network: Network, variants: Variants, count: int) -> None:
+        super().__init__(network)
+        self.variants, self.count = variants, count
+
+    def weigh(
+        self, given: Sequence[Condition], keep: Sequence[int] = (), *, exact: bool
+    ) -> Weights:
+        sizes = self.network.graph.sizes
+        codes, extra = np.full((len(sizes), 1), GAP), []
+        for variable, states in observed(given).items():
+            if len(states) == 1:
+                codes[variable] = states[0]
+            else:
+                extra.append(
+                    Table((variable,), Cells(1.0 * np.isin(range(sizes[variable]), states)))
+                )
+        batch = Batch(self.planner(given), codes, tuple(keep), extra=extra)
+        return batch.weigh(self.variants, np.arange(self.count), np.zeros(self.count, np.int64))
+
+
+def ratio(joint: Wide, total: Wide) -> Floats:
+    """NaN where the total is 0."""
+    with np.errstate(invalid="ignore"):
+        return np.minimum((joint / total).floats(), 1.0)
+
+
+def normalised(weights: Wide) -> Floats:
+    return ratio(weights, weights.sum((1,), keepdims=True))
+
+
+def _weigh(planner: Planner, keep: tuple[int, ...], codes: Array) -> Wide:
+    rows = np.arange(codes.shape[1])
+    return Batch(planner, codes, keep).weigh({}, np.zeros_like(rows), rows)
+
+
+def weigh_rows(engine: Engine, codes: Array, keep: tuple[int, ...] = ()) -> Wide:
+    parts = np.split(codes, range(_ROWS_IN_A_JOB, codes.shape[1], _ROWS_IN_A_JOB), axis=1)
+    with engine.answering():
+        found = list(run_jobs(partial(_weigh, engine.planner(()), keep), parts, "Rows"))
+    return Wide(
+        *(np.concatenate(p) for p in zip(*((w.mantissa, w.exponent) for w in found), strict=True))
+    )
+
+
+def _read(engine: Engine, data: object, counts: str | None, ignored: Sequence[int]) -> Rows:
+    network = engine.network
+    if network.open:
+        heading = network.heading(min(network.open))
+        raise Error(f"{heading} has no numbers yet. Learn them first.")
+    return encode(network, data, counts=counts, ignored=ignored)
+
+
+def _report_impossible(rows: Rows, impossible: Array, outcome: str) -> None:
+    if impossible.any():
+        which = rows.sheet.rows(np.flatnonzero(impossible))
+        warn(f"the model gives probability 0 to {which}, so {outcome}.")
+
+
+def predict(engine: Engine, data: object, target: int) -> pd.DataFrame:
+    rows, names = _read(engine, data, None, [target]), engine.network.variables
+    values = normalised(weigh_rows(engine, rows.codes, (target,)))
+    _report_impossible(rows, np.isnan(values[:, 0]), "there is no posterior there")
+    states = pd.Index(names.domains[target].names, name=names.names[target])
+    return pd.DataFrame(values, rows.sheet.index, states)
+
+
+def log_likelihood(engine: Engine, data: object, counts: str | None) -> float:
+    rows = _read(engine, data, counts, [])
+    logs = log_probabilities(engine, rows.codes)
+    _report_impossible(rows, np.isinf(logs) & (rows.weights > 0), "the likelihood is 0")
+    return total_log(logs, rows.weights)
+
+
+def log_probabilities(engine: Engine, codes: Array) -> Floats:
+    with engine.answering():
+        if not nonzero(partition := engine.partition((), exact=False)).all():
+            raise ZeroWeight
+    return np.asarray(weigh_rows(engine, codes).log() - partition.log())
+
+
+def total_log(logs: Floats, weights: Floats) -> float:
+    return float(logs[weights > 0] @ weights[weights > 0])

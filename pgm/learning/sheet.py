@@ -1,0 +1,131 @@
+"""Columns of text from a CSV file or a DataFrame, found by name."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm.errors import Error, listing
+from pgm.formats.files import reading
+from pgm.structure.names import composed, spell
+from pgm_solvers.arithmetic import Array
+
+_SEPARATORS = ",;\t"
+_LINES_ABOVE = 50  # how far down the header may be
+
+
+class Column(NamedTuple):
+    name: str
+    texts: list[str]  # the different values, the last of which is "" for an empty cell
+    codes: Array  # which of those is in each row
+    ordered: bool  # whether the user chose that order
+
+    def tally(self) -> Array:
+        """How many rows hold each text."""
+        return np.bincount(self.codes % len(self.texts), minlength=len(self.texts))
+
+
+class Sheet:
+    """`wanted` are the names that the header is recognised by."""
+
+    def __init__(self, data: object, wanted: Collection[str]) -> None:
+        if isinstance(data, pd.DataFrame):
+            self.path, self.frame, self.index = None, data, data.index
+        elif isinstance(data, str | os.PathLike):
+            self.path = Path(os.path.expanduser(data))
+            self.frame = _read_csv(self.path, {_folded(name) for name in wanted})
+            self.index = pd.RangeIndex(len(self.frame))
+        else:
+            raise Error(
+                f"data is a DataFrame or the path of a CSV file, not {type(data).__name__}."
+            )
+        self.headings = [_clean(name) for name in self.frame.columns]
+        self._positions: dict[str, list[int]] = {}
+        for position, heading in enumerate(self.headings):
+            self._positions.setdefault(_folded(heading), []).append(position)
+        self._wanted = set(wanted)
+
+    def __str__(self) -> str:
+        return str(self.path or "the data")
+
+    def rows(self, positions: Sequence[int] | Array) -> str:
+        """As the user knows them: by their numbers in a spreadsheet, or by a DataFrame's index."""
+        labels = list(map(str, self.frame.index[np.asarray(positions)]))
+        return f"row{'s' * (len(labels) > 1)} {listing(labels, most=8)} of {self}"
+
+    def column(self, name: str) -> Column | None:
+        """Letter case counts only where it tells two columns or two variables apart."""
+        alike = self._positions.get(_folded(name), [])
+        found = [at for at in alike if self.headings[at] == name.strip()] or [
+            at for at in alike if self.headings[at] not in self._wanted
+        ]
+        if len(found) > 1:
+            raise Error(f"{self} has {len(found)} columns named {name}. Keep one.")
+        if not found:
+            return None
+        series = self.frame.iloc[:, found[0]]
+        if categorical := isinstance(series.dtype, pd.CategoricalDtype):
+            codes, values = series.cat.codes.to_numpy(), series.cat.categories
+        else:
+            try:
+                codes, values = pd.factorize(series)
+            except TypeError:
+                raise Error(f"the column {name} of {self} holds lists, not states.") from None
+        texts = [*map(_clean, values.tolist()), ""]
+        return Column(self.headings[found[0]], texts, codes, categorical and self.path is None)
+
+
+def _clean(value: object) -> str:
+    return composed(spell(value)).strip()
+
+
+def _folded(name: str) -> str:
+    return _clean(name).casefold()
+
+
+def _read_csv(path: Path, wanted: set[str]) -> pd.DataFrame:
+    """Every cell as text. Rows are labelled by their numbers, and blank ones left out."""
+    with reading(path) as file:
+        lines = list(itertools.islice(file, _LINES_ABOVE))
+
+    def merit(choice: tuple[int, str]) -> tuple[int, int]:
+        cells = next(csv.reader([lines[choice[0]][:100_000].strip("\n")], delimiter=choice[1]), [])
+        found = len(wanted & {_folded(cell.strip(' "')) for cell in cells})
+        return found, sum(bool(cell.strip()) for cell in cells) if found else bool(cells)
+
+    choices = list(itertools.product(range(len(lines)), _SEPARATORS))
+    above, separator = max(choices, key=merit, default=(0, ","))
+    with reading(path) as file:
+        for _ in range(above):
+            file.readline()
+        try:
+            frame = pd.read_csv(
+                file, sep=separator, header=None, dtype="category", na_filter=False,
+                skip_blank_lines=False, skipinitialspace=True,
+            )  # fmt: skip
+        except pd.errors.EmptyDataError:
+            raise Error(f"{path} is empty.") from None
+        except pd.errors.ParserError as error:
+            raise Error(f"cannot read {path}: {_cause(str(error), above)}.") from None
+    frame.columns = pd.Index(frame.iloc[0].tolist())
+    frame.index += above + 1
+    filled = np.zeros(len(frame), np.bool_)
+    for _, column in frame.items():
+        filled |= np.asarray(column.cat.categories.str.strip() != "")[column.cat.codes.to_numpy()]
+    return frame.iloc[1:] if filled.all() else frame.iloc[1:][filled[1:]]
+
+
+def _cause(message: str, above: int) -> str:
+    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
+        return f"row {int(found[2]) + above} has {found[3]} cells, but the header has {found[1]}"
+    if found := re.search(r"EOF inside string starting at row (\d+)", message):
+        return f"a quotation mark in row {int(found[1]) + above + 1} is never closed"
+    return message.strip().rstrip(".")

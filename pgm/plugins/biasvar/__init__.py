@@ -1,0 +1,27 @@
+"""How far to trust what was learned: bias, variance and noise, by bootstrap and cross-validation.
+
+This is a plug-in like anyone else's. It uses only the public interface.
+"""
+
+from pgm.plugins.biasvar.decomposition import Decomposition, ZeroOne, decompose
+from pgm.plugins.biasvar.estimates import parameters, query
+from pgm.plugins.biasvar.out_of_bag import ensembles, predictions, trade_off
+from pgm.plugins.biasvar.resampling import Spread, bootstrap
+from pgm.plugins.biasvar.validation import Comparison, Scores, compare, cross_validate
+
+__all__ = [
+    "Comparison",
+    "Decomposition",
+    "Scores",
+    "Spread",
+    "ZeroOne",
+    "bootstrap",
+    "compare",
+    "cross_validate",
+    "decompose",
+    "ensembles",
+    "parameters",
+    "predictions",
+    "query",
+    "trade_off",
+]

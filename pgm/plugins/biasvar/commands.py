@@ -1,0 +1,147 @@
+"""The `biasvar` and `crossval` commands."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+import pgm
+from pgm import plugins
+from pgm.plugins import Report, biasvar
+from pgm.plugins.biasvar import plots, reports
+from pgm.plugins.biasvar.noise import NOISES
+
+PRIORS = (0, 0.5, 1, 2, 5, 10, 20, 50)
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_FOR_TARGET = ("noise", "unlabelled", "vary", "members")
+
+
+@plugins.command("biasvar")
+@plugins.model_argument
+@click.argument("data", required=False)
+@click.option("--query", metavar="QUERY", help="Put an error bar on this answer.")
+@click.option("--target", metavar="VAR", help="Decompose the error of predicting this variable.")
+@click.option("--truth", metavar="MODEL", help="Also measure against data drawn from this model.")
+@click.option("--rows", metavar="N", type=click.IntRange(1), help="With no DATA, draw this many.")
+@click.option("--noise", type=click.Choice(NOISES), help="How to estimate it.  [default: zero]")
+@click.option("--unlabelled", metavar="DATA", help="More rows to measure variance on.")
+@click.option("--vary", type=click.Choice(["prior", "size", "ensemble"]), help="Compare several.")
+@click.option("--members", metavar="N", type=int, help="Of an ensemble.  [default: 20]")
+@click.option("--prior", metavar="A", type=float, default=0, help="A pseudo-count for each cell.")
+@click.option("--bdeu", metavar="N", type=float, default=0, help="N pseudo-rows for each table.")
+@click.option("--replicates", metavar="B", type=int, default=200, show_default=True)
+@click.option("--level", metavar="P", type=float, default=0.95, show_default=True)
+@click.option("--plot", metavar="FILE", type=_FILE, help="Draw it: .svg, .png or .pdf.")
+@click.option("--theme", type=click.Choice(["light", "dark", "print"]), default="light")
+@click.option("-o", "--output", metavar="FILE", type=_FILE, help="Write every row as CSV.")
+@plugins.counts_option
+@plugins.hidden_option
+@plugins.seed_option
+@plugins.memory_option
+@plugins.parallel_options
+def biasvar_command(
+    model: pgm.Model,
+    data: Any,
+    query: str | None,
+    target: str | None,
+    rows: int | None,
+    plot: Path | None,
+    theme: str,
+    output: Path | None,
+    **options: Any,
+) -> Report:
+    """Say how far to trust each learned number, a query's answer, or a prediction.
+
+    Example: pgm biasvar rusty_robot --truth rusty_robot --rows 100 --query 'P(Rains=T | Wet=F)'
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    if query and target:
+        raise click.UsageError("Give --query or --target, not both.")
+    for name in () if target else set(_FOR_TARGET).intersection(options):
+        raise click.UsageError(f"--{name} needs --target.")
+    if bool(data) == bool(rows) or (rows and "truth" not in options):
+        raise click.UsageError("Give DATA; or --truth and --rows, to draw some.")
+    if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise pgm.Error(f"{plot} must end in .svg, .png or .pdf.")
+    if "truth" in options:
+        options["truth"] = pgm.load(options["truth"])
+    data = data or options["truth"].sample(rows, seed=options.get("seed", 1))
+    level = options["level"]
+    if target:
+        table, report = _predictions(model, data, target, plot, theme, **options)
+    elif query:
+        spread = biasvar.query(model, data, query, **options)
+        frame = reports.spread_frame(spread, query)
+        table, report = frame.reset_index(names="of"), reports.of_query(frame, query, level)
+        if plot and np.ndim(spread.estimate):
+            plots.intervals(frame, level, plot, theme)
+        elif plot:
+            plots.distribution(spread, query, level, plot, theme)
+    else:
+        table = biasvar.parameters(model, data, **options)
+        report = reports.of_cells(table, level)
+        if plot:
+            plots.intervals(reports.labelled(table), level, plot, theme)
+    if output:
+        plugins.write_whole(output, [table.to_csv(index=False, lineterminator="\n")])
+    return report
+
+
+def _predictions(
+    model: pgm.Model, data: Any, target: str, plot: Path | None, theme: str, **options: Any
+) -> tuple[pd.DataFrame, Report]:
+    vary, noise = options.pop("vary", plot and "prior"), options.get("noise", "zero")
+    if not vary:
+        found = biasvar.predictions(model, data, target, **options)
+        return found.rows, reports.of_decomposition(found, target, noise)
+    if vary == "ensemble":
+        table = biasvar.ensembles(model, data, target, **options)
+    elif vary == "prior":
+        priors = sorted({*PRIORS, options.pop("prior")})
+        table = biasvar.trade_off(model, data, target, priors=priors, **options)
+    else:
+        rows = pgm.encode(model, data, counts=options.get("counts"), hidden=options["hidden"])
+        sizes = sorted({max(int(rows.weights.sum()) >> halvings, 1) for halvings in range(6)})
+        table = biasvar.trade_off(model, data, target, sizes=sizes, **options)
+    if plot:
+        plots.parts(table, target, plot, theme)
+    return table.reset_index(), reports.of_series(table, target, noise)
+
+
+@plugins.command("crossval")
+@plugins.model_argument
+@click.argument("data")
+@click.option("--target", metavar="VAR", required=True, help="The variable to predict.")
+@click.option("--folds", metavar="K", type=int, default=10, show_default=True)
+@click.option("--leave-one-out", is_flag=True, help="Make each row a fold.")
+@click.option("--prior", metavar="A", type=float, multiple=True, help="Repeat it to compare.")
+@click.option("--against", metavar="MODEL", multiple=True, help="Another structure to compare.")
+@plugins.counts_option
+@plugins.hidden_option
+@plugins.seed_option
+@plugins.memory_option
+@plugins.parallel_options
+def crossval_command(
+    model: pgm.Model,
+    data: str,
+    target: str,
+    folds: int,
+    leave_one_out: bool,
+    prior: tuple[float, ...],
+    against: tuple[str, ...],
+    seed: int | None,
+    **options: Any,
+) -> Report:
+    """Cross-validate predictions, and compare priors or structures.
+
+    Example: pgm crossval rusty_robot robots.csv --target Rusty --prior 1 --prior 5
+    """
+    models = {"the model": model} | {path: pgm.load(path) for path in against}
+    count, seed = None if leave_one_out else folds, 1 if seed is None else seed
+    found = biasvar.compare(
+        models, data, target, priors=prior or (0,), folds=count, seed=seed, **options
+    )
+    return reports.of_comparison(found, target, count)

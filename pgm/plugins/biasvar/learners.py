@@ -1,0 +1,154 @@
+"""Rows with outcomes, and a way to learn to predict them: a network, or anything with `fit`."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import pgm
+from pgm.plugins.biasvar.resampling import Array, Generator, resample, whole_counts
+
+MOST_ROWS = 10**7
+"""Once each row is repeated as often as its count says."""
+
+
+class Learner:
+    """Each of its rows is one observation. Unlabelled rows that were added come last."""
+
+    states: tuple[Any, ...] | None  # None if the outcomes are numbers
+    outcomes: Array  # (row, state), 1 for what happened; or (row, 1), the number. NaN if unknown
+    inputs: Array  # (row, input): integers that stand for names, or floats
+    weights: Array  # 1 for a row to learn from, 0 for an added one
+    origins: Array  # the position in `index` of each row
+    index: "pd.Index[Any]"
+
+    def predict(self, weights: Array, where: Array, generator: Generator) -> Array:
+        """Learn under each weighting, and predict the rows that are true in its row of `where`."""
+        raise NotImplementedError
+
+    def _arrange(
+        self, counts: Array, index: "pd.Index[Any]", added: "pd.Index[Any] | None"
+    ) -> None:
+        if counts.sum() > MOST_ROWS:
+            raise pgm.TooLarge(f"predictions can be studied on at most {MOST_ROWS:,} rows.")
+        more = 0 if added is None else len(added)
+        self.origins = np.repeat(
+            np.arange(len(index) + more), np.append(counts, [1] * more).astype(int)
+        )
+        self.weights = 1.0 * (self.origins < len(index))
+        self.index = index if added is None else index.append(added)
+
+
+def one_hot(codes: Array, states: int) -> Array:
+    return np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(states))
+
+
+def choices(predictions: Array) -> Array:
+    """The likeliest state; of those that only rounding tells apart, the first."""
+    return np.asarray(predictions.round(12).argmax(axis=1))
+
+
+class Network(Learner):
+    def __init__(
+        self, data: pgm.Data, target: str, prior: float, bdeu: float, added: pgm.Data | None = None
+    ) -> None:
+        self.target, self.prior, self.bdeu = target, prior, bdeu
+        self.states = data.model.states(target)
+        self._arrange(whole_counts(data), data.index, None if added is None else added.index)
+        codes = np.vstack([data.codes, *([] if added is None else [added.codes])])[self.origins]
+        self.data = replace(data, codes=codes, weights=self.weights, index=self.index[self.origins])
+        column = data.model.variables.index(target)
+        self.outcomes = one_hot(codes[:, column], len(self.states))
+        self.inputs = np.delete(codes, column, axis=1)
+
+    def predict(self, weights: Array, where: Array, generator: Generator) -> Array:
+        sets = self.data.fit(weights, self.prior, bdeu=self.bdeu)
+        return sets.predict(self.data, self.target, where)
+
+
+class Estimator(Learner):
+    """Wraps an object with `fit(X, y)` and `predict(X)`, and perhaps `predict_proba(X)`."""
+
+    def __init__(
+        self, estimator: Any, frame: Any, target: str, counts: str | None, added: Any
+    ) -> None:
+        if not isinstance(frame, pd.DataFrame) or not isinstance(added, pd.DataFrame | None):
+            raise pgm.Error("a learner that is not a pgm model takes its data as a DataFrame.")
+        for name in (target, counts or target):
+            if name not in frame:
+                raise pgm.Error(f"the data has no column {name}.")
+        times = np.ones(len(frame)) if counts is None else frame[counts].to_numpy(float)
+        if not (times.any() and (times >= 0).all() and (times == times.round()).all()):
+            raise pgm.Error("there must be rows of data, and their counts must be whole numbers.")
+        self.estimator = estimator
+        self._arrange(times, frame.index, None if added is None else added.index)
+        rows = pd.concat([frame] if added is None else [frame, added]).iloc[self.origins]
+        self.x = rows[frame.columns.drop([target, counts or target])]
+        self.y = frame[target].iloc[self.origins[self.weights > 0]]
+        if self.y.isna().any():
+            raise pgm.Error(f"{target} has gaps. Pass those rows as unlabelled.")
+        unknown = len(rows) - len(self.y)
+        if pd.api.types.is_float_dtype(self.y):
+            self.states, self.outcomes = None, np.append(self.y, [np.nan] * unknown)[:, None]
+        else:
+            codes, states = pd.factorize(self.y, sort=True)
+            self.states = tuple(states)
+            self.outcomes = one_hot(np.append(codes, [-1] * unknown), len(states))
+        if all(map(pd.api.types.is_numeric_dtype, self.x.dtypes)):
+            self.inputs = self.x.to_numpy(float)
+        else:
+            self.inputs = np.column_stack([pd.factorize(self.x[name])[0] for name in self.x])
+
+    def predict(self, weights: Array, where: Array, generator: Generator) -> Array:
+        if (weights != weights.round()).any():  # not every learner takes weights
+            weights = resample(weights, generator)
+        pairs = zip(weights.astype(np.int64), where, strict=True)
+        found = [self._predict(times, rows) for times, rows in pairs if rows.any()]
+        return np.concatenate([self.outcomes[:0], *found])
+
+    def _predict(self, times: Array, rows: Array) -> Array:
+        learner, training = copy.deepcopy(self.estimator), np.repeat(np.arange(len(times)), times)
+        learner.fit(self.x.iloc[training], self.y.iloc[training])
+        if self.states is None:
+            return np.reshape(learner.predict(self.x[rows]), (-1, 1)).astype(float)
+        states = pd.Index(self.states)
+        if not (hasattr(learner, "predict_proba") and hasattr(learner, "classes_")):
+            codes = states.get_indexer(pd.Index(learner.predict(self.x[rows])))
+            if (codes < 0).any():
+                raise pgm.Error("a prediction is none of the outcomes. For numbers, use floats.")
+            return one_hot(codes, len(states))
+        found = np.zeros((rows.sum(), len(states)))
+        found[:, states.get_indexer(learner.classes_)] = learner.predict_proba(self.x[rows])
+        return found
+
+
+def learner_for(
+    model: Any,
+    data: Any,
+    target: str,
+    prior: float = 0,
+    *,
+    bdeu: float = 0,
+    counts: str | None = None,
+    hidden: str | Iterable[str] = (),
+    unlabelled: Any = None,
+) -> Learner:
+    if isinstance(model, pgm.Model):
+        unseen = [hidden] if isinstance(hidden, str) else list(hidden)
+        rows = pgm.encode(model, data, counts=counts, hidden=unseen)
+        added = None
+        if unlabelled is not None:
+            added = pgm.encode(rows.model, unlabelled, hidden=[target, *unseen])
+        learner: Learner = Network(rows, target, prior, bdeu, added)
+    elif not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise pgm.Error(f"a learner is a pgm model, or has fit and predict; not {model!r}.")
+    elif prior or bdeu or hidden:
+        raise pgm.Error("prior, bdeu and hidden are for pgm models.")
+    else:
+        learner = Estimator(model, data, target, counts, unlabelled)
+    if np.isnan(learner.outcomes).all():
+        raise pgm.Error(f"no row shows {target}, so there is nothing to compare predictions with.")
+    return learner

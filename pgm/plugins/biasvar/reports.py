@@ -1,0 +1,136 @@
+"""The plug-in's results as text and as JSON."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from pgm.plugins import Report, columns, printable
+from pgm.plugins.biasvar.decomposition import Decomposition
+from pgm.plugins.biasvar.out_of_bag import figures
+from pgm.plugins.biasvar.resampling import Spread
+from pgm.plugins.biasvar.validation import Comparison
+
+MOST_ROWS = 40
+
+_AGAINST_DATA = "Bias is not squared, and is measured against the data's own frequencies."
+_HEADINGS = {"cramer_rao": "Cramér–Rao", "standard_error": "s.e.", "brier": "Brier", "rmse": "RMSE"}
+
+
+def _number(value: Any) -> str:
+    if isinstance(value, str | int):
+        return printable(value) if isinstance(value, str) else f"{value:,}"
+    if value is None or math.isnan(value):
+        return "-"
+    value = round(value, 14) + 0.0
+    return f"{value:.4f}" if value == 0 or abs(value) >= 1e-3 else f"{value:.1e}"
+
+
+def _json(record: dict[Any, Any]) -> dict[str, Any]:
+    """JSON has no NaN or infinity: those become null and "inf"."""
+    odd = {k: v for k, v in record.items() if isinstance(v, float) and not math.isfinite(v)}
+    return record | {key: None if math.isnan(v) else str(v) for key, v in odd.items()}
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(map(_json, frame.to_dict("records")))
+
+
+def _lines(frame: pd.DataFrame) -> list[str]:
+    head = ["", *(_HEADINGS.get(name, name.replace("_", " ")) for name in frame.columns)]
+    rows = [list(map(_number, row)) for row in frame.head(MOST_ROWS).itertuples()]
+    left = len(frame) - MOST_ROWS
+    return columns([head, *rows]) + [f"  … and {left:,} more; -o FILE.csv has all"] * (left > 0)
+
+
+def labelled(cells: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by P(state | row). Of two states only one is kept: the other is its mirror."""
+    groups = cells.groupby(["variable", "given"], sort=False)["state"]
+    last = cells.groupby("variable")["state"].transform("max")
+    kept = cells[(groups.transform("size") != 2) | (cells["state"] == last)]
+    names = zip(kept["variable"], kept["state"], kept["given"], strict=True)
+    labels = [f"P({name}={state}{' | ' * bool(given)}{given})" for name, state, given in names]
+    return kept.drop(columns=["variable", "given", "state"]).set_axis(labels)
+
+
+def of_cells(cells: pd.DataFrame, level: float) -> Report:
+    title = f"Learned cells with {level:.0%} intervals, least trustworthy first"
+    text = [title, *_lines(labelled(cells)), _AGAINST_DATA]
+    return Report("\n".join(text), {"level": level, "cells": _records(cells)})
+
+
+def spread_frame(spread: Spread, query: str) -> pd.DataFrame:
+    names = ["estimate", "bias", "variance", "standard_error", "low", "high", "undefined"]
+    names += [] if spread.truth is None else ["truth", "real_bias", "real_variance"]
+    fields = {name: getattr(spread, name) for name in names}
+    if not isinstance(spread.estimate, pd.Series):
+        return pd.DataFrame(fields, [query])
+    states = spread.estimate.index.to_frame()
+    labels = [", ".join(map("{}={}".format, states, row)) for row in states.to_numpy()]
+    return pd.DataFrame(fields).set_axis(labels)
+
+
+def of_query(frame: pd.DataFrame, query: str, level: float) -> Report:
+    shown = frame if frame["undefined"].any() else frame.drop(columns="undefined")
+    title = f"{printable(query)}, with a {level:.0%} interval"
+    text = [title, *_lines(shown.rename(index={query: ""})), _AGAINST_DATA]
+    answers = _records(frame.reset_index(names="of"))
+    return Report("\n".join(text), {"query": query, "level": level, "answers": answers})
+
+
+def _against(noise: str, has_truth: bool) -> list[str]:
+    notes = {
+        "zero": "Noise is taken as 0, so it hides in the bias; --noise estimates it.",
+        "repeats": "Noise, estimated from rows that share their inputs, is taken out of it.",
+        "nearby": "Noise, estimated from nearby rows, is taken out of it.",
+    }
+    real = ["Real bias is measured against the truth, over fresh training sets."] * has_truth
+    return ["Out of bag, bias is measured against each row's outcome.", notes[noise], *real]
+
+
+def of_decomposition(found: Decomposition, target: str, noise: str) -> Report:
+    both = {"out of bag": found} | ({"real": found.real} if found.real else {})
+    table = pd.DataFrame([figures(one) for one in both.values()], list(both))
+    text = [f"Predicting {printable(target)}", *_losses(table)]
+    if found.unlabelled_variance is not None:
+        text.append(f"Variance on the unlabelled rows: {_number(found.unlabelled_variance)}")
+    data = {"target": target, **figures(found), "unlabelled_variance": found.unlabelled_variance}
+    return Report("\n".join(text + _against(noise, found.real is not None)), data)
+
+
+def of_series(table: pd.DataFrame, target: str, noise: str) -> Report:
+    """For several ensembles, priors or sizes."""
+    varied = table.index.name
+    names = [value if isinstance(value, str) else f"{varied} {value:g}" for value in table.index]
+    shown, real = table.set_axis(names), table.filter(regex="^real_").set_axis(names)
+    if len(real.columns):
+        real = real.rename(index="{}, real".format, columns=lambda name: name[5:])
+        shown = pd.concat([shown, real])
+    text = [f"Predicting {printable(target)}", *_losses(shown), *_against(noise, not real.empty)]
+    return Report("\n".join(text), {"target": target, "rows": _records(table.reset_index())})
+
+
+def _losses(table: pd.DataFrame) -> list[str]:
+    counted = table.filter(regex="^zero_one_").rename(columns=lambda name: name[9:])
+    return [
+        "Squared loss: squared bias + variance + noise = error",
+        *_lines(table[["squared_bias", "variance", "noise", "error"]]),
+        "0/1 loss: bias + net variance + net noise = error",
+        *_lines(counted),
+    ]
+
+
+def of_comparison(found: Comparison, target: str, folds: int | None) -> Report:
+    how = "leaving one out" if folds is None else f"over {folds:,} folds"
+    names = [f"{model}, prior {prior:g}" for model, prior in found.scores.index]
+    text = [f"Predicting {printable(target)}, {how}", *_lines(found.scores.set_axis(names))]
+    data: dict[str, Any] = {"target": target, "scores": _records(found.scores.reset_index())}
+    if len(names) > 1:
+        text += [
+            f"Choosing afresh inside each fold gives a Brier score of {_number(found.nested.brier)}"
+            ": expect that on new rows.",
+            f"The winner's selection bias is estimated at {_number(found.selection_bias)}.",
+        ]
+        data |= {"nested": _json(asdict(found.nested)), "selection_bias": found.selection_bias}
+    return Report("\n".join(text), data)

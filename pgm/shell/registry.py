@@ -1,0 +1,35 @@
+"""Every command: our own, and those that plug-ins register."""
+
+from functools import cache
+
+import click
+
+from pgm.errors import printable
+from pgm.shell import commands, learning, pictures, reasoning  # noqa: F401 (registers them)
+from pgm.shell.define import COMMANDS
+
+_OWN = dict(COMMANDS)
+
+
+def find_command(name: str) -> click.Command | None:
+    """Plug-ins are loaded only for a name that is not ours, which keeps start-up short."""
+    return _OWN.get(name) or all_commands().get(name)
+
+
+def all_commands() -> dict[str, click.Command]:
+    _load_plug_ins()
+    return COMMANDS | _OWN
+
+
+@cache
+def _load_plug_ins() -> None:
+    from importlib.metadata import entry_points
+
+    for entry in sorted(entry_points(group="pgm.plugins"), key=lambda entry: entry.name):
+        try:
+            entry.load()
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {error}"
+            click.echo(
+                printable(f"warning: the plug-in {entry.name} is broken ({cause})."), err=True
+            )
