@@ -3,6 +3,7 @@
 import functools
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -98,5 +99,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", pgm.InputWarning)  # of rows with no data
     with tempfile.TemporaryDirectory() as name:
         main(Path(name))

@@ -95,7 +95,13 @@ class Painter:
         fill, line, _ = self.colours(role)
         border = 2 if role == "set" else 1
         return cell(
-            table([row(block(1, 1))], border=border, color=line, bgcolor=fill, **fixed(20, 12))
+            table(
+                [row(block(1, 1, border=0))],
+                border=border,
+                color=line,
+                bgcolor=fill,
+                **fixed(20, 12),
+            )
         )
 
     def key(self, legend: dict[str, str]) -> str:

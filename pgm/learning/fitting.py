@@ -157,7 +157,7 @@ class Learner:
         network = replace(with_tables(self.network, tables), seen=seen)
         if empty := rows_without_data(network):
             warn(
-                f"{plural(len(empty), 'row')} had no data, and so got even odds: {listing(empty)}."
+                f"{plural(len(empty), 'row')} had no data, and so got even odds: {listing(empty, most=4)}."
             )
         return network
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_solvers.arithmetic import Array, Flags, Floats, Wide
+from pgm_solvers.arithmetic import Array, Flags, Floats, Ints, Wide
 from pgm_solvers.batch import GAP, Batch, distinct
 from pgm_solvers.flat import starts
 from pgm_solvers.ir import Table
+from pgm_solvers.jit import Kernel, tier
 from pgm_solvers.prepare import Planner, require_table
 from pgm_solvers.progress import track
 from pgm_solvers.run import run
@@ -38,7 +39,7 @@ class Fitter:
     """Fits `tables`, which are among the planner's, to `codes`: (variable, row)."""
 
     def __init__(self, planner: Planner, tables: Sequence[Table], codes: Array) -> None:
-        self.tables, self.codes = tables, codes
+        self.tables, self.codes = tables, np.ascontiguousarray(codes)
         self.shapes = [tuple(planner.graph.sizes[v] for v in table.scope) for table in tables]
         self.first_cell = starts([math.prod(shape) for shape in self.shapes])
         rows = [math.prod(shape[:-1]) for shape in self.shapes]
@@ -74,16 +75,16 @@ class Fitter:
     def count(self, weights: Floats) -> Floats:
         """For each table, the weight of the rows that show all of its variables."""
         require_table([len(weights), int(self.first_cell[-1])], 64)
-        counts = np.empty((len(weights), self.first_cell[-1]))
+        tier.expect(2e-7 * weights.size * len(self.tables))
+        counts, by_row = np.zeros((self.first_cell[-1], len(weights))), weights.T.copy()
         for table, shape, begin in zip(self.tables, self.shapes, self.first_cell, strict=False):
-            size, cells = math.prod(shape), np.zeros(self.codes.shape[1], np.int64)
+            cells = np.zeros(self.codes.shape[1], np.int64)
             for variable, states in zip(table.scope, shape, strict=True):
                 cells *= states
                 cells += self.codes[variable]
-            cells[self.codes[list(table.scope)].min(axis=0) == GAP] = size
-            for into, weighting in zip(counts, weights, strict=True):
-                into[begin : begin + size] = np.bincount(cells, weighting, size + 1)[:size]
-        return counts
+            cells[self.codes[list(table.scope)].min(axis=0) == GAP] = GAP
+            _add_rows(counts[begin:], cells, by_row)
+        return counts.T.copy()
 
     def fit(
         self, weights: Floats, prior: Floats, start: Floats | None = None, rounds: int = MOST_ROUNDS
@@ -144,6 +145,14 @@ class Fitter:
                     np.add.at(counts[cells], block.places[index].ravel(), shares.ravel())
         expected = np.hstack([found.reshape(len(tables), -1) for found in counts.values()])
         return expected, np.bincount(sets, logs * weights[sets, rows], len(tables)).astype(float)
+
+
+@Kernel
+def _add_rows(counts: Floats, cells: Ints, weights: Floats) -> None:
+    for row, cell in enumerate(cells):
+        if cell != GAP:
+            for weighting in range(weights.shape[1]):
+                counts[cell, weighting] += weights[row, weighting]
 
 
 def _informed(planner: Planner, gaps: Flags) -> Flags:

@@ -66,6 +66,10 @@ def whole_counts(data: pgm.Data) -> Array:
 
 def resample(weights: Array, generator: Generator, rows: int | None = None) -> Array:
     """For each weighting, as many rows again, drawn with replacement."""
+    if (weights == 1).all():  # the usual case, and several times quicker
+        size = weights.shape[1]
+        picks = (generator.integers(size, size=rows or size) for _ in weights)
+        return np.array([np.bincount(pick, minlength=size) for pick in picks])
     totals = weights.sum(axis=1, keepdims=True)
     return generator.multinomial(rows or totals[:, 0].round().astype(np.int64), weights / totals)
 
