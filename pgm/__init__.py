@@ -8,7 +8,7 @@ The names in `__all__` are the public interface. So are those of `pgm.plugins`; 
 sub-packages are not part of it.
 """
 
-from pgm.api import draw, explain, limits, load, network, parallel, parse, save
+from pgm.api import draw, explain, limits, load, load_evidence, network, parallel, parse, save
 from pgm.data import Data, TableSets, encode, learn
 from pgm.drawing.output import Drawing
 from pgm.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
@@ -44,6 +44,7 @@ __all__ = [
     "learn",
     "limits",
     "load",
+    "load_evidence",
     "network",
     "parallel",
     "parse",

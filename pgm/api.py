@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pgm.drawing.output import Drawing
 from pgm.drawing.themes import theme_named
 from pgm.errors import Error, Source
-from pgm.formats.files import locate, read_file, write_whole, writer_for
+from pgm.formats.files import locate, read_file, read_source, write_whole, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.language.statements import read_statements
 from pgm.model import Model, Names, claim_of, engine_of, question_of, working
@@ -30,6 +30,13 @@ def load(model: str | os.PathLike[str]) -> Model:
     if not isinstance(model, str | os.PathLike):
         raise Error(f"load takes a path or the name of a bundled model, not {model!r}.")
     return Model(build(read_file(locate(model))))
+
+
+def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
+    """Read a UAI evidence file, to pass as `given`."""
+    from pgm.formats.uai import read_evidence
+
+    return read_evidence(read_source(Path(os.path.expanduser(path))))
 
 
 def parse(text: str) -> Model:

@@ -19,6 +19,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def composed(text: str) -> str:
+    """The text with each accent joined to its letter, and ordinary spaces for no-break ones."""
+    if text.isascii():
+        return text
+    return re.sub("[\u00a0\u2007\u202f]", " ", unicodedata.normalize("NFC", text))
+
+
 def width(text: str) -> int:
     """How many columns of a terminal the text takes."""
     if text.isascii():
@@ -31,7 +38,7 @@ class Source:
     """A text that the user wrote. `name` is None where it is not from a file."""
 
     def __init__(self, text: str, name: str | None = None, first_line: int = 1) -> None:
-        self.text = text
+        self.text = composed(text)
         self.name = name
         self.first_line = first_line
 

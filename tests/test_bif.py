@@ -58,13 +58,13 @@ def test_rounded_rows_are_rescaled_with_a_warning(load):
     [
         ("probability (C) { table .9, .2; }", "sums to 1.1, not 1"),
         ("probability (C) { table 1; }", "1 number where 2 are needed"),
-        ("probability (C) { table .5, .5 }", "expected ';'"),
+        ("probability (C) { table .5, .5 }", "ends in ';'"),
         ("probability (C | A) { (T) .5, .5; }", "no row for (A=F)"),
         ("probability (C | a) { default .5, .5; }", "Did you mean A?"),
-        ("probability (D) { table 1; }", "D has a table but no variable block"),
+        ("probability (D) { table 1; }", "D has a table but no states"),
         ("probability (C | A) { property function max; }", "noisy-MAX"),
         ("variable D { type discrete [3] { a, b }; }", "announces 3 states but lists 2"),
-        ("variable D { type continuous; }", "type discrete"),
+        ("variable D { type continuous; }", "continuous node D"),
     ],
 )
 def test_faults(load, block, words):

@@ -1,107 +1,146 @@
 """The Bayesian Interchange Format."""
 
+import itertools
+import math
 import re
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from lark import Lark, Token, Tree
+from lark import Token
 
 from pgm.errors import Error, Place, Source, plural
-from pgm.language.parse import load_grammar, mismatch, run_parser
+from pgm.formats.exporting import plain_tables, require_bayesian, require_names, rows_of
+from pgm.formats.nodes import Nodes
+from pgm.language.parse import parse_format
 from pgm.structure.names import quote
-from pgm.structure.numbers import Written, read_numbers
-from pgm.structure.statements import Conditional, Declaration, Fault, Row, Statement, Whole, Word
+from pgm.structure.network import Network
+from pgm.structure.numbers import read_floats
+from pgm.structure.statements import Row, Statement, Whole, Word
 
-_LABEL = re.compile(r'"([^"]*)"|([^\s,]+)')
+_COMMENT = re.compile(r'"[^"]*"|(//[^\n]*|/\*(?s:.*?)(?:\*/|\Z))')
+_STATE = re.compile(r'"([^"]*)"|([^\s,{}]+)')
+_NAME = re.compile(r'"([^"]*)"|([^\s,()|]+)')
+_ROW = re.compile(r'\((?:[^";]++|"[^"]*")*+;')
 _WORDING = {
-    "LSQB": "'[', as in 'type discrete [2]'",
-    "SEMICOLON": "';'",
+    "STATES": "the states in braces",
+    "SCOPE": "the variables in brackets",
+    "ROWS": "a row that ends in ';'",
+    "TYPE": "'type discrete [N]'",
     "LBRACE": "'{'",
     "RBRACE": "'}'",
-    "RPAR": "')'",
-    "NUMBERS": "a number",
-    "LABELS": "a row",
-    "TYPE": "'type discrete'",
     "VARIABLE": "'variable'",
     "PROBABILITY": "'probability'",
 }
 
 
-@cache
-def _parser() -> Lark:
-    return load_grammar("bif")
-
-
-def _explain(place: Place, found: str, expected: Collection[str]) -> str:
-    return f"this is not valid BIF: {mismatch(found, expected, _WORDING)}"
-
-
 def read(source: Source) -> list[Statement]:
+    text = source.text
+    if "//" in text or "/*" in text:
+        text = _COMMENT.sub(lambda found: " " * len(found[1]) if found[1] else found[0], text)
+    blocks = parse_format(source, "BIF", ("bif",), _WORDING, text=text).children
     reader = _Reader(source)
-    blocks = run_parser(_parser(), source, _explain).children
-    declarations = [reader.variable(*b.children) for b in blocks if b.data == "variable"]
-    tables = [reader.probability(b.children) for b in blocks if b.data == "probability"]
-    declared = {declaration.name.text for declaration in declarations}
-    faults = [
-        Fault(Error(f"{quote(name.text)} has a table but no variable block.", name.place))
-        for name in (table.child for table in tables if table.child.text not in declared)
-    ]
-    tables = [t if t.child.text in declared else t._replace(body=None) for t in tables]
-    tabled = {table.child.text for table in tables}
-    unknown = [Conditional(name, (), None) for name, _ in declarations if name.text not in tabled]
-    return [*declarations, *tables, *unknown, *faults]
+    for kind in ("variable", "probability"):
+        for block in blocks:
+            if block.data == kind:
+                getattr(reader, kind)(*block.children)
+        reader.nodes.refuse_unsupported()
+    return reader.nodes.statements()
 
 
 class _Reader:
     def __init__(self, source: Source) -> None:
-        self.source = source
+        self.source, self.nodes = source, Nodes()
 
-    def place(self, token: Token) -> Place:
-        return Place(self.source, token.start_pos or 0)
+    def place(self, token: Token, within: int = 0) -> Place:
+        return Place(self.source, (token.start_pos or 0) + within)
 
-    def word(self, token: Token) -> Word:
-        return Word(token[1:-1] if token.type == "STRING" else str(token), self.place(token))
+    def words(self, token: Token, pattern: re.Pattern[str], end: int) -> list[Word]:
+        found = pattern.finditer(token, 0, end)
+        return [Word(word[2] or word[1], self.place(token, word.start())) for word in found]
 
-    def variable(self, token: Token, declared: Tree[Token]) -> Declaration:
-        name = self.word(token)
-        kind, count, *states = map(self.word, _tokens(declared))
-        if kind.text.lower() != "discrete":
-            raise Error(
-                f"{quote(name.text)} is {kind.text}; variables must be discrete.", kind.place
-            )
-        if int(count.text) != len(states):
-            message = f"{quote(name.text)} announces {plural(int(count.text), 'state')}"
-            raise Error(f"{message} but lists {len(states)}.", count.place)
-        return Declaration(name, states)
+    def variable(self, token: Token, type_: Token, listed: Token) -> None:
+        name = Word(token.strip('"'), self.place(token))
+        _, kind, *count = re.findall(r"\w+", type_)
+        if kind.lower() != "discrete":
+            return self.nodes.unsupported(name, kind)
+        states = self.words(listed, _STATE, listed.rfind("}"))
+        if count and int(count[0]) != len(states):
+            message = f"{quote(name.text)} announces {plural(int(count[0]), 'state')}"
+            raise Error(f"{message} but lists {len(states)}.", self.place(type_))
+        return self.nodes.declare(name, states)
 
-    def probability(self, parts: list[Token | Tree[Token]]) -> Conditional:
-        tokens = [part for part in parts if isinstance(part, Token)]
-        entries = [part for part in parts if isinstance(part, Tree)]
-        child, *parents = map(self.word, tokens)
-        for token in (token for token in tokens if token.type == "FUNCTION"):
+    def probability(self, scope: Token, *entries: Token) -> None:
+        if not (words := self.words(scope, _NAME, len(scope))):
+            raise Error("this table names no variable.", self.place(scope))
+        child, *parents = words
+        kinds = [entry.type for entry in entries]
+        if "FUNCTION" in kinds:
             message = f"the rows of {quote(child.text)} are implied by a function such as noisy-MAX"
-            raise Error(f"{message}, which BIF does not define. List them all.", self.place(token))
-        if any(entry.data == "table" for entry in entries):
-            if len(entries) > 1:
-                raise Error(f"{quote(child.text)} has a table and more rows besides.", child.place)
-            runs = _tokens(entries[0])
-            whole = Whole(np.array(self.numbers(runs)), self.place(runs[0]), child_slowest=True)
-            return Conditional(child, parents, whole, rounded=True)
-        return Conditional(child, parents, list(self.rows(entries)) or None, rounded=True)
+            place = self.place(entries[kinds.index("FUNCTION")])
+            raise Error(f"{message}, which BIF does not define. List them all.", place)
+        body: list[Row] | Whole | None = None
+        if kinds == ["TABLE"]:
+            place = self.place(entries[0])
+            body = Whole(read_floats(entries[0][5:-1], place), place, child_slowest=True)
+        elif "TABLE" in kinds:
+            raise Error(f"{quote(child.text)} has a table and more rows besides.", child.place)
+        elif kinds == ["ROWS"]:
+            body = self.at_once(entries[0], words)
+        self.nodes.table(child, parents, body or [*self.rows(entries)] or None)
 
-    def rows(self, entries: list[Tree[Token]]) -> Iterator[Row]:
+    def at_once(self, token: Token, scope: Sequence[Word]) -> Whole | None:
+        """The table, if its rows are complete, well-formed and labelled as in (a, b)."""
+        size, *shape = (len(self.nodes.states.get(word.text, ())) for word in scope)
+        texts = token.split(";")[:-1]
+        if '"' in token or len(texts) != math.prod(shape) or token.count(")") != len(texts):
+            return None
+        parts = token.replace(")", ";").split(";")
+        states = ([state.text for state in self.nodes.states[word.text]] for word in scope[1:])
+        written = dict(zip([label.strip()[1:] for label in parts[:-1:2]], itertools.count()))
+        try:
+            order = [written[label] for label in map(", ".join, itertools.product(*states))]
+            numbers = read_floats(" -1 ".join([*parts[1::2], ""]), None).reshape(-1, size + 1)
+        except (KeyError, ValueError, Error):
+            return None
+        if len({*order}) != len(numbers) or (numbers[:, :-1] < 0).any():
+            return None
+        ends = np.cumsum(list(map(len, texts))) + np.arange(len(texts))
+        return Whole(numbers[order, :-1].ravel(), self.place(token), row_ends=ends[order])
+
+    def rows(self, entries: Sequence[Token]) -> Iterator[Row]:
         for entry in entries:
-            first, *runs = _tokens(entry)
-            if entry.data == "default":
-                yield Row(None, self.numbers([first, *runs]), self.place(first))
-            else:
-                labels = [quoted or bare for quoted, bare in _LABEL.findall(first[1:-1])]
-                yield Row(labels, self.numbers(runs), self.place(first))
+            if entry.type == "DEFAULT":
+                place = self.place(entry)
+                yield Row(None, read_floats(entry[7:-1], place).tolist(), place)
+                continue
+            for row in _ROW.finditer(entry):
+                labels, _, numbers = row[0][1:-1].rpartition(")")
+                states = [bare or quoted for quoted, bare in _STATE.findall(labels)]
+                place = self.place(entry, row.start())
+                yield Row(states, read_floats(numbers, place).tolist(), place)
 
-    def numbers(self, runs: list[Token]) -> list[Written]:
-        return read_numbers(" ".join(runs), self.place(runs[0]))
+
+def write(network: Network) -> Iterator[str]:
+    require_bayesian(network, "BIF")
+    require_names(network, "BIF", *[lambda name: '"' not in name] * 2)
+    tables = plain_tables(network, "BIF")
+    names = list(map(_word, network.variables.names))
+    states = [list(map(_word, domain.names)) for domain in network.variables.domains]
+    yield "network unknown {\n}\n"
+    for name, own in zip(names, states, strict=True):
+        yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n}}\n"
+    for (*parents, child), values in tables:
+        given = " | " * bool(parents) + ", ".join(names[parent] for parent in parents)
+        yield f"probability ( {names[child]}{given} ) {{\n"
+        if values is not None:
+            labels = (
+                f"({', '.join(row)})" for row in itertools.product(*(states[v] for v in parents))
+            )
+            rows = zip(labels if parents else ["table"], rows_of(values, ", "), strict=True)
+            yield "".join(f"  {label} {numbers};\n" for label, numbers in rows)
+        yield "}\n"
 
 
-def _tokens(tree: Tree[Token]) -> list[Token]:
-    return [child for child in tree.children if isinstance(child, Token)]
+def _word(name: str) -> str:
+    is_bare = re.fullmatch(r"(?!property\b)(?:[\w<>=+.-]|/(?!/))+", name, re.IGNORECASE)
+    return name if is_bare else f'"{name}"'

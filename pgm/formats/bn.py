@@ -9,7 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from pgm.errors import Error, width
+from pgm.errors import width
+from pgm.formats.exporting import require_names, require_plain
 from pgm.results.display import exactly
 from pgm.structure.formula import show
 from pgm.structure.names import BOOLEAN, Domain, quote_state
@@ -23,10 +24,8 @@ _LINE = 100
 
 
 def write(network: Network) -> Iterator[str]:
-    if network.graph.hidden:
-        raise Error("a .bn file cannot hold a projection. Save this as DIMACS.")
-    if network.is_signed:
-        raise Error("a .bn file cannot hold negative weights. Save this as DIMACS.")
+    require_plain(network, "a .bn file")
+    require_names(network, "a .bn file", bool, bool)
     spaced = False
     if declarations := "".join(_declarations(network)):
         yield declarations + "\n"
@@ -149,7 +148,7 @@ class _Rows(dict[tuple[Written, ...], str]):
             row = [to_fraction(value) / total for value in row]
         if self.domain.names == BOOLEAN.names and sum(map(to_fraction, row)) == 1:
             return number(row[0])
-        if len(row) > 2 and len(set(row)) == 1:
+        if len(row) > 2 and set(map(float, row)) == {1 / len(row)} and len(set(row)) == 1:
             return "uniform"
         if 3 * row.count(0) >= 2 * len(row) > 6:
             entries = ((s, p) for s, p in zip(self.domain.names, row, strict=True) if p)

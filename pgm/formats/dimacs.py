@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from fractions import Fraction
-from functools import cache
 
-from lark import Lark, Token
+from lark import Token
 
 from pgm.errors import Error, Place, Source, TooLarge, nearest, plural, warn
 from pgm.language.parse import load_grammar, run_parser
@@ -25,11 +24,6 @@ _MAXSAT = (
 )
 
 
-@cache
-def _parser() -> Lark:
-    return load_grammar("dimacs", lexer="basic")
-
-
 def _explain(place: Place, found: str, expected: Collection[str]) -> str:
     word = next(iter(place.source.text[place.offset : place.offset + 30].split()), "")
     if word == "h":
@@ -42,7 +36,9 @@ def _explain(place: Place, found: str, expected: Collection[str]) -> str:
 
 
 def read(source: Source) -> list[Statement]:
-    reader = _Reader(source, run_parser(_parser(), source, _explain).children)
+    reader = _Reader(
+        source, run_parser(load_grammar("dimacs", lexer="basic"), source, _explain).children
+    )
     clauses, shown, weights = reader.clauses(), reader.shown(), reader.weights()
     weighted = "w" in reader.type(weighted=bool(weights), shown=shown) or bool(weights)
     everything = range(1, reader.variables + 1)

@@ -8,21 +8,36 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TextIO
+from typing import Any
 
 from pgm.errors import Error, Source, TooLarge, listing, nearest
 from pgm.structure.network import Network
 from pgm.structure.statements import Statement
 
 MOST_CHARACTERS = 2**28
+_PIECE = 2**20
 
-# Readers are imported when first needed, which keeps start-up short.
+_BIF, _NET, _UAI = [".bif"], [".net", ".hugin", ".oobn"], [".uai"]
+_CNF = [".cnf", ".dimacs", ".wcnf", ".pcnf", ".pwcnf"]
+_XML = [".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl"]
+
+# Readers and writers are imported when first needed, which keeps start-up short.
 _READERS = {
     ".bn": "pgm.language.statements:read_statements",
-    ".bif": "pgm.formats.bif:read",
-    **dict.fromkeys([".cnf", ".dimacs", ".wcnf", ".pcnf", ".pwcnf"], "pgm.formats.dimacs:read"),
+    **dict.fromkeys(_BIF, "pgm.formats.bif:read"),
+    **dict.fromkeys(_XML, "pgm.formats.xml_models:read"),
+    **dict.fromkeys(_NET, "pgm.formats.net:read"),
+    **dict.fromkeys([".dne", ".dnet"], "pgm.formats.dne:read"),
+    **dict.fromkeys(_UAI, "pgm.formats.uai:read"),
+    **dict.fromkeys(_CNF, "pgm.formats.dimacs:read"),
 }
-_WRITERS = {".bn": "pgm.formats.bn:write"}
+_WRITERS = {
+    ".bn": "pgm.formats.bn:write",
+    **dict.fromkeys(_BIF, "pgm.formats.bif:write"),
+    **dict.fromkeys(_NET[:2], "pgm.formats.net:write"),
+    **dict.fromkeys(_UAI, "pgm.formats.uai:write"),
+    **dict.fromkeys(_CNF, "pgm.formats.weighted_cnf:write"),
+}
 
 
 def bundled() -> dict[str, Path]:
@@ -61,14 +76,14 @@ def extension(path: Path) -> str:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[TextIO]:
-    """The file as text, unzipped if its name says so."""
+def reading(path: Path, mode: str = "rt") -> Iterator[Any]:
+    """The file, unzipped if its name says so."""
     import gzip
     import zlib
 
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, mode, encoding=None if "b" in mode else "utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
         raise Error(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
@@ -76,20 +91,33 @@ def reading(path: Path) -> Iterator[TextIO]:
         raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
+def _all_of(path: Path, mode: str) -> Any:
+    """Read in pieces, so that a file past the limit is refused before it fills the memory."""
+    pieces = []
+    with reading(path, mode) as file:
+        while piece := file.read(_PIECE):
+            pieces.append(piece)
+            if len(pieces) * _PIECE > MOST_CHARACTERS:
+                raise TooLarge(f"{path} is past the limit of {MOST_CHARACTERS:,} characters.")
+    return piece.join(pieces)
+
+
 def read_source(path: Path) -> Source:
-    with reading(path) as file:
-        text = file.read(MOST_CHARACTERS + 1)
-    if len(text) > MOST_CHARACTERS:
-        raise TooLarge(f"{path} is past the limit of {MOST_CHARACTERS:,} characters.")
-    return Source(text, str(path))
+    return Source(_all_of(path, "rt"), str(path))
+
+
+def read_bytes(path: Path) -> bytes:
+    return bytes(_all_of(path, "rb"))
 
 
 def read_file(path: Path) -> list[Statement]:
-    if extension(path) not in _READERS:
-        known = listing(list(_READERS), "or")
+    if (form := extension(path)) not in _READERS:
+        known = listing(list(_READERS), "or", most=len(_READERS))
         raise Error(f"cannot tell the format of {path}: its name must end in {known}.")
-    reader: Callable[[Source], list[Statement]] = resolve_name(_READERS[extension(path)])
-    if not (statements := reader(read_source(path))):
+    reader: Callable[[Any], list[Statement]] = resolve_name(_READERS[form])
+    if not (
+        statements := reader(path if form in _XML else read_source(path))
+    ):  # XML decodes itself
         raise Error(f"{path} holds no model: it declares no variables.")
     return statements
 

@@ -24,7 +24,7 @@ from pgm.structure.statements import (
 Node: TypeAlias = "Tree[Token] | Token"
 
 DEEPEST = 100
-MOST_UNROLLED = 5 * MOST_VARIABLES
+MOST_UNROLLED = 5_000_000
 
 _COMPARATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
 _OPERATORS = {"iff": "<=>", "implies": "=>", "sum": "+", "minus": "-"}
@@ -46,6 +46,7 @@ class ExpressionReader:
         self.source = source
         self.counters: dict[str, int] = {}
         self.unrolled = 0
+        self.passes: list[int] = []  # how many each enclosing loop has still to make
 
     def place(self, node: Node) -> Place:
         while isinstance(node, Tree):
@@ -53,9 +54,14 @@ class ExpressionReader:
         return Place(self.source, node.start_pos or 0)
 
     def unroll(self, count: int, node: Node) -> None:
-        """Account for names, states and passes that ranges make, before making them."""
+        """Account for names, states and passes that ranges make, before making them.
+
+        Later passes will make as many again. Where each loop's range shrinks with the one around
+        it, the total is smaller by the factorial of their depth, but no more.
+        """
         self.unrolled += count
-        if self.unrolled > MOST_UNROLLED:
+        ahead = count * math.prod(self.passes) // math.factorial(len(self.passes) + 1)
+        if max(self.unrolled, ahead) > MOST_UNROLLED:
             message = f"loops and ranges may expand to at most {MOST_UNROLLED:,} items in all."
             raise TooLarge(message, self.place(node))
 

@@ -27,16 +27,26 @@ def cache_folder() -> str:
     return folder
 
 
-def load_grammar(*names: str, **options: Any) -> Lark:
+@cache
+def load_grammar(*names: str, starts: tuple[str, ...] = ("start",), **options: Any) -> Lark:
     """An LALR parser for the grammar files together. Its tables are cached for this user."""
     text = "\n".join((get_data("pgm_grammar", f"{name}.lark") or b"").decode() for name in names)
-    cached = os.path.join(cache_folder(), f"{names[0]}.{sys.implementation.cache_tag}.lark")
-    return Lark(text, parser="lalr", cache=cached, **options)
+    cached = os.path.join(
+        cache_folder(), f"{'-'.join(names + starts[:1])}.{sys.implementation.cache_tag}.lark"
+    )
+    return Lark(text, parser="lalr", cache=cached, start=list(starts), **options)
 
 
-def run_parser(parser: Lark, source: Source, explain: Explain, start: str | None = None) -> Any:
+def run_parser(
+    parser: Lark,
+    source: Source,
+    explain: Explain,
+    start: str | None = None,
+    text: str | None = None,
+) -> Any:
+    """`text`, of the same length, is parsed in the place of the source's own."""
     try:
-        return parser.parse(source.text, start)
+        return parser.parse(source.text if text is None else text, start)
     except UnexpectedCharacters as error:
         place = Place(source, error.pos_in_stream or 0)
         raise Error(explain(place, error.char, ()), place) from None
@@ -45,13 +55,13 @@ def run_parser(parser: Lark, source: Source, explain: Explain, start: str | None
         offset = token.end_pos if token.type == "$END" else token.start_pos
         place, expected = Place(source, offset or 0), error.accepts or error.expected
         if token.type in _OPENERS or ("COLON" in expected and "VAR" not in expected):
-            place = _unfinished(parser, place)
+            place = _unfinished(parser, place, text or source.text)
         raise Error(explain(place, str(token), expected), place) from None
 
 
-def _unfinished(parser: Lark, place: Place) -> Place:
+def _unfinished(parser: Lark, place: Place, text: str) -> Place:
     """A line that begins well is not at fault: the one before it has stopped short."""
-    before = place.source.text[: place.offset]
+    before = text[: place.offset]
     if before.rpartition("\n")[2].strip():
         return place
     ends = (token.end_pos or 0 for token in parser.lex(before))
@@ -67,14 +77,44 @@ def mismatch(found: str, expected: Collection[str], wording: dict[str, str]) -> 
     return f"unexpected {shown if found else 'end'}."
 
 
-@cache
-def _parser() -> Lark:
-    starts = ["model", "query", "items", "lone_formula"]
-    return load_grammar("model", "query", "formula", start=starts, lexer="basic")
+def parse_format(
+    source: Source,
+    form: str,
+    grammars: tuple[str, ...],
+    wording: dict[str, str],
+    start: str = "start",
+    text: str | None = None,
+) -> Any:
+    """The tree of another tool's file."""
+
+    def explain(_: Place, found: str, expected: Collection[str]) -> str:
+        return f"this is not valid {form}: {mismatch(found, expected, wording)}"
+
+    return run_parser(load_grammar(*grammars, starts=(start,)), source, explain, start, text)
 
 
 def parse_tree(source: Source, start: str) -> Any:
-    return run_parser(_parser(), source, _explain, start)
+    starts = ("model", "query", "items", "lone_formula")
+    parser = load_grammar("model", "query", "formula", starts=starts, lexer="basic")
+    return run_parser(parser, source, _explain, start, as_typed(source.text))
+
+
+_TYPESET = re.compile(r'"(?:[^"\\\n]|\\.)*+"|#.*|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]')
+
+
+def as_typed(text: str) -> str:
+    """Outside names and comments, undo what a slide does to quotes, minus signs and bars.
+
+    >>> as_typed("P(“light rain” ∣ X[t−1])")
+    'P("light rain" | X[t-1])'
+    """
+
+    def plain(found: re.Match[str]) -> str:
+        if found[0][0] in '"#':
+            return found[0]
+        return {"−": "-", "∣": "|"}.get(found[0], " ") if found[1] is None else f'"{found[1]}"'
+
+    return text if text.isascii() else _TYPESET.sub(plain, text)
 
 
 _WORDING = {
@@ -95,7 +135,7 @@ _WORDING = {
 _MENDS: Sequence[tuple[str, str]] = (
     (r"[0-9]\s*‸%", "Write a probability, not a percentage: 0.25 for 25%."),
     (
-        r"[=:]\s*[0-9]+(‸,[0-9]|,[0-9]+\s*‸)",
+        r"[=:]\s*[0-9]+(‸,[0-9]|,[0-9]+\s*‸)|\[\s*0,[0-9]+\s*‸",
         "Write decimals with a point, not a comma: 0.25.",
     ),
     (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
@@ -103,7 +143,7 @@ _MENDS: Sequence[tuple[str, str]] = (
     (r"‸\^", 'For "and", write and; for "exclusive or", write xor.'),
     (r'‸"', "This quotation mark is never closed."),
     (r"‸['‘’`“”„]", 'Names go in straight double quotes: "light rain".'),
-    (r"‸[−–—]", "Write a minus sign as -."),
+    (r"‸[–—]", "Write a minus sign as -."),
     (r"‸;", "Statements and rows need no semicolon."),
     (r"‸(//|/\*|%)", "A comment begins with #."),
     (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),

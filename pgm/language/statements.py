@@ -81,7 +81,9 @@ class _StatementReader(ExpressionReader):
         passes = self.span(low, high, first, MOST_VARIABLES)
         self.unroll(len(passes) * max(len(parts(body)), 1), counter)
         for self.counters[name] in passes:
+            self.passes.append(passes.stop - self.counters[name])
             yield from self.block(body)
+            self.passes.pop()
         del self.counters[name]
 
     def _var(self, *nodes: Node) -> Iterator[Statement]:

@@ -47,6 +47,8 @@ def encode(
     _report_absent(sheet, names, [v for v in wanted if v not in columns], required)
     if wanted and not columns:
         raise Error(f"no column of {sheet} is named after a variable. {_columns_of(sheet)}")
+    if required and not len(sheet.frame):
+        raise Error(f"{sheet} has no rows.")
     if counts is not None and counts in names.numbers:
         raise Error(f"{quote(counts)} is a variable of the model, so it cannot hold the counts.")
     taken = {v: _open_states(sheet, column) for v, column in columns.items() if v in network.open}

@@ -157,7 +157,8 @@ class Learner:
         network = replace(with_tables(self.network, tables), seen=seen)
         if empty := rows_without_data(network):
             warn(
-                f"{plural(len(empty), 'row')} had no data, and so got even odds: {listing(empty, most=4)}."
+                f"{plural(len(empty), 'row')} had no data, so got even odds: "
+                f"{listing(empty, most=4)}."
             )
         return network
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 from pgm.errors import Error, listing
 from pgm.formats.files import reading
-from pgm.structure.names import composed, spell
+from pgm.structure.names import spell
 from pgm_solvers.arithmetic import Array
 
 _SEPARATORS = ",;\t"
@@ -84,7 +84,7 @@ class Sheet:
 
 
 def _clean(value: object) -> str:
-    return composed(spell(value)).strip()
+    return spell(value).strip()
 
 
 def _folded(name: str) -> str:

@@ -11,7 +11,7 @@ import click
 
 from pgm import api
 from pgm.errors import Error
-from pgm.formats.files import is_path
+from pgm.formats.files import extension, is_path
 from pgm.language.queries import read_formula, read_items, read_names, read_query
 from pgm.language.statements import formula_model
 from pgm.model import Model, engine_of
@@ -90,6 +90,12 @@ def output_option(about: str, *, required: bool = False) -> Callable[[Action], A
     return click.option("-o", "--output", metavar="FILE", type=path, required=required, help=about)
 
 
+def _evidence(text: str) -> str:
+    if extension(Path(text)) not in (".evid", ".evidence"):
+        return text
+    return ", ".join(f'"{name}"={state}' for name, state in api.load_evidence(text).items())
+
+
 def _memory(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
     try:
         return None if value is None else api.size(value)
@@ -102,8 +108,8 @@ given_option = click.option(
     "--given",
     metavar="EVIDENCE",
     multiple=True,
-    callback=lambda _, __, parts: ", ".join(part for part in parts if part.strip()),
-    help="What is known, as in 'Wet=F, not Rains'.",
+    callback=lambda _, __, parts: ", ".join(filter(str.strip, map(_evidence, parts))),
+    help="What is known, as in 'Wet=F, not Rains'; or a UAI .evid file.",
 )
 exact_option = click.option("--exact", is_flag=True, help="Compute in fractions.")
 memory_option = click.option(

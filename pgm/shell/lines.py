@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pgm.errors import composed
+from pgm.language.parse import as_typed
+
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NOISE = re.compile(rf"{_STRING}|#.*")
 _STATEMENT = re.compile(r"\s*((var|arcs|define|constraint|for)\b|(P|factor)\s*\()")
@@ -38,7 +41,7 @@ def entries(lines: Iterable[str]) -> Iterator[Entry]:
     first = braces = brackets = 0
     last = ""
     for number, line in enumerate(lines, 1):
-        line = line.rstrip("\r\n")
+        line = as_typed(composed(line.rstrip("\r\n")))
         code = _code(line)
         unfinished = brackets > 0 or _HANGING.search(last) or _LEADING.match(code)
         goes_on = braces > 0 or is_row(code) or (unfinished and not is_statement(code))

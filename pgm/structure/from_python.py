@@ -32,7 +32,7 @@ def statements(
     if hasattr(arcs, "is_directed"):
         if not arcs.is_directed():
             raise Error("this graph is undirected; a network needs a DiGraph.")
-        parents = {str(node): {} for node in arcs}
+        parents = {spell(node): {} for node in arcs}
         arcs = arcs.edges()
     if not isinstance(arcs, Iterable):
         raise Error(f"arcs are a list of pairs (parent, child) or a DiGraph, not {arcs!r}.")
@@ -40,11 +40,11 @@ def statements(
         ends = list(arc) if _is_ordered(arc) else []
         if len(ends) != 2 or not all(end is not None and isinstance(end, Hashable) for end in ends):
             raise Error(f"an arc is a pair (parent, child), not {arc!r}.")
-        parent, child = map(str, ends)
+        parent, child = map(spell, ends)
         parents.setdefault(parent, {})
         parents.setdefault(child, {})[parent] = None
-    domains = {str(name): listed for name, listed in states.items()}
-    bodies = {str(name): table for name, table in tables.items()}
+    domains = {spell(name): listed for name, listed in states.items()}
+    bodies = {spell(name): table for name, table in tables.items()}
     for name in {**parents, **domains, **bodies}:
         if not name:
             raise Error("a name cannot be empty.")

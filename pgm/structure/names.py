@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
-from pgm.errors import Mismatch, Place, listing, nearest, printable
+from pgm.errors import Mismatch, Place, composed, listing, nearest, printable
 
 KEYWORDS = frozenset(
     "var in for arcs define constraint else uniform leak true false not and or xor".split()  # noqa: SIM905
@@ -37,14 +36,9 @@ def quote_state(name: str) -> str:
     return name if _PLAIN_STATE.fullmatch(name) else quote(name)
 
 
-def composed(text: str) -> str:
-    """A letter and its accent as one character, however they were typed."""
-    return unicodedata.normalize("NFC", text)
-
-
 def spell(state: object) -> str:
     """The name that a Python value stands for. It is never an index: 1 is the state named 1."""
-    return str(int(state) if isinstance(state, float) and state.is_integer() else state)
+    return composed(str(int(state) if isinstance(state, float) and state.is_integer() else state))
 
 
 class Domain:
@@ -66,7 +60,7 @@ class Domain:
 
     def get(self, name: str) -> int | None:
         """The state's number. A Boolean's states answer to any spelling."""
-        if name in self.numbers:
+        if name in self.numbers or (name := composed(name)) in self.numbers:
             return self.numbers[name]
         if self.true is None or (truth := _TRUTH.get(name.lower())) is None:
             return None
@@ -105,6 +99,8 @@ class Variables:
     def find(self, name: str, place: Place | None = None) -> int:
         if name in self.numbers:
             return self.numbers[name]
+        if isinstance(name, str) and composed(name) in self.numbers:
+            return self.numbers[composed(name)]
         guess = nearest(str(name), self.names)
         mend = f" Did you mean {quote(guess)}?" if guess else ""
         if guess and "[" in guess and str(name).startswith(guess[: guess.index("[") + 1]):

@@ -61,6 +61,7 @@ class Whole(NamedTuple):
     numbers: Array
     place: Place | None
     child_slowest: bool = False  # otherwise the child runs faster still
+    row_ends: Array | None = None  # how far beyond `place` each row ends, where that is known
 
 
 class Causes(NamedTuple):

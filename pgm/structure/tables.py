@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class TableReader:
         if isinstance(body, Whole):
             numbers = self._whole(body)
             layout = np.arange(len(numbers)).reshape(self.shape)
-            self._check(numbers, layout, [body.place] * len(numbers), rounded)
+            self._check(numbers, layout, partial(_row_place, body), rounded)
         else:
             layout = self._layout(body, place)
             if not body:
@@ -64,7 +65,7 @@ class TableReader:
                     self._numbers(row._replace(value=1.0 if self.child is None else Uniform()))
                 )
         numbers = np.array(values)
-        self._check(numbers, layout, [_value_place(row) for row in rows], rounded)
+        self._check(numbers, layout, lambda row: _value_place(rows[row]), rounded)
         return numbers
 
     def _whole(self, body: Whole) -> Array:
@@ -173,9 +174,12 @@ class TableReader:
         return [row.value]
 
     def _check(
-        self, numbers: Array, layout: Ints, places: Sequence[Place | None], rounded: bool
+        self, numbers: Array, layout: Ints, place: Callable[[int], Place | None], rounded: bool
     ) -> None:
-        floats = Cells(numbers).floats
+        floats = Cells(numbers).floats if numbers.dtype == object else numbers
+        is_tame = floats.min() >= 0 and floats.max() < 1e300
+        if is_tame and (self.child is None or abs(floats.sum(axis=1) - 1).max() <= TOLERANCE):
+            return
         faulty = np.asarray(~((floats >= 0) & (floats < np.inf)).all(axis=1))
         totals = np.where(faulty[:, None], 0, np.minimum(floats, 1e300)).sum(axis=1)
         off = np.abs(totals - 1) - _SLACK if self.child is not None else np.zeros(len(totals))
@@ -188,14 +192,14 @@ class TableReader:
                     if (floats[row] < 0).any()
                     else "an entry that is not finite"
                 )
-                self.report(Error(f"{which} has {kind}.", places[row]))
+                self.report(Error(f"{which} has {kind}.", place(row)))
             else:
                 total = f"{totals[row]:.10g}" if totals[row] < 1e300 else "more than 1e300"
                 message = f"{which} sums to {total}, not 1.{_sum_mend(floats[row])}"
-                self.report(Error(message, places[row]))
+                self.report(Error(message, place(row)))
         if TOLERANCE < off[worst := int(off.argmax())] <= limit:
             message = f"{self._which(layout, worst)} sums to {totals[worst]:.10g}"
-            warn(f"{message}; rows are rescaled to sum to 1.", places[worst])
+            warn(f"{message}; rows are rescaled to sum to 1.", place(worst))
 
     def _which(self, layout: Ints, row: int) -> str:
         cells = np.flatnonzero(layout == row)
@@ -213,10 +217,12 @@ def distribution(
     if isinstance(value, list):
         if len(value) != len(domain):
             mend = f" For others, write var {variables.shown(variable)} in {{…}}."
+            mend = mend if domain is BOOLEAN else ""
+            if max(value, default=0) > 1 and all(number % 1 == 0 for number in value):
+                mend = " Write decimals with a point, not a comma: 0.25."
             raise Mismatch(
                 f"{plural(len(value), 'number')} for {variables.shown(variable)}, which has "
-                f"{plural(len(domain), 'state')}. {domain.described}."
-                f"{mend if domain is BOOLEAN else ''}",
+                f"{plural(len(domain), 'state')}. {domain.described}.{mend}",
                 place,
             )
         return value
@@ -249,12 +255,20 @@ def probability(number: Written, place: Place | None) -> Fraction:
     return to_fraction(number)
 
 
+def _row_place(body: Whole, row: int) -> Place | None:
+    if body.place is None or body.row_ends is None:
+        return body.place
+    return body.place._replace(offset=body.place.offset + int(body.row_ends[row]))
+
+
 def _value_place(row: Row) -> Place | None:
     return row.places[-1] if row.places else row.place
 
 
 def _sum_mend(row: Array) -> str:
     """Suggest the fractions that these numbers were rounded from."""
+    if len(row) > 1 and row[0] == 0 and row[1] > 1 and not (row % 1).any() and row.sum() != 100:
+        return " Write decimals with a point, not a comma: 0.25."
     if row.max() > 100:
         return ""
     if abs(row.sum() - 100) < TOLERANCE:

@@ -1,0 +1,70 @@
+"""Named blocks of fields, of which Hugin's and Netica's files are both made."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pgm.errors import Error, Place, Source
+from pgm.language.parse import parse_format
+from pgm.structure.numbers import read_floats
+from pgm.structure.statements import Word
+from pgm_solvers.arithmetic import Array
+
+_WORDING = {"SEMICOLON": "';'", "EQUAL": "'='", "LBRACE": "'{'", "RBRACE": "'}'", "NAME": "a name"}
+_WORD = re.compile(r"[^\s,()|]+|\|")
+
+
+class Block:
+    def __init__(self, source: Source, tree: Any) -> None:
+        self.source = source
+        head, *self._parts = tree.children
+        self.head = [
+            word for token in head.children if token.type != "SCOPE" for word in self._words(token)
+        ]
+        """The words before the brackets."""
+        self.scope = [
+            word for token in head.children if token.type == "SCOPE" for word in self._words(token)
+        ]
+        self.kind = self.head[0].text.lower()
+        self.fields: dict[str, list[Any]] = {}
+        """The name and then the value's pieces, for each time that a field is given."""
+        for part in self._parts:
+            if part.data == "field":
+                self.fields.setdefault(part.children[0].lower(), []).append(part.children)
+
+    @staticmethod
+    def all_in(source: Source, form: str) -> list["Block"]:
+        trees = parse_format(source, form, ("blocks", form.lower()), _WORDING).children
+        return [Block(source, tree) for tree in trees]
+
+    def blocks(self) -> list["Block"]:
+        return [Block(self.source, part) for part in self._parts if part.data == "block"]
+
+    def place(self, field: str) -> Place:
+        return Place(self.source, self.fields[field][-1][0].start_pos)
+
+    def words(self, field: str) -> list[Word]:
+        """Whatever the brackets and commas between them; none if the field is absent."""
+        return [word for token in self._value(field) for word in self._words(token)]
+
+    def text(self, field: str) -> str:
+        return " ".join(word.text for word in self.words(field))
+
+    def numbers(self, field: str) -> Array:
+        text = " ".join(self._value(field)).replace("(", " ").replace(")", " ")
+        return read_floats(text, self.place(field))
+
+    def _value(self, field: str) -> list[Any]:
+        (_, *pieces), *again = self.fields.get(field, [[None]])
+        if again or not all(isinstance(piece, str) for piece in pieces):
+            raise Error(f"{field} must be given once, as a plain value.", self.place(field))
+        return list(pieces)
+
+    def _words(self, token: Any) -> Iterator[Word]:
+        if token.type == "STRING":
+            yield Word(
+                re.sub(r'\\(["\\])', r"\1", token[1:-1]), Place(self.source, token.start_pos)
+            )
+            return
+        for found in _WORD.finditer(token):
+            yield Word(found[0], Place(self.source, token.start_pos + found.start()))

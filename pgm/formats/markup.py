@@ -1,0 +1,92 @@
+"""XML as a tree whose elements know their places. Nothing is expanded or fetched."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from pgm.errors import Error, Place, Source, TooLarge, composed
+from pgm.formats.files import read_bytes
+from pgm.structure.numbers import read_floats
+from pgm.structure.statements import Word
+from pgm_solvers.arithmetic import Array
+
+DEEPEST = 100
+
+
+class Element:
+    """Tags and attributes are in lower case, with no namespace."""
+
+    def __init__(self, tag: str, attributes: dict[str, str], place: Place) -> None:
+        self.tag, self.place = tag.rpartition("}")[2].lower(), place
+        self.attributes = {key.lower(): composed(value) for key, value in attributes.items()}
+        self.children: list[Element] = []
+        self.pieces: list[str] = []
+
+    @property
+    def word(self) -> Word:
+        return Word(composed("".join(self.pieces)).strip(), self.place)
+
+    @property
+    def numbers(self) -> Array:
+        return read_floats("".join(self.pieces), self.place)
+
+    def all(self, *tags: str) -> list["Element"]:
+        return [child for child in self.children if child.tag in tags]
+
+    def one(self, tag: str) -> "Element":
+        if len(found := self.all(tag)) != 1:
+            raise Error(f"this <{self.tag}> needs one <{tag}>, and has {len(found)}.", self.place)
+        return found[0]
+
+
+class _Tree:
+    """The parser's target."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self.source = Source(data.decode(errors="replace"), name)  # only to show lines
+        self.open = [Element("file", {}, Place(self.source, 0))]
+        self.parser = DefusedXMLParser(target=self)
+        self.expat = self.parser.parser
+        # Without this, an entity that an unread DTD might declare would vanish from an attribute.
+        self.expat.NotStandaloneHandler = lambda: (
+            not re.search(rb"&(?!#|lt;|gt;|amp;|quot;|apos;)", data)
+        )
+
+    def place(self) -> Place:
+        starts = self.source.line_starts
+        offset = starts[min(self.expat.CurrentLineNumber, len(starts)) - 1]
+        return Place(
+            self.source, min(offset + self.expat.CurrentColumnNumber, len(self.source.text))
+        )
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(self.open) > DEEPEST:
+            raise TooLarge(f"elements may be nested at most {DEEPEST} deep.", self.place())
+        self.open[-1].children.append(element := Element(tag, attributes, self.place()))
+        self.open.append(element)
+
+    def data(self, text: str) -> None:
+        self.open[-1].pieces.append(text)
+
+    def end(self, _: str) -> None:
+        self.open.pop()
+
+
+def read_xml(path: Path) -> Element:
+    # JavaBayes begins with <?XML VERSION="1.0"?>, which XML allows only in lower case.
+    data = re.sub(rb"\A<\?XML VERSION", b"<?xml version", read_bytes(path))
+    tree = _Tree(data, str(path))
+    try:
+        tree.parser.feed(data)
+        tree.parser.close()
+    except DefusedXmlException:
+        raise Error("this XML declares an entity, and pgm expands none.", tree.place()) from None
+    except ParseError as error:
+        raise Error(f"this is not valid XML: {ErrorString(error.code)}.", tree.place()) from None
+    except (LookupError, ValueError) as error:
+        raise Error(f"cannot read {path}: {error}. Save it with the encoding UTF-8.") from None
+    return tree.open[0].children[0]

@@ -1,0 +1,86 @@
+"""Hugin's NET language."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pgm.errors import Error, Source
+from pgm.formats.blocks import Block
+from pgm.formats.exporting import plain_tables, require_bayesian, require_names, rows_of
+from pgm.formats.nodes import Nodes
+from pgm.structure.names import quote
+from pgm.structure.network import Network
+from pgm.structure.statements import Statement, Whole, Word
+
+_KEYWORDS = "class continuous decision discrete function instance net node potential utility"
+
+
+def read(source: Source) -> list[Statement]:
+    blocks, nodes = Block.all_in(source, "NET"), Nodes()
+    if len(blocks) == 1 and blocks[0].kind == "class":
+        blocks = blocks[0].blocks()
+    for block in blocks:
+        *kinds, name = block.head[:2] if block.kind == "instance" else block.head
+        kind = " ".join(word.text.lower() for word in kinds)
+        for inner in block.blocks() if block.kind != "class" else ():
+            raise Error(
+                "this is not valid NET: the block before lacks its '}'.", inner.head[0].place
+            )
+        if kind in ("node", "discrete node"):
+            nodes.declare(name, _states(block))
+        elif kind or block.kind not in ("net", "potential"):
+            nodes.unsupported(name, kind.removesuffix(" node") or "unknown")
+    nodes.refuse_unsupported()
+    for block in blocks:
+        if block.kind == "potential":
+            _potential(block, nodes)
+    return nodes.statements()
+
+
+def _states(node: Block) -> list[Word]:
+    """Numbered and interval nodes may leave their labels empty."""
+    labels, values = node.words("states"), node.words("state_values")
+    if any(label.text for label in labels) or not values:
+        return labels
+    if node.text("subtype").lower() != "interval":
+        return values
+    return [Word(f"{low.text} - {high.text}", low.place) for low, high in pairwise(values)]
+
+
+def _potential(block: Block, nodes: Nodes) -> None:
+    texts = [word.text for word in block.scope]
+    if not texts or texts[0] == "|" or texts[1:2] not in ([], ["|"]):
+        raise Error("a potential is for one node: potential (C | A B).", block.head[0].place)
+    child, parents = block.scope[0], block.scope[2:]
+    if "data" in block.fields:
+        nodes.table(child, parents, Whole(block.numbers("data"), block.place("data")))
+    elif "model_data" in block.fields:
+        raise Error(
+            f"{quote(child.text)} is given by an expression. Have Hugin generate its table first.",
+            block.place("model_data"),
+        )
+    else:
+        nodes.table(child, parents, None)
+
+
+def write(network: Network) -> Iterator[str]:
+    require_bayesian(network, "NET")
+    identifier = re.compile(
+        rf"(?!({_KEYWORDS.replace(' ', '|')})$)[A-Za-z_][A-Za-z0-9_]*", re.IGNORECASE
+    )
+    require_names(network, "NET", identifier.fullmatch, bool)
+    tables, names = plain_tables(network, "NET"), network.variables.names
+    yield "net\n{\n}\n"
+    for name, domain in zip(names, network.variables.domains, strict=True):
+        states = " ".join('"{}"'.format(re.sub(r'(["\\])', r"\\\1", s)) for s in domain.names)
+        yield f"node {name}\n{{\n  states = ( {states} );\n}}\n"
+    for (*parents, child), values in tables:
+        given = " | " * bool(parents) + " ".join(names[parent] for parent in parents)
+        yield f"potential ( {names[child]}{given} )\n{{\n"
+        if values is not None:
+            rows = [f"({row})" for row in rows_of(values, " ")]
+            for size in reversed(values.shape[:-1]):
+                groups = (rows[at : at + size] for at in range(0, len(rows), size))
+                rows = ["({})".format("\n    ".join(group)) for group in groups]
+            yield f"  data = {rows[0]};\n"
+        yield "}\n"

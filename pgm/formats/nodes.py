@@ -1,0 +1,98 @@
+"""What the readers of other tools' networks share."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pgm.errors import Error, Place, TooLarge, listing, plural
+from pgm.structure.names import quote, quote_state
+from pgm.structure.statements import (
+    MOST_CELLS,
+    Conditional,
+    Declaration,
+    Fault,
+    Row,
+    Statement,
+    Whole,
+    Word,
+)
+
+
+class Nodes:
+    """Collects a file's nodes and tables. The builder checks them."""
+
+    def __init__(self) -> None:
+        self.states: dict[str, Sequence[Word]] = {}
+        self._declarations: list[Declaration] = []
+        self._tables: list[Conditional] = []
+        self._unsupported: dict[str, list[Word]] = {}
+        self._cells = 0
+
+    def declare(self, name: Word, states: Sequence[Word]) -> None:
+        if not name.text or not all(state.text for state in states):
+            raise Error("every node and every state needs a name.", name.place)
+        self.states[name.text] = states
+        self._declarations.append(Declaration(name, states))
+
+    def unsupported(self, name: Word, kind: str) -> None:
+        self._unsupported.setdefault(kind, []).append(name)
+
+    def refuse_unsupported(self) -> None:
+        parts = []
+        for kind, names in self._unsupported.items():
+            listed = listing([quote(name.text) for name in names], most=5)
+            parts.append(f"the {kind} node{'s' * (len(names) > 1)} {listed}")
+        for first, *_ in self._unsupported.values():
+            message = f"pgm cannot represent {', or '.join(parts)}."
+            raise Error(f"{message} It has only discrete chance nodes.", first.place)
+
+    def table(self, child: Word, parents: Sequence[Word], body: list[Row] | Whole | None) -> None:
+        self._tables.append(Conditional(child, parents, body, rounded=True))
+
+    def reserve(self, name: Word, cells: int) -> None:
+        """Account for a table that is about to be made from less than all its numbers."""
+        self._cells += cells
+        if self._cells > MOST_CELLS:
+            message = f"a model's tables may have {MOST_CELLS:,} cells in all"
+            raise TooLarge(f"the table of {quote(name.text)} is too large: {message}.", name.place)
+
+    def sizes(self, names: Sequence[Word]) -> list[int]:
+        for name in names:
+            if name.text not in self.states:
+                raise Error(f"no node named {quote(name.text)}.", name.place)
+        return [len(self.states[name.text]) for name in names]
+
+    def certain(
+        self,
+        child: Word,
+        parents: Sequence[Word],
+        results: Sequence[str],
+        place: Place | None,
+        aliases: Mapping[str, int] = {},
+    ) -> Whole:
+        """The table that gives the child one state for each configuration of its parents."""
+        states = self.states[child.text]
+        numbers = {**aliases, **{state.text: number for number, state in enumerate(states)}}
+        if len(results) != (rows := math.prod(self.sizes(parents))):
+            listed = plural(len(results), "resulting state")
+            raise Error(f"{quote(child.text)} has {listed} where {rows:,} are needed.", place)
+        for result in (result for result in results if result not in numbers):
+            raise Error(f"{quote(child.text)} has no state {quote_state(result)}.", place)
+        self.reserve(child, rows * len(states))
+        chosen = np.array([numbers[result] for result in results], np.int64)
+        return Whole(1.0 * (chosen[:, None] == np.arange(len(states))).ravel(), place)
+
+    def statements(self) -> list[Statement]:
+        """A node with no table has an unknown one."""
+        self.refuse_unsupported()
+        tabled = {table.child.text for table in self._tables}
+        found: list[Statement] = [*self._declarations]
+        for table in self._tables:
+            if (name := table.child).text not in self.states:
+                found.append(
+                    Fault(Error(f"{quote(name.text)} has a table but no states.", name.place))
+                )
+            found.append(table if name.text in self.states else table._replace(body=None))
+        untabled = (name for name, _ in self._declarations if name.text not in tabled)
+        return [*found, *(Conditional(name, (), None) for name in untabled)]

@@ -1,0 +1,40 @@
+"""Write any model as DIMACS, with the Model Counting Competition's weights."""
+
+from collections.abc import Iterator
+
+from pgm.errors import TooLarge, printable, warn
+from pgm.formats.bn import number
+from pgm.formats.exporting import require_numbers
+from pgm.structure.names import BOOLEAN
+from pgm.structure.network import Network
+from pgm_solvers.cnf import encode
+from pgm_solvers.limits import OverBudget
+
+
+def write(network: Network) -> Iterator[str]:
+    """The formula's weighted count is the model's Z. Comments say what its variables mean."""
+    require_numbers(network, "DIMACS")
+    try:
+        formula, literals = encode(network.graph, {})
+    except OverBudget:
+        raise TooLarge("as clauses, this model would pass the memory budget.") from None
+    names = network.variables
+    labels = dict.fromkeys(range(1, formula.variables + 1), "")
+    for name, domain, own in zip(names.names, names.domains, literals, strict=False):
+        for state, literal in zip(domain.names, own, strict=True):
+            if literal > 0:
+                label = name if domain.names == BOOLEAN.names else f"{name}={state}"
+                labels[literal] = "_".join(printable(label).split())
+    if [label for v, label in labels.items() if v not in formula.hidden] != list(names.names):
+        warn(
+            "DIMACS has only Booleans and clauses, so the model is encoded with the same Z. "
+            "The file's comments name the variable that stands for each state."
+        )
+    kind = "p" * bool(formula.hidden) + "w" * bool(formula.weights) + "mc"
+    yield f"c t {kind}\np cnf {formula.variables} {len(formula.clauses)}\n"
+    yield "".join(f"c {v} {label or f'_{v}'}\n" for v, label in labels.items())
+    if formula.hidden:
+        yield f"c p show {''.join(f'{v} ' for v in labels if v not in formula.hidden)}0\n"
+    for v, (true, false) in sorted(formula.weights.items()):
+        yield f"c p weight {v} {number(true)} 0\nc p weight {-v} {number(false)} 0\n"
+    yield "".join(" ".join(map(str, [*clause, "0\n"])) for clause in formula.clauses)

@@ -1,0 +1,51 @@
+"""XMLBIF 0.2 and 0.3."""
+
+from pgm.errors import Error
+from pgm.formats.markup import Element
+from pgm.formats.nodes import Nodes
+from pgm.structure.statements import Row, Statement, Whole
+
+
+def read(root: Element) -> list[Statement]:
+    network, nodes = root.one("network"), Nodes()
+    for element in network.children:
+        if element.tag not in ("name", "property", "variable", "definition", "probability"):
+            raise Error(f"XMLBIF has no <{element.tag}> here.", element.place)
+    for variable in network.all("variable"):
+        kinds = [
+            variable.attributes.get("type", "nature"),
+            *(t.word.text for t in variable.all("type")),
+        ]
+        odd = [
+            kind for kind in map(str.lower, kinds) if kind not in ("nature", "chance", "discrete")
+        ]
+        if odd:
+            nodes.unsupported(variable.one("name").word, odd[0])
+        else:
+            nodes.declare(
+                variable.one("name").word, [s.word for s in variable.all("outcome", "value")]
+            )
+    nodes.refuse_unsupported()
+    for table in network.all("definition", "probability"):
+        parents = [given.word for given in table.all("given")]
+        nodes.table(table.one("for").word, parents, _body(table, root.attributes.get("version")))
+    return nodes.statements()
+
+
+def _body(table: Element, version: str | None) -> list[Row] | Whole | None:
+    """In version 0.2, whose tag is <probability>, the variable's own state changes slowest."""
+    rows = [
+        Row(
+            None if row.tag == "default" else [value.word.text for value in row.all("value")],
+            row.one("table").numbers.tolist(),
+            row.place,
+        )
+        for row in table.all("entry", "default")
+    ]
+    if not table.all("table"):
+        return rows or None
+    if rows:
+        raise Error("this has a table and more rows besides.", table.place)
+    whole = table.one("table")
+    is_old = table.tag == "probability" and version != "0.3"
+    return Whole(whole.numbers, whole.place, child_slowest=is_old)
