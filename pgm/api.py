@@ -16,7 +16,7 @@ from pgm.inference.conditions import Condition, Given, read_given
 from pgm.language.statements import read_statements
 from pgm.model import Model, Names, claim_of, engine_of, question_of, working
 from pgm.structure import from_python
-from pgm.structure.builder import build
+from pgm.structure.builder import build, uncollected
 from pgm.working.explanation import Explanation, working_of
 from pgm_solvers import jobs
 from pgm_solvers import limits as budget
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
+@uncollected()
 def load(model: str | os.PathLike[str]) -> Model:
     """Read a model file, which may be gzipped, or a bundled model by its name."""
     if not isinstance(model, str | os.PathLike):
@@ -39,6 +40,7 @@ def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
     return read_evidence(read_source(Path(os.path.expanduser(path))))
 
 
+@uncollected()
 def parse(text: str) -> Model:
     """Read the text of a .bn file."""
     if not isinstance(text, str):

@@ -1,7 +1,6 @@
 """Netica's DNET-1 format."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
@@ -105,5 +104,5 @@ def _table(node: Block, name: Word, parents: list[Word], nodes: Nodes) -> Whole 
 
 def _completed(rows: Array) -> Array:
     """Early files leave out the last number of each row."""
-    rests = (max(1 - sum(map(to_fraction, row)), Fraction(0)) for row in rows.tolist())
+    rests = (min(max(1 - sum(map(to_fraction, row)), 0), 1) for row in rows.tolist())
     return np.column_stack([rows, list(map(float, rests))]).ravel()

@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from pgm.errors import Error, Source, TooLarge, listing, nearest
+from pgm.structure.builder import uncollected
 from pgm.structure.network import Network
 from pgm.structure.statements import Statement
 
@@ -110,6 +111,7 @@ def read_bytes(path: Path) -> bytes:
     return bytes(_all_of(path, "rb"))
 
 
+@uncollected()
 def read_file(path: Path) -> list[Statement]:
     if (form := extension(path)) not in _READERS:
         known = listing(list(_READERS), "or", most=len(_READERS))

@@ -10,6 +10,7 @@ from pgm.formats.nodes import Nodes
 from pgm.structure.names import quote
 from pgm.structure.statements import Statement, Whole, Word
 from pgm.structure.tables import ROUNDED_TOLERANCE
+from pgm_solvers.ir import Cells
 
 _KINDS = {"equation": "continuous (equation)", "mau": "utility", "noisyadder": "noisy-adder"}
 
@@ -56,7 +57,7 @@ def _noisy_max(element: Element, parents: list[Word], nodes: Nodes) -> Whole:
     name, listed = _id(element), element.one("parameters")
     *shape, size = nodes.sizes([*parents, name])
     nodes.reserve(name, math.prod(shape) * size)
-    numbers, needed = listed.numbers.astype(float), (sum(shape) + 1) * size
+    numbers, needed = Cells(listed.numbers).floats, (sum(shape) + 1) * size
     if len(numbers) != needed or not size:
         found = plural(len(numbers), "parameter")
         raise Error(f"{quote(name.text)} has {found} where {needed:,} are needed.", listed.place)

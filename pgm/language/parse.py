@@ -99,7 +99,7 @@ def parse_tree(source: Source, start: str) -> Any:
     return run_parser(parser, source, _explain, start, as_typed(source.text))
 
 
-_TYPESET = re.compile(r'"(?:[^"\\\n]|\\.)*+"|#.*|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]')
+_TYPESET = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]')
 
 
 def as_typed(text: str) -> str:

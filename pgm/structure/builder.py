@@ -1,7 +1,9 @@
 """Check statements against each other, and make a network of them."""
 
+import gc
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,6 +44,19 @@ MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes
 S = TypeVar("S")
 
 
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause the cycle collector, which would search a growing model for garbage again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@uncollected()
 def build(statements: Sequence[Statement]) -> Network:
     """Raises one error that lists every fault."""
     return _Builder(statements).build()
