@@ -73,7 +73,7 @@ class _Group:
         self._tapes: dict[int, Tape] = {}
         self.single = single = self.tape(1)
         self.layouts = [self._layout(index) for index in range(len(self.tables))]
-        roomy = limits.get().memory // (64 * (single.length + int(single.work.max(initial=0))))
+        roomy = limits.get().memory // (64 * (single.length + int(single.largest)))
         self.block = max(min(max(_BLOCK_CELLS // single.length, _FEWEST), _MOST, roomy), 1)
 
     def tape(self, cases: int) -> Tape:
@@ -159,7 +159,7 @@ class Batch:
         present = np.unique(kinds[rows])
         try:
             group = _Group(self, gaps[:, rows])
-            if len(present) == 1 or group.single.work.sum() <= _HEAVY + 8 * len(group.tables):
+            if len(present) == 1 or group.single.total <= _HEAVY + 8 * len(group.tables):
                 self._group_of[rows] = len(self._groups)
                 return self._groups.append(group)
         except OverBudget:
@@ -176,7 +176,7 @@ class Batch:
         groups = self._group_of[rows]
         for cases in _runs(groups):
             group = self._groups[groups[cases[0]]]
-            tier.expect(4e-8 * len(cases) * group.single.work.sum())
+            tier.expect(4e-8 * len(cases) * group.single.total)
             for _, cells, _ in group.tables:
                 if cells is not None and cells not in sources:
                     sources[cells] = _Source.of(cells, variants)

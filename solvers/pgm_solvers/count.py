@@ -43,7 +43,7 @@ class _Route(NamedTuple):
     def cost(self) -> float:
         if isinstance(self.job, OverBudget) or 8 * self.job.tape.length > limits.get().memory:
             return math.inf
-        return float(self.job.tape.work.sum())
+        return float(self.job.tape.total)
 
 
 def count(graph: FactorGraph, evidence: Evidence, *, exact: bool = False) -> Count:

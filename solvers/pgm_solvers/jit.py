@@ -12,7 +12,7 @@ R = TypeVar("R")
 LOADING_SECONDS = 0.6
 """What it costs to import Numba and load the kernels from its cache."""
 
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 
 class Tier:
@@ -36,7 +36,19 @@ tier = Tier()
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function that kernels call. Keep it in their file: Numba's cache watches only that."""
-    _unregistered.append(function)
+    _unregistered.append((function, {}))
+    return function
+
+
+def inner(function: Callable[P, R]) -> Callable[P, R]:
+    """A helper that allocates nothing, and so need not count references to its arrays."""
+    _unregistered.append((function, {"_nrt": False}))
+    return function
+
+
+def reordered(function: Callable[P, R]) -> Callable[P, R]:
+    """An inner helper whose sums may be taken in any order, so that they can be vectorised."""
+    _unregistered.append((function, {"_nrt": False, "fastmath": {"contract", "reassoc"}}))
     return function
 
 
@@ -56,7 +68,8 @@ class Kernel(Generic[P, R]):
 
         _announce_compiling()
         while _unregistered:
-            numba.extending.register_jitable(error_model="numpy")(_unregistered.pop())
+            function, options = _unregistered.pop()
+            numba.extending.register_jitable(error_model="numpy", **options)(function)
         compiler = numba.njit(cache=True, nogil=True, error_model="numpy")
         return cast(Callable[P, R], compiler(self.plain))
 

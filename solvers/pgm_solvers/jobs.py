@@ -27,7 +27,7 @@ def run_jobs(function: Callable[[T], R], items: Sequence[T], label: str) -> Iter
 
 
 def _away(pool: "Executor", function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    budget = Limits(memory=limits.get().memory)  # a deadline means nothing on another clock
+    budget = Limits(memory=limits.get().memory, threads=1)  # deadlines are on our own clock
     pending: deque[Future[R]] = deque()
     try:
         for item in items:

@@ -1,6 +1,7 @@
 """What a job may cost, and the ways in which the engine declines one."""
 
 import math
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ class Limits(NamedTuple):
     """When to give up, on the clock of `time.monotonic`."""
     work: float = math.inf
     """Products that one job may take."""
+    threads: int = min(len(getattr(os, "sched_getaffinity", lambda _: ())(0)) or os.cpu_count() or 1, 8)
+    """That share a large step. More than a few would only wait for memory."""
 
 
 limits: ContextVar[Limits] = ContextVar("limits", default=Limits())  # noqa: B039 (immutable)

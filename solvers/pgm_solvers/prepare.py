@@ -86,7 +86,7 @@ class Planner:
         """A job pruned by the observed values, and its cost with planning."""
         used, allowed = self.simplify(task, evidence)
         tape, planning = self._tape(task, used, self._sizes(allowed))
-        return Job(tape, self.flat, self.tables, used, allowed), planning + tape.work.sum()
+        return Job(tape, self.flat, self.tables, used, allowed), planning + tape.total
 
     def _for_any_values(self, task: Task, evidence: Evidence, to_beat: float) -> Job | None:
         """A job that serves whatever values are observed, unless it costs more than `to_beat`."""
@@ -98,7 +98,7 @@ class Planner:
             tape, _ = self._tape(task, used, sizes, worth=to_beat)
         except OverBudget:
             return None
-        cheaper = tape.work.sum() <= to_beat
+        cheaper = tape.total <= to_beat
         return Job(tape, self.flat, self.tables, used, allowed) if cheaper else None
 
     def relevant(self, task: Task, observed: Iterable[int]) -> Ints:
@@ -173,7 +173,7 @@ def forecast(planner: Planner) -> Cost:
     order = find_order(flat.sizes, scopes, stages, tries=12).order
     plan = plan_elimination(flat.sizes, scopes, order, order[:0])
     tape = checked_schedule(plan, stages, MARGINALS)
-    return Cost(plan.width, int(plan.cells.max()), int(tape.work.sum()), 8 * int(tape.length))
+    return Cost(plan.width, int(plan.cells.max()), int(tape.total), 8 * int(tape.length))
 
 
 def checked_schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:

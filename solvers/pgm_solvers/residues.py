@@ -25,7 +25,7 @@ def count_solutions(job: Job) -> int:
     roundings = int((tape.work / tape.cells[tape.steps[:, 2]]).sum()) + len(tape.steps)
     doubt = 1 + (estimate * roundings >> 52)
 
-    steps, work = len(tape.steps), tape.work.sum()
+    steps, work = len(tape.steps), tape.total
     in_integers = 3e-5 * steps + work * (8e-8 + 1e-11 * estimate.bit_length())
     tier.expect(in_integers)
     passes = doubt.bit_length() / PRIME_BITS + 1

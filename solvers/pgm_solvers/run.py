@@ -1,21 +1,31 @@
 """Run a tape on a graph's tables, in the arithmetic and the tier that suit it."""
 
-from collections.abc import Iterator, Sequence
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from math import prod
-from typing import NamedTuple, Protocol
+from functools import cache, partial
+from math import inf, prod
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from pgm_solvers.arithmetic import Array, Flags, Ints, Weights, Wide, to_integers
+from pgm_solvers.arithmetic import Array, Flags, Floats, Ints, Weights, Wide, to_integers
 from pgm_solvers.flat import Flat
 from pgm_solvers.ir import Table
 from pgm_solvers.jit import tier
-from pgm_solvers.kernels import arrays, compiled
+from pgm_solvers.kernels import arrays, compiled, loading
 from pgm_solvers.limits import OverBudget, check_time, limits, require_memory
-from pgm_solvers.schedule import Tape
+from pgm_solvers.schedule import TRACEABLE, Tape
 
-_NO_POWERS = np.empty(0, np.int64)
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_SHARED = float(os.environ.get("SH", 1e6))  # products in a step, for threads to repay waking them
+_MOST_KEPT = 2**29  # bytes
+
+_NO_POWERS, _NOTHING = np.empty(0, np.int64), np.empty(0)
+_kept = threading.local()
 
 
 class Runnable(Protocol):
@@ -61,11 +71,14 @@ class Job(NamedTuple):
             yield arrays.select(values, [self.states(v) for v in scope], order).ravel()
 
     def load(self, store: compiled.Store) -> None:
-        compiled.load.compiled(self.tape, self.flat, self.used, self.allowed, store)
+        loading.load.compiled(self.tape, self.flat, self.used, self.allowed, store)
 
 
 class Outcome(NamedTuple):
-    """The last table, and the buffer: its tables are right up to a constant factor each."""
+    """The last table, and the buffer: its tables are right up to a constant factor each.
+
+    Unless the tape is for a traceback, this thread's next run may overwrite the buffer.
+    """
 
     result: Weights
     values: Array
@@ -73,12 +86,12 @@ class Outcome(NamedTuple):
 
 
 def run(job: Runnable, *, exact: bool = False) -> Outcome:
-    if job.tape.work.sum() > limits.get().work:
-        raise OverBudget(job.tape.work.max(initial=1), 8 * job.tape.length)
+    if job.tape.total > limits.get().work:
+        raise OverBudget(job.tape.largest, 8 * job.tape.length)
     if exact:
         return _run_exact(job)
     if not tier.compiled:
-        tier.expect(1e-4 * len(job.tape.work) + 4e-8 * job.tape.work.sum())
+        tier.expect(1e-4 * len(job.tape.work) + 4e-8 * job.tape.total)
     scaled = _run_scaled(job) if tier.compiled and not job.delicate else None
     return scaled or _run_wide(job)
 
@@ -99,22 +112,69 @@ def _run_scaled(job: Runnable) -> Outcome | None:
 
 def _run_compiled(job: Runnable, modulus: int) -> compiled.Store | None:
     """None if one exponent for each table is not enough."""
-    tape, count = job.tape, len(job.tape.cells)
-    length = tape.length + 3 * int(tape.sizes.max(initial=compiled.TILE))
-    require_memory(tape.work.max(initial=1), 8 * length)
+    tape, count, budget = job.tape, len(job.tape.cells), limits.get()
+    threads = budget.threads if tape.largest >= _SHARED else 1
+    require_memory(tape.largest, forecast(tape))
+    panel = _panel(tape)
+    buffer = _buffer(tape.length + 3 * panel * threads, reuse=tape.purpose != TRACEABLE)
     shifts, magnitudes = np.zeros(count, np.int64), np.zeros((count, 2))
-    store = compiled.Store(np.empty(length), shifts, magnitudes, float(modulus))
-    job.load(store)
-    step = 0
+    job.load(store := compiled.Store(buffer, shifts, magnitudes, float(modulus), panel))
+    step, stretch = 0, compiled.run_stretch.compiled
     while 0 <= step < len(tape.steps):
         check_time()
-        step = compiled.run_stretch.compiled(tape, store, step)
+        step, is_shared = stretch(tape, store, step, _SHARED if threads > 1 else inf, 0, 1)
+        if is_shared:
+            _in_parts(partial(stretch, tape, store, step, inf), threads)
+            step += 1
     return store if step >= 0 else None
+
+
+def forecast(tape: Tape) -> int:
+    """The bytes that a compiled run takes: its tables, and one thread's scratch space."""
+    return 8 * (tape.length + 9 * _panel(tape))
+
+
+def _panel(tape: Tape) -> int:
+    if tape.largest <= compiled.PANEL:
+        return int(tape.largest)
+    return max(compiled.PANEL, int(tape.sizes.max()))
+
+
+def _buffer(length: int, *, reuse: bool) -> Floats:
+    """Each thread keeps its last large buffer: fresh memory is slower to touch than to fill."""
+    if not reuse or length < compiled.PANEL:
+        return np.empty(length)
+    kept: Floats = vars(_kept).pop("buffer", _NOTHING)
+    if not length <= len(kept) <= limits.get().memory // 8:
+        del kept
+        kept = np.empty(length)
+    if kept.nbytes <= _MOST_KEPT:
+        _kept.buffer = kept
+    return kept[:length]
+
+
+def _in_parts(work: Callable[[int, int], object], parts: int) -> None:
+    others = [_helpers(os.getpid()).submit(work, part, parts) for part in range(1, parts)]
+    try:
+        work(0, parts)
+        for other in others:
+            other.result()
+    except KeyboardInterrupt:
+        vars(_kept).clear()  # the other threads are still writing to it
+        raise
+
+
+@cache
+def _helpers(_process: int) -> "Executor":
+    """A forked process needs threads of its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(thread_name_prefix="pgm")
 
 
 def _run_wide(job: Runnable) -> Outcome:
     tape = job.tape
-    largest = tape.work.max(initial=1)
+    largest = tape.largest
     require_memory(largest, 16 * tape.length + 48 * largest)  # NumPy makes each product in full
     buffer = Wide(np.empty(tape.length), np.empty(tape.length, np.int64))
     arrays.run_steps(tape, buffer, map(Wide.of, [*job.given(exact=False), np.ones(1)]))
@@ -123,7 +183,7 @@ def _run_wide(job: Runnable) -> Outcome:
 
 def _run_exact(job: Runnable) -> Outcome:
     tape = job.tape
-    largest = tape.work.max(initial=1)
+    largest = tape.largest
     require_memory(largest, 40 * (tape.length + largest))
     given = list(map(to_integers, job.given(exact=True)))
     tables = [numerators for numerators, _ in given]

@@ -28,7 +28,7 @@ def satisfy(graph: FactorGraph, evidence: Evidence) -> Witness:
     if sum(isinstance(factor, Clause) for factor in graph.factors) <= _FEW_CLAUSES:
         try:
             job = Planner(graph, CHEAP).prepare(Task(TRACEABLE, maximise=shown), evidence)
-            if job.tape.work.sum() <= CHEAP and (job.flat.values >= 0).all():
+            if job.tape.total <= CHEAP and (job.flat.values >= 0).all():
                 if not nonzero((outcome := run(job)).result).all():
                     raise ZeroWeight
                 return Witness(best_states(job, outcome)[list(shown)].tolist(), "elimination")

@@ -35,6 +35,9 @@ class Tape(NamedTuple):
     result: int
     first_marginal: int  # tables from here on are marginals, adjacent and in variables' order
     length: int  # of the buffer
+    total: float  # of the work
+    largest: float  # of the work, and at least 1
+    purpose: int
 
 
 class _Draft(NamedTuple):
@@ -99,9 +102,10 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
     offsets, length = _place(cells, steps, one, result, first_marginal, purpose != TRACEABLE)
     scopes = Lists(np.array(draft.start, np.int64), np.array(draft.axes, np.int64))
     work_of = np.array(draft.work, np.float64)
+    largest = work_of.max() if len(work_of) else 1.0
     return Tape(
         plan.variables, plan.sizes, stage_of, scopes, cells, offsets, steps, work_of,
-        one, result, first_marginal, length,
+        one, result, first_marginal, length, work_of.sum(), largest, purpose,
     )  # fmt: skip
 
 

@@ -10,103 +10,84 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from pgm_solvers.arithmetic import Array, Flags, Floats, Ints
-from pgm_solvers.flat import Flat
-from pgm_solvers.jit import Kernel, helper
+from pgm_solvers.arithmetic import Array, Floats, Ints
+from pgm_solvers.jit import Kernel, inner, reordered
 from pgm_solvers.schedule import Tape
 
-TILE = 4096
-"""A step runs as vector operations on tiles of at most this many cells, or of one longer axis."""
+PANEL = 2**14
+"""Cells of scratch space for each of a step's three tables, unless one axis is longer."""
 
-_ENOUGH = 128  # cells in a tile, for the loop over tiles to cost little
+_TILE = 4096  # cells in one vector operation, at most
+_ENOUGH = 128  # cells in one, for the loops around it to cost little
+_MATRIX = 1000  # products in a step, for it to be worth treating as a product of matrices
 _SAFE_BITS = 1000  # products must lie between 2**-1000 and 2**1000
-_STRETCH = 5e7  # cells between returns to Python, which then sees Ctrl-C
+_STRETCH = 1e8  # products between returns to Python, which then sees Ctrl-C
+
+# A step's axes are rows of (stride in a, in b, in c, size, counter), innermost first.
+_SIZE, _COUNTER = 3, 4
 _MOST_AXES = 64
 
 
 class Store(NamedTuple):
     """Table t holds `buffer[offset:][:cells] * 2**shifts[t]`."""
 
-    buffer: Floats  # the tape's tables, then three tiles of scratch space
+    buffer: Floats  # the tape's tables, then three panels of scratch space for each thread
     shifts: Ints
     magnitudes: Floats  # (table, 2): bounds on log2 of the entries other than 0
     modulus: float  # if not 0, the entries are integers modulo this, and need no scaling
+    panel: int
 
 
 @Kernel
-def load(tape: Tape, flat: Flat, tables: Ints, allowed: Flags, store: Store) -> None:
-    """Copy the allowed entries of the given tables into the buffer, in the tape's axis order."""
-    buffer, values = store.buffer, flat.values
-    start, items = flat.scopes
-    stride_of = np.empty(len(flat.sizes), np.int64)
-    cells = np.empty(tape.cells[: tape.one + 1].max(), np.int64)
-    for index, table in enumerate(tables):
-        cells[0] = flat.first_cell[table]
-        stride = 1
-        for at in range(start[table + 1] - 1, start[table] - 1, -1):
-            variable = items[at]
-            stride_of[variable] = stride
-            cells[0] += stride * (
-                _first_allowed(flat, allowed, variable) - flat.first_state[variable]
-            )
-            stride *= flat.sizes[variable]
-        count = 1
-        for at in range(tape.scopes.start[index + 1] - 1, tape.scopes.start[index] - 1, -1):
-            variable = tape.variables[tape.scopes.items[at]]
-            first, block = _first_allowed(flat, allowed, variable), count
-            for state in range(first + 1, flat.first_state[variable + 1]):
-                if allowed[state]:
-                    shift = (state - first) * stride_of[variable]
-                    for cell in range(block):
-                        cells[uint64(count + cell)] = cells[uint64(cell)] + shift
-                    count += block
-        offset = tape.offsets[index]
-        for cell in range(count):
-            buffer[uint64(offset + cell)] = values[uint64(cells[uint64(cell)])]
-        store.magnitudes[index, 0] = flat.magnitudes[table, 0]
-        store.magnitudes[index, 1] = flat.magnitudes[table, 1]
-    buffer[tape.offsets[tape.one]] = 1.0
+def run_stretch(
+    tape: Tape, store: Store, step: int, shared: float, part: int, parts: int
+) -> tuple[int, bool]:
+    """Run from `step` for a bounded time. Returns the next step, and whether to share it out.
 
-
-@helper
-def _first_allowed(flat: Flat, allowed: Flags, variable: int) -> int:
-    state: int = flat.first_state[variable]
-    while not allowed[state]:
-        state += 1
-    return state
-
-
-@Kernel
-def run_stretch(tape: Tape, store: Store, step: int) -> int:
-    """Run from `step` for a bounded time, and return the next step.
-
-    Returns -1 if some table's entries lie too far apart to share one power of two.
+    A step of `shared` products or more is only prepared. Each of several `parts` of it is then a
+    call of its own. The next step is -1 if a table's entries lie too far apart for one exponent.
     """
-    buffer, shifts, magnitudes, modulus = store
-    loops = np.empty((_MOST_AXES, 5), np.int64)
-    spread = np.empty((3, (len(buffer) - tape.length) // 3), np.uint32)
-    work = 0.0
+    axes = np.empty((_MOST_AXES, 5), np.int64)
+    places = np.empty((6, store.panel), np.uint64)
+    scratch, work = tape.length + 3 * store.panel * part, 0.0
     while step < len(tape.steps) and work < _STRETCH:
-        a, b, c = tape.steps[step, 0], tape.steps[step, 1], tape.steps[step, 2]
-        growth = math.log2(tape.work[step] / tape.cells[c])
-        for attempt in range(2):
-            low = magnitudes[a, 0] + magnitudes[b, 0]
-            high = magnitudes[a, 1] + magnitudes[b, 1] + growth
-            if modulus or (low > -_SAFE_BITS and high < _SAFE_BITS):
-                break
-            if attempt:
-                return -1
+        if parts == 1 and not _prepare(tape, store, step):
+            return -1, False
+        count = _list_axes(tape, step, axes)
+        at = (tape.offsets[tape.steps[step, 0]], tape.offsets[tape.steps[step, 1]], tape.offsets[tape.steps[step, 2]])
+        maximise = tape.steps[step, 3] != 0
+        is_plain = tape.work[step] >= _MATRIX and not (maximise or store.modulus)
+        small = _matrix_of(axes[:count]) if is_plain else -1
+        if small < 0:
+            _by_tiles(store, at, axes[:count], places, maximise, scratch)
+        elif parts == 1 and tape.work[step] >= shared:
+            return step, True
+        else:
+            _by_matrices(store, at, axes[:count], places, small, scratch, part, parts)
+        work += tape.work[step] if parts == 1 else _STRETCH
+        step += 1
+    return step, False
+
+
+@inner
+def _prepare(tape: Tape, store: Store, step: int) -> bool:
+    """Bound the step's products, rescaling its inputs if that keeps them in range."""
+    a, b, c = tape.steps[step, 0], tape.steps[step, 1], tape.steps[step, 2]
+    magnitudes, growth = store.magnitudes, math.log2(tape.work[step] / tape.cells[c])
+    for attempt in range(2):
+        low = magnitudes[a, 0] + magnitudes[b, 0]
+        high = magnitudes[a, 1] + magnitudes[b, 1] + growth
+        if store.modulus or (low > -_SAFE_BITS and high < _SAFE_BITS):
+            magnitudes[c, 0], magnitudes[c, 1] = low, high
+            store.shifts[c] = store.shifts[a] + store.shifts[b]
+            return True
+        if not attempt:
             _rescale(tape, store, a)
             _rescale(tape, store, b)
-        magnitudes[c, 0], magnitudes[c, 1] = low, high
-        shifts[c] = shifts[a] + shifts[b]
-        _contract(tape, buffer, modulus, step, loops, spread)
-        work += tape.work[step]
-        step += 1
-    return step
+    return False
 
 
-@helper
+@inner
 def _rescale(tape: Tape, store: Store, table: int) -> None:
     """Replace a table's bounds by its true magnitudes, and centre those on 1."""
     values = store.buffer[tape.offsets[table] : tape.offsets[table] + tape.cells[table]]
@@ -123,9 +104,59 @@ def _rescale(tape: Tape, store: Store, table: int) -> None:
     store.magnitudes[table, 0], store.magnitudes[table, 1] = low - shift, high - shift
 
 
-@helper
-def _contract(
-    tape: Tape, buffer: Floats, modulus: float, step: int, loops: Ints, spread: Array
+@inner
+def _list_axes(tape: Tape, step: int, axes: Ints) -> int:
+    a, b, c = tape.steps[step, 0], tape.steps[step, 1], tape.steps[step, 2]
+    start, items = tape.scopes
+    i, j, k = start[a + 1] - 1, start[b + 1] - 1, start[c + 1] - 1
+    cells_a = cells_b = cells_c = 1
+    for count in range(_MOST_AXES):
+        axis_a = items[i] if i >= start[a] else -1
+        axis_b = items[j] if j >= start[b] else -1
+        axis_c = items[k] if k >= start[c] else -1
+        axis = max(axis_a, axis_b, axis_c)
+        if axis < 0:
+            return count
+        size = axes[count, _SIZE] = tape.sizes[axis]
+        axes[count, 0] = axes[count, 1] = axes[count, 2] = axes[count, _COUNTER] = 0
+        if axis_a == axis:
+            axes[count, 0], cells_a, i = cells_a, cells_a * size, i - 1
+        if axis_b == axis:
+            axes[count, 1], cells_b, j = cells_b, cells_b * size, j - 1
+        if axis_c == axis:
+            axes[count, 2], cells_c, k = cells_c, cells_c * size, k - 1
+    return _MOST_AXES
+
+
+@inner
+def _extend(places: Array, row: int, count: int, size: int, stride: int) -> None:
+    """Repeat the first `count` places of a row for each further state of an axis."""
+    for cell in range(count, count * size):
+        places[row, uint64(cell)] = places[row, uint64(cell - count)] + stride
+
+
+@inner
+def _gather(buffer: Floats, target: int, source: int, places: Array, row: int, count: int) -> None:
+    for cell in range(uint64(count)):
+        buffer[uint64(target) + cell] = buffer[uint64(source) + places[row, cell]]
+
+
+@inner
+def _advance(axes: Ints, count: int, a: int, b: int, c: int) -> tuple[int, int, int, bool]:
+    """The next place in each table, over the first `count` axes, and whether there is none."""
+    for row in range(count):
+        axes[row, _COUNTER] += 1
+        move = 1 if axes[row, _COUNTER] < axes[row, _SIZE] else 1 - axes[row, _SIZE]
+        a, b, c = a + move * axes[row, 0], b + move * axes[row, 1], c + move * axes[row, 2]
+        if axes[row, _COUNTER] < axes[row, _SIZE]:
+            return a, b, c, False
+        axes[row, _COUNTER] = 0
+    return a, b, c, True
+
+
+@inner
+def _by_tiles(
+    store: Store, at: tuple[int, int, int], axes: Ints, places: Array, maximise: bool, scratch: int
 ) -> None:
     """c = Σ a × b, or the maximum, over the axes that c lacks.
 
@@ -133,72 +164,41 @@ def _contract(
     lacks some is spread over a scratch tile, and the outer loops are ordered so that this
     happens as seldom as possible.
     """
-    a, b, c = tape.steps[step, 0], tape.steps[step, 1], tape.steps[step, 2]
-    maximise = tape.steps[step, 3] != 0
-    start, items = tape.scopes
-
-    # One row of `loops` for each axis outside the tile: its strides in a, b and c, size, count.
-    i, j, k = start[a + 1] - 1, start[b + 1] - 1, start[c + 1] - 1
-    cells_a = cells_b = cells_c = tile = 1
+    buffer, modulus = store.buffer, store.modulus
+    tile, cells, outer = 1, 1, 0
     whole_a = whole_b = whole_c = True
-    outer = 0
-    spread[0, 0] = spread[1, 0] = spread[2, 0] = 0
-    while True:
-        axis_a = items[i] if i >= start[a] else -1
-        axis_b = items[j] if j >= start[b] else -1
-        axis_c = items[k] if k >= start[c] else -1
-        axis = max(axis_a, axis_b, axis_c)
-        if axis < 0:
-            break
-        size = tape.sizes[axis]
-        stride_a = stride_b = stride_c = 0
-        if axis_a == axis:
-            stride_a, cells_a, i = cells_a, cells_a * size, i - 1
-        if axis_b == axis:
-            stride_b, cells_b, j = cells_b, cells_b * size, j - 1
-        if axis_c == axis:
-            stride_c, cells_c, k = cells_c, cells_c * size, k - 1
-        if outer == 0 and tile < _ENOUGH and (tile == 1 or tile * size <= TILE):
-            for cell in range(tile, tile * size):
-                here, before = uint64(cell), uint64(cell - tile)
-                spread[0, here] = spread[0, before] + stride_a
-                spread[1, here] = spread[1, before] + stride_b
-                spread[2, here] = spread[2, before] + stride_c
+    places[0, 0] = places[1, 0] = places[2, 0] = 0
+    for axis in range(len(axes)):
+        a, b, c, size = axes[axis, 0], axes[axis, 1], axes[axis, 2], axes[axis, _SIZE]
+        cells *= size if c else 1
+        if outer == 0 and tile < _ENOUGH and (tile == 1 or tile * size <= _TILE):
+            for table in range(3):
+                _extend(places, table, tile, size, axes[axis, table])
+            whole_a, whole_b, whole_c = whole_a and a > 0, whole_b and b > 0, whole_c and c > 0
             tile *= size
-            whole_a, whole_b, whole_c = cells_a == tile, cells_b == tile, cells_c == tile
             continue
-        row = outer
-        outer += 1
-        price = _price(stride_a, stride_b, stride_c, whole_a, whole_b, whole_c)
-        while row > 0 and price < _price(
-            loops[row - 1, 0], loops[row - 1, 1], loops[row - 1, 2], whole_a, whole_b, whole_c
-        ):
+        row, outer = outer, outer + 1
+        price = (a > 0 and not whole_a) + (b > 0 and not whole_b) + 2 * (c > 0 and not whole_c)
+        while row > 0 and price < axes[row - 1, _COUNTER]:
             for column in range(5):
-                loops[row, column] = loops[row - 1, column]
+                axes[row, column] = axes[row - 1, column]
             row -= 1
-        loops[row, 0], loops[row, 1], loops[row, 2] = stride_a, stride_b, stride_c
-        loops[row, 3], loops[row, 4] = size, 0
+        axes[row, 0], axes[row, 1], axes[row, 2], axes[row, _SIZE] = a, b, c, size
+        axes[row, _COUNTER] = price
+    axes[:outer, _COUNTER] = 0
 
-    at_a, at_b, at_c = tape.offsets[a], tape.offsets[b], tape.offsets[c]
-    tile_a = tape.length
-    tile_b, tile_c = tile_a + tile, tile_a + 2 * tile
-    for cell in range(cells_c):
-        buffer[uint64(at_c + cell)] = 0.0
-    for cell in range(0 if whole_c else tile):
-        buffer[uint64(tile_c + cell)] = 0.0
-    held_a = held_b = -1
-    while True:
-        if not whole_a and held_a != at_a:
-            held_a = at_a
-            for cell in range(tile):
-                buffer[uint64(tile_a + cell)] = buffer[uint64(at_a) + spread[0, uint64(cell)]]
-        if not whole_b and held_b != at_b:
-            held_b = at_b
-            for cell in range(tile):
-                buffer[uint64(tile_b + cell)] = buffer[uint64(at_b) + spread[1, uint64(cell)]]
-        x = uint64(at_a if whole_a else tile_a)
-        y = uint64(at_b if whole_b else tile_b)
-        z = uint64(at_c if whole_c else tile_c)
+    a, b, c = at
+    buffer[c : c + cells] = 0.0
+    buffer[scratch + 2 * tile : scratch + (2 if whole_c else 3) * tile] = 0.0
+    held_a, held_b, done = -1, -1, False
+    while not done:
+        if not whole_a and held_a != a:
+            _gather(buffer, scratch, a, places, 0, tile)
+        if not whole_b and held_b != b:
+            _gather(buffer, scratch + tile, b, places, 1, tile)
+        x = uint64(a if whole_a else scratch)
+        y = uint64(b if whole_b else scratch + tile)
+        z = uint64(c if whole_c else scratch + 2 * tile)
         if maximise:
             for n in range(uint64(tile)):
                 buffer[z + n] = max(buffer[z + n], buffer[x + n] * buffer[y + n])
@@ -208,36 +208,150 @@ def _contract(
         else:
             for n in range(uint64(tile)):
                 buffer[z + n] += buffer[x + n] * buffer[y + n]
-
-        held_c, row = at_c, 0
-        while row < outer:
-            loops[row, 4] += 1
-            move = 1 if loops[row, 4] < loops[row, 3] else 1 - loops[row, 3]
-            at_a += move * loops[row, 0]
-            at_b += move * loops[row, 1]
-            at_c += move * loops[row, 2]
-            if move == 1:
-                break
-            loops[row, 4] = 0
-            row += 1
-        if not whole_c and (held_c != at_c or row == outer):
+        held_a, held_b, held_c = a, b, c
+        a, b, c, done = _advance(axes, outer, a, b, c)
+        if not whole_c and (held_c != c or done):
             for n in range(uint64(tile)):
-                target = uint64(held_c) + spread[2, n]
+                target = uint64(held_c) + places[2, n]
                 old, new = buffer[target], buffer[z + n]
                 total = _reduced(old + new, modulus) if modulus else old + new
                 buffer[target] = max(old, new) if maximise else total
                 buffer[z + n] = 0.0
-        if row == outer:
-            return
 
 
-@helper
+@inner
 def _reduced(integer: float, modulus: float) -> float:
     """The residue nearest to 0."""
     return integer - modulus * float(np.rint(integer * (1 / modulus)))
 
 
-@helper
-def _price(a: int, b: int, c: int, whole_a: bool, whole_b: bool, whole_c: bool) -> int:
-    """The spreading and gathering caused by a move along an axis with these strides."""
-    return (a > 0 and not whole_a) + (b > 0 and not whole_b) + 2 * (c > 0 and not whole_c)
+@inner
+def _matrix_of(axes: Ints) -> int:
+    """The table that lacks the most cells' worth of what the other two share; -1 if too few."""
+    best, most = -1, 7.0
+    for table in range(3):
+        reach = 1.0
+        for axis in range(len(axes)):
+            if _runs_along(axes, axis, table):
+                reach *= axes[axis, _SIZE]
+        if reach > most:
+            best, most = table, reach
+    return best
+
+
+@inner
+def _runs_along(axes: Ints, axis: int, small: int) -> bool:
+    shared = axes[axis, (small + 1) % 3] > 0 and axes[axis, (small + 2) % 3] > 0
+    return bool(shared and axes[axis, small] == 0 and axes[axis, _SIZE] <= _TILE)
+
+
+@inner
+def _by_matrices(
+    store: Store, at: tuple[int, int, int], axes: Ints, places: Array,
+    z: int, scratch: int, part: int, parts: int,
+) -> None:  # fmt: skip
+    """The step as many products of small matrices, which stay in the cache.
+
+    Tables x and y are cut into rows, along axes that table z lacks. For p rows of x and q rows of
+    y, z is then a p by q matrix. If z is the output it is x yᵀ, and otherwise y is zᵀ x.
+    Each of `parts` makes its own cells of the output, in the same order whatever their number.
+    """
+    buffer, (x, y) = store.buffer, (0, 1) if z == 2 else (1 - z, 2)
+    rows = 1
+    for axis in range(len(axes)):
+        rows *= axes[axis, _SIZE] if axes[axis, y] == 0 else 1
+    tile, longest = 1, min(max(4096 // rows, _ENOUGH), 1024)
+    whole_x = whole_y = True
+    places[:, 0] = 0
+    for axis in range(len(axes)):
+        size, still_x, still_y = axes[axis, _SIZE], axes[axis, x] == tile, axes[axis, y] == tile
+        if _runs_along(axes, axis, z) and tile * size <= (_TILE if tile < 32 else longest):
+            if tile >= 64 and (whole_x > still_x or whole_y > still_y):
+                break
+            _extend(places, 0, tile, size, axes[axis, x])
+            _extend(places, 1, tile, size, axes[axis, y])
+            whole_x, whole_y, tile = whole_x and still_x, whole_y and still_y, tile * size
+            axes[axis, _SIZE] = 1
+    p, q, outer, owned = 1, 1, 0, 1
+    for axis in range(len(axes)):
+        size, in_x, in_y = axes[axis, _SIZE], axes[axis, x] > 0, axes[axis, y] > 0
+        fits = (z < 2 or axes[axis, z] > 0) and in_x != in_y
+        if fits and (p if in_x else q) * size * tile <= store.panel:
+            _extend(places, 2 if in_x else 4, p if in_x else q, size, axes[axis, x if in_x else y])
+            _extend(places, 3 if in_x else 5, p if in_x else q, size, axes[axis, z])
+            p, q = (p * size, q) if in_x else (p, q * size)
+        elif size > 1:
+            owned *= size if axes[axis, 2] else 1
+            for column in range(5):
+                axes[outer, column] = axes[axis, column]
+            outer += 1
+
+    by_rows = owned < 4 * parts and q > owned
+    low, high = (q * part // parts, q * (part + 1) // parts) if by_rows else (0, q)
+    spare, done = scratch + store.panel, False
+    while not done:
+        rank, first = 0, True
+        for axis in range(outer - 1, -1, -1):
+            if axes[axis, 2]:
+                rank = rank * axes[axis, _SIZE] + axes[axis, _COUNTER]
+            else:
+                first &= axes[axis, _COUNTER] == 0
+        if by_rows or rank * parts // owned == part:
+            for i in range(0 if whole_x else p):
+                _gather(buffer, scratch + i * tile, at[x] + places[2, i], places, 0, tile)
+            for j in range(low, high):
+                row, matrix = at[y] + np.int64(places[4, j]), at[z] + np.int64(places[5, j])
+                panel = (at[x], 0) if whole_x else (scratch, tile)
+                if z == 2:
+                    if not whole_y:
+                        _gather(buffer, spare, row, places, 1, tile)
+                    _dots(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
+                    continue
+                if not (whole_y or first):
+                    _gather(buffer, spare, row, places, 1, tile)
+                _combine(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
+                for cell in range(uint64(0 if whole_y else tile)):
+                    buffer[uint64(row) + places[1, cell]] = buffer[uint64(spare) + cell]
+        a, b, c, done = _advance(axes, outer, at[0], at[1], at[2])
+        at = (a, b, c)
+
+
+@inner
+def _row(places: Array, panel: tuple[int, int], i: int) -> np.uint64:
+    """Where a row of x is: in a panel of rows of that length, or with no length in x itself."""
+    return uint64(panel[0] + (i * panel[1] if panel[1] else np.int64(places[2, i])))
+
+
+@reordered
+def _dots(
+    buffer: Floats, places: Array, panel: tuple[int, int], p: int,
+    row: int, matrix: int, tile: int, first: bool,
+) -> None:  # fmt: skip
+    """A column of the matrix, from each row of x times one row of y."""
+    for i in range(p):
+        x, y, total = _row(places, panel, i), uint64(row), 0.0
+        for n in range(uint64(tile)):
+            total += buffer[x + n] * buffer[y + n]
+        cell = uint64(matrix) + places[3, i]
+        buffer[cell] = total if first else buffer[cell] + total
+
+
+@reordered
+def _combine(
+    buffer: Floats, places: Array, panel: tuple[int, int], p: int,
+    row: int, matrix: int, tile: int, first: bool,
+) -> None:  # fmt: skip
+    """A row of y, from the rows of x, two at a time. Zeros in the matrix cost nothing."""
+    y, held, waiting = uint64(row), uint64(0), 0.0
+    for n in range(uint64(tile if first else 0)):
+        buffer[y + n] = 0.0
+    for i in range(p):
+        x, weight = _row(places, panel, i), buffer[uint64(matrix) + places[3, i]]
+        if weight and waiting:
+            for n in range(uint64(tile)):
+                buffer[y + n] += waiting * buffer[held + n] + weight * buffer[x + n]
+            waiting = 0.0
+        elif weight:
+            held, waiting = x, weight
+    for n in range(uint64(tile if waiting else 0)):
+        buffer[y + n] += waiting * buffer[held + n]
