@@ -117,9 +117,8 @@ def own_table(engine: Engine, variable: int, *, exact: bool) -> Table:
 
 def marginals(engine: Engine, given: Sequence[Condition], *, exact: bool) -> Marginals:
     with engine.answering(given):
-        planner = engine.planner(given)
-        values = solve.marginals(planner, observed(given), exact=exact)
-    return Marginals(engine.network.variables, values, planner.flat.first_state, given)
+        values = solve.marginals(engine.planner(given), observed(given), exact=exact)
+    return Marginals(engine.network.variables, values, given)
 
 
 def most_probable(

@@ -74,7 +74,7 @@ def estimate_marginals(engine: Engine, given: Sequence[Condition], sampler: Samp
     for variable in (v for v, states in observed(given).items() if len(states) == 1):
         known = slice(first[variable], first[variable + 1])
         error[known], low[known], high[known] = 0, value[known], value[known]
-    parts = (Marginals(engine.network.variables, values, first, given) for values in found[:4])
+    parts = (Marginals(engine.network.variables, values, given) for values in found[:4])
     return Estimate(*parts, report)
 
 

@@ -65,9 +65,13 @@ def read_given(network: Network, given: Given) -> list[Condition]:
         return list(conditions(network, read_items(given)))
     if not hasattr(given, "items"):
         raise Error(f"evidence is a mapping from names to states, or text; not {given!r}.")
-    names = network.variables
-    found = ((names.find(name), spell(state)) for name, state in given.items())
-    return [Observation(names, v, (names.state(v, state),)) for v, state in found]
+    names, found = network.variables, list[Condition]()
+    for name, state in given.items():
+        variable = names.find(name)
+        number = names.domains[variable].numbers.get(state) if type(state) is str else None
+        number = names.state(variable, spell(state)) if number is None else number
+        found.append(Observation(names, variable, (number,)))
+    return found
 
 
 def split_items(network: Network, items: Iterable[Item]) -> tuple[list[int], list[Condition]]:

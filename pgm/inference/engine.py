@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pgm.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing
-from pgm.inference.conditions import Condition, Setting, Weighting, observed
+from pgm.inference.conditions import Condition, Observation, Setting, Weighting, observed
 from pgm.results.display import show_bytes, show_count
 from pgm.structure.network import Network
 from pgm_solvers import solve
@@ -51,7 +51,7 @@ class Engine:
         return graph._replace(factors=(*kept, *settings, *added))
 
     def planner(self, given: Sequence[Condition]) -> Planner:
-        changes = [c for c in given if isinstance(c, Weighting | Setting)]
+        changes = [c for c in given if not isinstance(c, Observation)]
         if not changes:
             return self._planner
         key = tuple(map(str, changes))
@@ -109,12 +109,20 @@ class Engine:
 
 def too_large(plan: OverBudget) -> TooLarge:
     about = "more than" if plan.at_least else "about"
+    sliced = (
+        f" In slices it would take over {_duration(plan.seconds)}; --timeout can allow that."
+        * (plan.seconds > 60)
+    )
     return TooLarge(
         f"this needs a table of {'more than ' * plan.at_least}{show_count(plan.cells)} cells, and "
         f"{about} {show_bytes(plan.memory)} in all; the memory budget is "
-        f"{show_bytes(limits.get().memory)}. Ask about fewer variables, raise it with --memory, "
-        "or estimate a probability with --method rejection, likelihood or gibbs."
+        f"{show_bytes(limits.get().memory)}.{sliced} Ask about fewer variables, raise the budget "
+        "with --memory, or estimate a probability with --method rejection, likelihood or gibbs."
     )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
 
 
 def _set(size: int, setting: Setting) -> Table:

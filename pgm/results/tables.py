@@ -11,7 +11,7 @@ import numpy as np
 from pgm.errors import Error, ImpossibleEvidence, listing, plural
 from pgm.results.display import MOST_ROWS, Result, bar, columns, json_number, show_number
 from pgm.structure.names import Variables, quote, quote_state, spell
-from pgm_solvers.arithmetic import Array, Flags, Ints
+from pgm_solvers.arithmetic import Array, Flags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +64,11 @@ class Table(Result):
         self._values = values
         self._conditions = conditions
         self._undefined = undefined  # by configuration of the conditions; None if none is
+        values.setflags(write=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = (self._title, self._names, self._scope, self._values, self._conditions)
+        return Table, (*parts, self._undefined)
 
     @property
     def title(self) -> str:
@@ -84,7 +89,6 @@ class Table(Result):
     def values(self) -> Array:
         """A read-only array of floats or Fractions; a masked one, if any row is undefined."""
         values = self._values.view()
-        values.flags.writeable = False
         if self._undefined is None:
             return values
         rows = self._undefined.reshape(self._undefined.shape + (1,) * self._events)
@@ -169,24 +173,23 @@ class Table(Result):
 class Marginals(Result, Mapping[str, Table]):
     """Each variable's posterior, by name."""
 
-    __slots__ = ("_first", "_given", "_names", "_values")
+    __slots__ = ("_given", "_names", "_values")
 
-    def __init__(
-        self, names: Variables, values: Array, first: Ints, given: Sequence[object]
-    ) -> None:
+    def __init__(self, names: Variables, values: Array, given: Sequence[object]) -> None:
         self._names = names
         self._values = values
-        self._first = first
         self._given = given
+        values.setflags(write=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Marginals, (self._names, self._values, self._given)
 
     @property
     def title(self) -> str:
         return str(Title(["·"], self._given))
 
     def __getitem__(self, name: str) -> Table:
-        variable = self._names.find(name)
-        values = self._values[self._first[variable] : self._first[variable + 1]]
-        return Table(Title((Name(name),), self._given), self._names, (variable,), values)
+        return _Marginal(self, self._names.find(name))
 
     def __contains__(self, name: object) -> bool:
         return name in self._names.numbers
@@ -201,7 +204,7 @@ class Marginals(Result, Mapping[str, Table]):
         return len(self._names)
 
     def _entries(self, variable: int) -> Iterator[tuple[str, Any]]:
-        values = self._values[self._first[variable] : self._first[variable + 1]].tolist()
+        values = self._values[self._names.spans[variable]].tolist()
         return zip(self._names.domains[variable].names, values, strict=True)
 
     def to_json(self) -> dict[str, Any]:
@@ -218,3 +221,25 @@ class Marginals(Result, Mapping[str, Table]):
             for i, (state, p) in enumerate(self._entries(variable))
         ]
         return "\n".join([self.title, *columns(rows)])
+
+
+class _Marginal(Table):
+    """One of the marginals. There may be thousands, so its parts are found only when read."""
+
+    __slots__ = ("_all", "_variable")
+
+    def __init__(self, marginals: Marginals, variable: int) -> None:
+        self._all = marginals
+        self._variable = variable
+
+    @property
+    def values(self) -> Array:
+        return self._all._values[self._all._names.spans[self._variable]]
+
+    def __getattr__(self, part: str) -> Any:
+        if part not in Table.__slots__:
+            raise AttributeError(part)
+        names, variable = self._all._names, self._variable
+        title = Title((Name(names.names[variable]),), self._all._given)
+        Table.__init__(self, title, names, (variable,), self.values)
+        return getattr(self, part)

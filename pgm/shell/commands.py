@@ -27,6 +27,7 @@ from pgm.shell.define import (
     model_argument,
     names_in,
     output_option,
+    parallel_options,
     seed_option,
     subject_argument,
     timeout_option,
@@ -72,6 +73,8 @@ def _estimating(action: Action) -> Action:
 @given_option
 @exact_option
 @memory_option
+@timeout_option
+@parallel_options
 @_estimating
 def ask(subject: Subject, given: str, exact: bool, sampler: Any) -> Iterator[Result]:
     """Answer queries. With no model, their variables are fair coins.
@@ -93,6 +96,8 @@ def ask(subject: Subject, given: str, exact: bool, sampler: Any) -> Iterator[Res
 @given_option
 @exact_option
 @memory_option
+@timeout_option
+@parallel_options
 @_estimating
 def marginals(model: Model, given: str, exact: bool, sampler: Any) -> Result:
     """Show every variable's posterior.
@@ -158,6 +163,7 @@ def map_(model: Model, names: tuple[str, ...], given: str, exact: bool) -> Resul
 @exact_option
 @memory_option
 @timeout_option
+@parallel_options
 def count(
     subject: Subject, over: tuple[str, ...], competition: bool, given: str, exact: bool
 ) -> Result:

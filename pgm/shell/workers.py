@@ -1,5 +1,6 @@
 """Where a command's independent jobs run."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,7 @@ import click
 
 from pgm import api
 from pgm.errors import Error
+from pgm_solvers.limits import within
 
 _PATIENCE = 10  # seconds, for a scheduler and its first worker to answer
 
@@ -15,15 +17,16 @@ _PATIENCE = 10  # seconds, for a scheduler and its first worker to answer
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     if jobs and scheduler:
         raise click.UsageError("Give --jobs or --scheduler, not both.")
-    with _cluster(scheduler) if scheduler else _threads(jobs or 1):
+    with _cluster(scheduler) if scheduler else _threads(jobs):
         yield
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def _threads(count: int | None) -> Iterator[None]:
     """Threads will do: the kernels run without the GIL."""
-    if count == 1:
-        yield
+    if count in (None, 1):
+        with within(threads=count or math.inf):
+            yield
         return
     from concurrent.futures import ThreadPoolExecutor
 

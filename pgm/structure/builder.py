@@ -91,6 +91,9 @@ class _Builder:
         if self.problems:
             raise Errors(self._sorted_problems())
         self._add_unknown_tables()
+        for cells in self.shared.values():
+            if isinstance(cells, Cells) and cells.written.size * 8 > _size(cells):
+                _ = cells.floats  # rescaled once here, unless a few rows stand for very many
         factors = (*(self.own[v] for v in sorted(self.own)), *self.others)
         numbered = {v for factor in factors if not is_unknown(factor) for v in factor.scope}
         unstated = {v for v in self.own if self.declared[self.variables.names[v]] is None}
@@ -314,6 +317,10 @@ class _Builder:
             for variable in range(len(self.variables)):
                 if variable not in self.own and variable not in weighed:
                     self.own[variable] = Table((variable,), None, variable)
+
+
+def _size(cells: Cells) -> int:
+    return 0 if cells.layout is None else cells.layout.size
 
 
 def _rows_of_one_variable(row: Row) -> list[Row] | Whole:

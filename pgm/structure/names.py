@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 
 from pgm.errors import Mismatch, Place, composed, listing, nearest, printable
 
@@ -95,6 +96,11 @@ class Variables:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each variable's states lie, among all the states end to end."""
+        return list(starmap(slice, pairwise(accumulate(map(len, self.domains), initial=0))))
 
     def find(self, name: str, place: Place | None = None) -> int:
         if name in self.numbers:

@@ -43,11 +43,12 @@ class TableReader:
             numbers = self._whole(body)
             layout = np.arange(len(numbers)).reshape(self.shape)
             self._check(numbers, layout, partial(_row_place, body), rounded)
-        else:
-            layout = self._layout(body, place)
-            if not body:
-                return None
-            numbers = self.values(body, layout, rounded=rounded)
+            shape = self.shape if self.child is None else (*self.shape, -1)
+            return Cells(numbers.reshape(shape), rows=self.child is not None)
+        layout = self._layout(body, place)
+        if not body:
+            return None
+        numbers = self.values(body, layout, rounded=rounded)
         if self.child is None:
             return Cells(numbers[:, 0], layout=layout)
         return Cells(numbers, layout=layout, rows=True)

@@ -50,6 +50,14 @@ class Wide:
         total = extra.astype(np.int64) + exponent
         return Wide(np.asarray(mantissa), np.where(mantissa == 0, _EXPONENT_OF_ZERO, total))
 
+    @staticmethod
+    def one(value: float, exponent: int) -> Wide:
+        """As `of`, for a single number, and several times quicker."""
+        mantissa, extra = math.frexp(value)
+        return Wide(
+            np.array([mantissa]), np.array([exponent + extra if value else _EXPONENT_OF_ZERO])
+        )
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.mantissa.shape
@@ -63,6 +71,12 @@ class Wide:
     def __setitem__(self, index: Any, other: Wide) -> None:
         self.mantissa[index] = other.mantissa
         self.exponent[index] = other.exponent
+
+    def __add__(self, other: Wide) -> Wide:
+        both = Wide(
+            np.stack([self.mantissa, other.mantissa]), np.stack([self.exponent, other.exponent])
+        )
+        return both.sum((0,), keepdims=False)
 
     def __mul__(self, other: Wide) -> Wide:
         return Wide.of(self.mantissa * other.mantissa, self.exponent + other.exponent)

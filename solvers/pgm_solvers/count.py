@@ -1,9 +1,11 @@
 """Z exactly: by elimination after simplifying, or by Ganak where that would cost too much."""
 
 import math
+import operator
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from pgm_solvers import ganak
@@ -14,8 +16,9 @@ from pgm_solvers.ir import Clause, Evidence, FactorGraph, is_weighted
 from pgm_solvers.limits import OverBudget, ZeroWeight, check_time, limits
 from pgm_solvers.prepare import Planner, Task
 from pgm_solvers.residues import count_solutions
-from pgm_solvers.run import Job, run
+from pgm_solvers.run import Job, forecast, last_table
 from pgm_solvers.simplify_cnf import simplified
+from pgm_solvers.slicing import in_slices
 
 CHEAP = 3e7
 """Cells of work for which it does not pay to simplify or search any further."""
@@ -41,9 +44,10 @@ class _Route(NamedTuple):
 
     @property
     def cost(self) -> float:
-        if isinstance(self.job, OverBudget) or 8 * self.job.tape.length > limits.get().memory:
+        if isinstance(self.job, OverBudget):
             return math.inf
-        return float(self.job.tape.total)
+        fits = forecast(self.job.tape) <= limits.get().memory
+        return self.job.tape.total if fits or self.job.tape.total < _PROMISING else math.inf
 
 
 def count(graph: FactorGraph, evidence: Evidence, *, exact: bool = False) -> Count:
@@ -106,9 +110,10 @@ def _eliminate(route: _Route, exact: bool) -> Fraction | Decimal:
     if isinstance(job := route.job, OverBudget):
         raise job
     if not any(map(is_weighted, route.graph.factors)):
-        return route.factor * count_solutions(job)
+        return route.factor * int(in_slices(job, count_solutions, operator.add))
     # Floats could cancel to nothing but rounding, so negative weights are always summed exactly.
-    result = run(job, exact=exact or bool((job.flat.values < 0).any())).result
+    exact = exact or bool((job.flat.values < 0).any())
+    result = in_slices(job, partial(last_table, exact=exact), operator.add, exact=exact)
     return _times(route.factor, result.item())
 
 

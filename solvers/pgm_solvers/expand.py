@@ -80,7 +80,11 @@ class Expansion:
         self._cells = 0
 
     def add(self, factor: Factor) -> None:
-        if isinstance(factor, Table) or self._is_small(factor.scope):
+        if isinstance(factor, Table):
+            self.tables.append(factor)
+            self.origins.append(factor)
+            return
+        if self._is_small(factor.scope):
             self.tables.append(tabulate(factor, self.sizes))
         elif isinstance(factor, NoisyOr):
             self._add_noisy_chain(factor)

@@ -1,5 +1,6 @@
 """Tables laid end to end in a few arrays, which is the form that kernels read."""
 
+import math
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -8,6 +9,9 @@ import numpy as np
 
 from pgm_solvers.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir import FLOAT_RANGE, Table
+from pgm_solvers.jit import Kernel, reordered, tier
+
+_NO_CELLS = np.empty(0)
 
 
 class Lists(NamedTuple):
@@ -25,18 +29,12 @@ class Lists(NamedTuple):
         items: list[int] = self.items[self.start[index] : self.start[index + 1]].tolist()
         return items
 
-    def inverted(self, count: int) -> "Lists":
-        """For each of `count` items, the lists that hold it."""
-        owners = np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
-        by_item = np.argsort(self.items, kind="stable")
-        return Lists(starts(np.bincount(self.items, minlength=count)), owners[by_item])
-
 
 def starts(lengths: Sequence[int] | Ints) -> Ints:
     """Where each run begins when they are laid end to end, and where the last one ends."""
     result = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=result[1:])
-    return result
+    result[1:] = lengths
+    return result.cumsum()
 
 
 class Flat(NamedTuple):
@@ -51,32 +49,54 @@ class Flat(NamedTuple):
     conditional: Flags
     has_zeros: Flags
     delicate: Flags  # it has entries that are negative or beyond the range of floats
-    magnitudes: Floats  # (table, 2): log2 of its least and greatest entries other than 0
+    magnitudes: Floats  # (table, 2): bounds on log2 of its entries other than 0
     values: Floats
 
 
 def flatten(sizes: Sequence[int], tables: Sequence[Table]) -> Flat:
-    arrays = [np.empty(0) if t.cells is None else t.cells.floats.ravel() for t in tables]
-    first_cell = starts([len(array) for array in arrays])
-    values = np.concatenate([*arrays, [1.0]])  # the extra entry keeps `reduceat` in bounds
-    size = np.abs(values)
-    least = np.minimum.reduceat(values, first_cell)[:-1]
-    low = np.minimum.reduceat(np.where(size == 0, 1.0, size), first_cell)[:-1]
-    high = np.maximum(np.maximum.reduceat(size, first_cell)[:-1], low)
+    arrays = [_NO_CELLS if t.cells is None else t.cells.floats for t in tables]
+    first_cell = starts([array.size for array in arrays])
+    values = np.concatenate([*arrays, _NO_CELLS], axis=None)
     children = np.array([-1 if t.child is None else t.child for t in tables], np.int64)
-    own_table = np.full(len(sizes), -1)
-    own_table[children[children >= 0]] = np.flatnonzero(children >= 0)
+    tier.expect(2e-5 * len(tables) + 4e-7 * len(values))
     scopes = Lists.of([table.scope for table in tables])
+    return _indexed(np.array(sizes, np.int64), scopes, children, first_cell, values)
+
+
+@Kernel
+def _indexed(sizes: Ints, scopes: Lists, children: Ints, first_cell: Ints, values: Floats) -> Flat:
+    count = len(children)
+    first_state, own_table = np.zeros(len(sizes) + 1, np.int64), np.full(len(sizes), -1)
+    first_use, uses = np.zeros(len(sizes) + 1, np.int64), np.empty(len(scopes.items), np.int64)
+    for variable in scopes.items:
+        first_use[variable] += 1
+    for variable in range(len(sizes)):
+        first_state[variable + 1] = first_state[variable] + sizes[variable]
+        first_use[variable + 1] += first_use[variable]
+    has_zeros, delicate = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    magnitudes = np.empty((count, 2))
+    for table in range(count - 1, -1, -1):
+        for variable in scopes.items[scopes.start[table] : scopes.start[table + 1]]:
+            first_use[variable] -= 1
+            uses[first_use[variable]] = table
+        if children[table] >= 0:
+            own_table[children[table]] = table
+        least, low, high = _extremes(values[first_cell[table] : first_cell[table + 1]])
+        has_zeros[table] = least <= 0
+        delicate[table] = least < 0 or low < 1 / FLOAT_RANGE or high > FLOAT_RANGE
+        magnitudes[table, 0], magnitudes[table, 1] = math.log2(low), math.log2(high)
     return Flat(
-        sizes=np.array(sizes, np.int64),
-        first_state=starts(sizes),
-        own_table=own_table,
-        holders=scopes.inverted(len(sizes)),
-        scopes=scopes,
-        first_cell=first_cell,
-        conditional=children >= 0,
-        has_zeros=least <= 0,
-        delicate=(least < 0) | (low < 1 / FLOAT_RANGE) | (high > FLOAT_RANGE),
-        magnitudes=np.log2(np.stack([low, high], axis=1)),
-        values=values,
-    )
+        sizes, first_state, own_table, Lists(first_use, uses),
+        scopes, first_cell, children >= 0, has_zeros, delicate, magnitudes, values,
+    )  # fmt: skip
+
+
+@reordered
+def _extremes(values: Floats) -> tuple[float, float, float]:
+    """The least value, and bounds on the sizes of those other than 0."""
+    least = low = high = 1.0
+    for cell in range(len(values)):
+        value = values[cell]
+        least, high = min(least, value), max(high, abs(value))
+        low = min(low, abs(value) if value else 1.0)
+    return least, low, high

@@ -32,7 +32,7 @@ class Cells:
     def floats(self) -> Floats:
         """The nearest floats, held within range so that only a true zero is 0."""
         if self.written.dtype != object:
-            return self._arranged(self.written.astype(np.float64))
+            return self._arranged(self.written.astype(np.float64, order="C"))
         floats = np.array([_within_range(number) for number in self.written.flat])
         return self._arranged(floats.reshape(self.written.shape))
 

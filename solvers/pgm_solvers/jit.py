@@ -48,7 +48,9 @@ def inner(function: Callable[P, R]) -> Callable[P, R]:
 
 def reordered(function: Callable[P, R]) -> Callable[P, R]:
     """An inner helper whose sums may be taken in any order, so that they can be vectorised."""
-    _unregistered.append((function, {"_nrt": False, "fastmath": {"contract", "reassoc"}}))
+    _unregistered.append(
+        (function, {"_nrt": False, "fastmath": {"contract", "reassoc", "nnan", "nsz"}})
+    )
     return function
 
 

@@ -1,10 +1,12 @@
 """Run independent jobs, here or on an executor. Their results come back in order either way."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
+from pgm_solvers.jit import tier
 from pgm_solvers.limits import Limits, check_time, limits
 from pgm_solvers.progress import track
 
@@ -22,6 +24,8 @@ _AHEAD = 64  # jobs that may be waiting, running or unread at once
 def run_jobs(function: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
     """`function` of each item, with progress. For another process, both must pickle."""
     pool = executor.get()
+    if len(items) > 1:
+        tier.expect(math.inf)  # the tiers round differently, so all workers must be in the same one
     results = _away(pool, function, items) if pool and len(items) > 1 else map(function, items)
     return track(results, len(items), label)
 
@@ -50,6 +54,7 @@ def _next(pending: "deque[Future[R]]") -> R:
 
 
 def _within(budget: Limits, function: Callable[[T], R], item: T) -> R:
+    tier.expect(math.inf)
     token = limits.set(budget)
     try:
         return function(item)

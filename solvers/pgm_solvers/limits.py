@@ -16,7 +16,9 @@ class Limits(NamedTuple):
     """When to give up, on the clock of `time.monotonic`."""
     work: float = math.inf
     """Products that one job may take."""
-    threads: int = min(len(getattr(os, "sched_getaffinity", lambda _: ())(0)) or os.cpu_count() or 1, 8)
+    threads: int = min(
+        len(getattr(os, "sched_getaffinity", lambda _: ())(0)) or os.cpu_count() or 1, 8
+    )
     """That share a large step. More than a few would only wait for memory."""
 
 
@@ -36,9 +38,16 @@ def within(**lower: float) -> Iterator[None]:
 
 
 class OverBudget(Exception):
-    """A plan needs too much memory. With `at_least`, planning stopped before the worst table."""
+    """A plan needs too much memory. With `at_least`, planning stopped before the worst table.
 
-    def __init__(self, cells: float, memory: float, *, at_least: bool = False) -> None:
+    `seconds` is the least that it would take in slices, where that was worked out.
+    """
+
+    def __init__(
+        self, cells: float, memory: float, *, at_least: bool = False, seconds: float = 0
+    ) -> None:
+        super().__init__(cells, memory)  # so that it pickles
+        self.seconds = seconds
         self.cells = cells
         self.memory = memory
         self.at_least = at_least

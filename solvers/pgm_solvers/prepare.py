@@ -11,7 +11,7 @@ from pgm_solvers.arithmetic import Flags, Ints
 from pgm_solvers.expand import expand
 from pgm_solvers.flat import Flat, flatten
 from pgm_solvers.ir import Cells, Evidence, FactorGraph, Table
-from pgm_solvers.jit import tier
+from pgm_solvers.jit import Kernel, tier
 from pgm_solvers.limits import MissingTable, OverBudget, ZeroWeight, limits, require_memory
 from pgm_solvers.order import CELLS_PER_STEP, KEEP, find_order
 from pgm_solvers.plan import EXISTS, MAX, SUM, Plan, plan_elimination
@@ -20,7 +20,8 @@ from pgm_solvers.schedule import FORWARD, MARGINALS, TRACEABLE, Tape, schedule
 from pgm_solvers.simplify import reduced_scopes, relevant_tables, rule_out_states
 
 _LARGEST_PRODUCT = 2.0**50  # cells; beyond this a tape's offsets could overflow
-_PLANNING_CELLS = 100_000  # what the fixed costs of planning come to, in cells of work
+_PATIENCE = 30  # runs, over which the search for a plan that is to be reused is spread
+_PLANNING_CELLS = 200_000  # what the fixed costs of planning come to, in cells of work
 
 
 class Task(NamedTuple):
@@ -51,7 +52,8 @@ class Planner:
         self.worth = worth
         self.expansion = expansion = expand(graph)
         # A variable that only conditional tables mention still counts once those are dropped.
-        weighed = {v for t in expansion.tables for v in (t.scope if t.child is None else [t.child])}
+        weighed = {table.child for table in expansion.tables}
+        weighed.update(*(table.scope for table in expansion.tables if table.child is None))
         free = [v for v in range(len(graph.sizes)) if v not in weighed]
         ones = {size: Cells(np.ones(size)) for size in {graph.sizes[v] for v in free}}
         self.tables = [*expansion.tables, *(Table((v,), ones[graph.sizes[v]]) for v in free)]
@@ -69,13 +71,14 @@ class Planner:
             job, cost = self._fresh(task, evidence)
             remember(self._habits, kind, _Habit(cost))
             return job
-        if any(len(states) != 1 for states in evidence.values()):
+        if set(map(len, evidence.values())) - {1}:
             return self._fresh(task, evidence)[0]
         if not habit.weighed:
             habit.job, habit.weighed = self._for_any_values(task, evidence, habit.fresh_cost), True
         if habit.job is None:
             return self._fresh(task, evidence)[0]
-        return habit.job._replace(allowed=confine(self.flat, habit.job.allowed, evidence))
+        tape, flat, tables, used, allowed = habit.job
+        return Job(tape, flat, tables, used, confine(flat, allowed, evidence))
 
     def simplify(self, task: Task, evidence: Evidence) -> tuple[Ints, Flags]:
         """The relevant tables, and the states that the evidence and their zeros allow."""
@@ -95,7 +98,7 @@ class Planner:
         sizes = self._sizes(allowed)
         sizes[list(evidence)] = 1
         try:
-            tape, _ = self._tape(task, used, sizes, worth=to_beat)
+            tape, _ = self._tape(task, used, sizes, worth=to_beat, effort=_PATIENCE)
         except OverBudget:
             return None
         cheaper = tape.total <= to_beat
@@ -123,22 +126,22 @@ class Planner:
         return np.add.reduceat(allowed, self.flat.first_state[:-1], dtype=np.int64)
 
     def _tape(
-        self, task: Task, used: Ints, sizes: Ints, worth: float = math.inf
+        self, task: Task, used: Ints, sizes: Ints, worth: float = math.inf, effort: int = 1
     ) -> tuple[Tape, float]:
         """The tape, and what planning it costs in cells of work."""
         worth = min(worth, self.worth, limits.get().work)
-        key = (task, used.tobytes(), sizes.tobytes(), worth)
+        key = (task, used.tobytes(), sizes.tobytes(), worth, effort)
         if key in self._tapes:
             return self._tapes[key]
         keep = np.array([v for v in task.keep if sizes[v] > 1], np.int64)
         stages = self.stages(task)
         stages[keep] = KEEP
         scopes = reduced_scopes(self.flat, used, sizes)
-        search = find_order(sizes, scopes, stages, worth=worth)
+        search = find_order(sizes, scopes, stages, worth=worth, runs=effort)
         plan = plan_elimination(sizes, scopes, search.order, keep)
         made = (
             checked_schedule(plan, stages, task.purpose),
-            _PLANNING_CELLS + search.steps * CELLS_PER_STEP,
+            _PLANNING_CELLS + 2000 * len(used) + search.steps * CELLS_PER_STEP,
         )
         remember(self._tapes, key, made)
         return made
@@ -190,15 +193,30 @@ def require_table(sizes: Sequence[int], bytes_per_cell: int) -> None:
 
 def confine(flat: Flat, allowed: Flags, evidence: Evidence) -> Flags:
     """`allowed`, less the states that the evidence excludes."""
-    first = flat.first_state
-    unobserved = np.ones(len(flat.sizes), np.bool_)
-    unobserved[list(evidence)] = False
-    confined = np.repeat(unobserved, flat.sizes)
-    confined[[first[v] + s for v, states in evidence.items() for s in states]] = True
-    confined &= allowed
-    if not np.logical_or.reduceat(confined, first[:-1]).all():
+    pairs = [number for v, states in evidence.items() for s in states for number in (v, s)]
+    tier.expect(1e-6 * len(pairs))
+    confined = allowed.copy()
+    if not (
+        all(evidence.values())
+        and _confine(flat.first_state, np.array(pairs, np.int64), allowed, confined)
+    ):
         raise ZeroWeight
     return confined
+
+
+@Kernel
+def _confine(first: Ints, pairs: Ints, allowed: Flags, confined: Flags) -> bool:
+    """`pairs` are a variable and a state in turn. False if some variable has no state left."""
+    for variable in pairs[::2]:
+        confined[first[variable] : first[variable + 1]] = False
+    for at in range(0, len(pairs), 2):
+        state = first[pairs[at]] + pairs[at + 1]
+        confined[state] = allowed[state]
+    for at in range(0, len(pairs), 2):
+        is_new = at == 0 or pairs[at] != pairs[at - 2]
+        if is_new and not confined[first[pairs[at]] : first[pairs[at] + 1]].any():
+            return False
+    return True
 
 
 def remember(memory: dict[Any, Any], key: Hashable, value: object, most: int = 16) -> None:

@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cache, partial
-from math import inf, prod
+from itertools import pairwise
+from math import prod
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -21,7 +22,7 @@ from pgm_solvers.schedule import TRACEABLE, Tape
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_SHARED = float(os.environ.get("SH", 1e6))  # products in a step, for threads to repay waking them
+_PIECES = 8
 _MOST_KEPT = 2**29  # bytes
 
 _NO_POWERS, _NOTHING = np.empty(0, np.int64), np.empty(0)
@@ -60,7 +61,7 @@ class Job(NamedTuple):
 
     @property
     def delicate(self) -> bool:
-        return bool(self.flat.delicate[self.used].any())
+        return bool(np.count_nonzero(self.flat.delicate.take(self.used)))
 
     def given(self, *, exact: bool) -> Iterator[Array]:
         for index, table in enumerate(self.used):
@@ -96,6 +97,11 @@ def run(job: Runnable, *, exact: bool = False) -> Outcome:
     return scaled or _run_wide(job)
 
 
+def last_table(job: Runnable, *, exact: bool = False) -> Weights:
+    result = run(job, exact=exact).result
+    return result if exact else Wide(result.mantissa.copy(), result.exponent.copy())  # not a view
+
+
 def run_modulo(job: Runnable, prime: int) -> int:
     """Z modulo a prime below 2**27, for tables of zeros and ones."""
     store = _run_compiled(job, prime)
@@ -106,32 +112,33 @@ def run_modulo(job: Runnable, prime: int) -> int:
 def _run_scaled(job: Runnable) -> Outcome | None:
     if (store := _run_compiled(job, 0)) is None:
         return None
-    result = Wide.of(_last_table(job.tape, store.buffer), int(store.shifts[job.tape.result]))
+    last, shift = _last_table(job.tape, store.buffer), int(store.shifts[job.tape.result])
+    result = Wide.one(last.item(), shift) if len(last) == 1 else Wide.of(last, shift)
     return Outcome(result, store.buffer, _NO_POWERS)
 
 
 def _run_compiled(job: Runnable, modulus: int) -> compiled.Store | None:
     """None if one exponent for each table is not enough."""
     tape, count, budget = job.tape, len(job.tape.cells), limits.get()
-    threads = budget.threads if tape.largest >= _SHARED else 1
+    threads = budget.threads if tape.largest >= compiled.SHARED else 1
     require_memory(tape.largest, forecast(tape))
     panel = _panel(tape)
     buffer = _buffer(tape.length + 3 * panel * threads, reuse=tape.purpose != TRACEABLE)
     shifts, magnitudes = np.zeros(count, np.int64), np.zeros((count, 2))
     job.load(store := compiled.Store(buffer, shifts, magnitudes, float(modulus), panel))
-    step, stretch = 0, compiled.run_stretch.compiled
+    step = 0
     while 0 <= step < len(tape.steps):
         check_time()
-        step, is_shared = stretch(tape, store, step, _SHARED if threads > 1 else inf, 0, 1)
+        step, is_shared = compiled.run_stretch.compiled(tape, store, step)
         if is_shared:
-            _in_parts(partial(stretch, tape, store, step, inf), threads)
+            _share(tape, store, step, threads)
             step += 1
     return store if step >= 0 else None
 
 
 def forecast(tape: Tape) -> int:
     """The bytes that a compiled run takes: its tables, and one thread's scratch space."""
-    return 8 * (tape.length + 9 * _panel(tape))
+    return 8 * (tape.length + 5 * _panel(tape))
 
 
 def _panel(tape: Tape) -> int:
@@ -153,10 +160,25 @@ def _buffer(length: int, *, reuse: bool) -> Floats:
     return kept[:length]
 
 
-def _in_parts(work: Callable[[int, int], object], parts: int) -> None:
-    others = [_helpers(os.getpid()).submit(work, part, parts) for part in range(1, parts)]
+def _share(tape: Tape, store: compiled.Store, step: int, threads: int) -> None:
+    """Cut a step along its output's first axes. The cut does not depend on the threads."""
+    pieces = 1
+    a, b, c, _ = tape.steps[step].tolist()
+    larger = tape.scopes.at(a if tape.cells[a] > tape.cells[b] else b)
+    for axis in tape.scopes.at(c):
+        size = int(tape.sizes[axis])
+        if tape.cells[c] < compiled.PANEL or (axis not in larger and pieces > 1):
+            break
+        is_enough = pieces >= min(tape.work[step] / compiled.SHARED + 1, _PIECES) and pieces != 3
+        if is_enough or pieces * size > 16 * _PIECES:
+            break
+        pieces *= size
+    share = partial(compiled.run_share.compiled, tape, store, step)
+    cuts = [pieces * thread // threads for thread in range(threads + 1)]
+    own, *rest = (np.array([*ends, pieces]) for ends in pairwise(cuts))
+    others = [_helpers(os.getpid()).submit(share, some, n) for n, some in enumerate(rest, 1)]
     try:
-        work(0, parts)
+        share(own, 0)
         for other in others:
             other.result()
     except KeyboardInterrupt:

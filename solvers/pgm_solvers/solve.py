@@ -1,16 +1,20 @@
 """The exact questions. Each is one way to run a plan."""
 
+import operator
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
-from pgm_solvers.arithmetic import Array, Ints, Weights, Wide, nonzero, zeros
+from pgm_solvers.arithmetic import Array, Ints, Weights, Wide, nonzero, plain, zeros
 from pgm_solvers.ir import Evidence
+from pgm_solvers.jit import Kernel
 from pgm_solvers.limits import ZeroWeight
 from pgm_solvers.plan import SUM
 from pgm_solvers.prepare import Planner, Task, require_table
-from pgm_solvers.run import run
+from pgm_solvers.run import Job, last_table, run
 from pgm_solvers.schedule import MARGINALS, TRACEABLE
+from pgm_solvers.slicing import in_slices
 from pgm_solvers.traceback import best_states
 
 
@@ -27,10 +31,10 @@ def weigh(
         job = planner.prepare(Task(keep=keep), evidence)
     except ZeroWeight:
         return zeros((1, *shape), exact=exact)
-    if not keep:
-        return run(job, exact=exact).result
     require_table(shape, 64)  # the table is copied as it is spread over all states and normalised
-    result = run(job, exact=exact).result
+    result = in_slices(job, partial(last_table, exact=exact), operator.add, exact=exact)
+    if not keep:
+        return result
     states = [np.zeros(1, np.int64), *(job.states(variable) for variable in keep)]
     table = zeros((1, *shape), exact=exact)
     table[np.ix_(*states)] = result.reshape(tuple(map(len, states)))
@@ -40,21 +44,50 @@ def weigh(
 def marginals(planner: Planner, evidence: Evidence, *, exact: bool = False) -> Array:
     """The posterior probability of every state of every variable, end to end."""
     job = planner.prepare(Task(MARGINALS), evidence)
-    result, values, powers = run(job, exact=exact)
-    if not nonzero(result).all():
+    shares, weight = in_slices(job, partial(_marginals_of, exact=exact), _mixed, exact=exact)
+    if not nonzero(weight)[0]:
         raise ZeroWeight
-    tape, flat = job.tape, job.flat
-    weights = job.allowed * np.array(Fraction(1) if exact else 1.0)
-    if tape.first_marginal < len(tape.cells):
+    return shares
+
+
+def _marginals_of(job: Job, *, exact: bool) -> tuple[Array, Weights]:
+    """The posteriors and the weight of the evidence. Where that is 0, so are they."""
+    result, values, powers = run(job, exact=exact)
+    tape, shares = job.tape, job.allowed * np.array(Fraction(1) if exact else 1.0)
+    if not nonzero(result)[0]:
+        return shares * 0, result
+    if len(powers) and tape.first_marginal < len(tape.cells):
         place = slice(tape.offsets[tape.first_marginal], tape.offsets[-1] + tape.cells[-1])
-        found = values[place]
-        if len(powers):
-            found = (Wide(found, powers[place]) / result).floats()
-        uncertain = np.zeros(len(flat.sizes), np.bool_)
-        uncertain[tape.variables[tape.stages == SUM]] = True
-        weights[job.allowed & np.repeat(uncertain, flat.sizes)] *= found
-    totals = np.add.reduceat(weights, flat.first_state[:-1])
-    return np.asarray(weights / np.repeat(totals, flat.sizes))
+        values[place] = (Wide(values[place], powers[place]) / result).floats()
+    start = tape.offsets[min(tape.first_marginal, len(tape.cells) - 1)]
+    spread = _spread.plain if exact else _spread
+    spread(values[start:], tape.variables, tape.stages, job.flat.first_state, shares)
+    return shares, result
+
+
+def _mixed(one: tuple[Array, Weights], other: tuple[Array, Weights]) -> tuple[Array, Weights]:
+    total = one[1] + other[1]
+    if not nonzero(total)[0]:
+        return one
+    return one[0] * plain(one[1] / total) + other[0] * plain(other[1] / total), total
+
+
+@Kernel
+def _spread(found: Array, variables: Ints, stages: Ints, first: Ints, shares: Array) -> None:
+    """Put the tape's marginals on the states whose shares are not 0, and normalise them."""
+    summed = np.zeros(len(first), np.bool_)
+    for axis, variable in enumerate(variables):
+        summed[variable] = stages[axis] == SUM
+    taken = 0
+    for variable in range(len(first) - 1):
+        total = 0 * shares[0]
+        for state in range(first[variable], first[variable + 1]):
+            if summed[variable] and shares[state]:
+                shares[state] *= found[taken]
+                taken += 1
+            total += shares[state]
+        for state in range(first[variable], first[variable + 1]):
+            shares[state] /= total
 
 
 def maximise(

@@ -18,7 +18,7 @@ Generator: TypeAlias = np.random.Generator
 T = TypeVar("T")
 
 _ENTRIES_IN_A_JOB = 2**20
-_MOST_IN_A_JOB = 100
+_MOST_IN_A_JOB = 50
 
 
 def whole(what: str, number: Any, least: int, most: int = 10**7) -> int:

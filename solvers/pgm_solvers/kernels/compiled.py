@@ -5,7 +5,7 @@ a negative index that would stop the loops from being vectorised.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -17,6 +17,11 @@ from pgm_solvers.schedule import Tape
 PANEL = 2**14
 """Cells of scratch space for each of a step's three tables, unless one axis is longer."""
 
+SHARED = 4e6
+"""Products in a step, for threads to repay waking them."""
+
+_FEW = 24  # cells in a vector operation, for it to be worth more than a longer one that must gather
+_NEAR = 2048  # cells between an axis's states, for a row along it to be quick to gather
 _TILE = 4096  # cells in one vector operation, at most
 _ENOUGH = 128  # cells in one, for the loops around it to cost little
 _MATRIX = 1000  # products in a step, for it to be worth treating as a product of matrices
@@ -26,6 +31,7 @@ _STRETCH = 1e8  # products between returns to Python, which then sees Ctrl-C
 # A step's axes are rows of (stride in a, in b, in c, size, counter), innermost first.
 _SIZE, _COUNTER = 3, 4
 _MOST_AXES = 64
+_signed: Any = np.int64
 
 
 class Store(NamedTuple):
@@ -39,34 +45,62 @@ class Store(NamedTuple):
 
 
 @Kernel
-def run_stretch(
-    tape: Tape, store: Store, step: int, shared: float, part: int, parts: int
-) -> tuple[int, bool]:
-    """Run from `step` for a bounded time. Returns the next step, and whether to share it out.
+def run_stretch(tape: Tape, store: Store, step: int) -> tuple[int, bool]:
+    """Run from `step` for a bounded time. Returns the next step, and whether it is to be shared.
 
-    A step of `shared` products or more is only prepared. Each of several `parts` of it is then a
-    call of its own. The next step is -1 if a table's entries lie too far apart for one exponent.
+    The next step is -1 if some table's entries lie too far apart for one power of two.
     """
-    axes = np.empty((_MOST_AXES, 5), np.int64)
-    places = np.empty((6, store.panel), np.uint64)
-    scratch, work = tape.length + 3 * store.panel * part, 0.0
+    axes, places = np.empty((_MOST_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
+    work = 0.0
     while step < len(tape.steps) and work < _STRETCH:
-        if parts == 1 and not _prepare(tape, store, step):
+        if not _prepare(tape, store, step):
             return -1, False
-        count = _list_axes(tape, step, axes)
-        at = (tape.offsets[tape.steps[step, 0]], tape.offsets[tape.steps[step, 1]], tape.offsets[tape.steps[step, 2]])
-        maximise = tape.steps[step, 3] != 0
-        is_plain = tape.work[step] >= _MATRIX and not (maximise or store.modulus)
-        small = _matrix_of(axes[:count]) if is_plain else -1
-        if small < 0:
-            _by_tiles(store, at, axes[:count], places, maximise, scratch)
-        elif parts == 1 and tape.work[step] >= shared:
+        if tape.work[step] >= SHARED:
             return step, True
-        else:
-            _by_matrices(store, at, axes[:count], places, small, scratch, part, parts)
-        work += tape.work[step] if parts == 1 else _STRETCH
+        _run_piece(tape, store, step, 0, 1, tape.length, axes, places)
+        work += tape.work[step]
         step += 1
     return step, False
+
+
+@Kernel
+def run_share(tape: Tape, store: Store, step: int, pieces: Ints, thread: int) -> None:
+    """Run the pieces from `pieces[0]` to before `pieces[1]`, of the `pieces[2]` that a step has."""
+    axes, places = np.empty((_MOST_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
+    scratch = tape.length + 3 * store.panel * thread
+    for piece in range(pieces[0], pieces[1]):
+        _run_piece(tape, store, step, piece, pieces[2], scratch, axes, places)
+
+
+@inner
+def _run_piece(
+    tape: Tape, store: Store, step: int, piece: int, pieces: int,
+    scratch: int, axes: Ints, places: Array,
+) -> None:  # fmt: skip
+    """A piece is the step with the output's first axes fixed, which have `pieces` states in all."""
+    count, offsets = _list_axes(tape, step, axes), tape.offsets
+    a, b, c = (
+        offsets[tape.steps[step, 0]],
+        offsets[tape.steps[step, 1]],
+        offsets[tape.steps[step, 2]],
+    )
+    work, maximise, axis = tape.work[step] / pieces, tape.steps[step, 3] != 0, count
+    while pieces > 1:
+        axis -= 1
+        if axes[axis, 2]:
+            pieces //= axes[axis, _SIZE]
+            state, piece, axes[axis, _SIZE] = piece // pieces, piece % pieces, 1
+            a, b, c = (
+                a + state * axes[axis, 0],
+                b + state * axes[axis, 1],
+                c + state * axes[axis, 2],
+            )
+    is_plain = work >= _MATRIX and not (maximise or store.modulus)
+    small = _matrix_of(axes[:count], work) if is_plain else -1
+    if small < 0:
+        _by_tiles(store, (a, b, c), axes[:count], places, maximise, scratch, work)
+    else:
+        _by_matrices(store, (a, b, c), axes[:count], places, small, scratch)
 
 
 @inner
@@ -156,7 +190,13 @@ def _advance(axes: Ints, count: int, a: int, b: int, c: int) -> tuple[int, int, 
 
 @inner
 def _by_tiles(
-    store: Store, at: tuple[int, int, int], axes: Ints, places: Array, maximise: bool, scratch: int
+    store: Store,
+    at: tuple[int, int, int],
+    axes: Ints,
+    places: Array,
+    maximise: bool,
+    scratch: int,
+    work: float,
 ) -> None:
     """c = Σ a × b, or the maximum, over the axes that c lacks.
 
@@ -166,15 +206,26 @@ def _by_tiles(
     """
     buffer, modulus = store.buffer, store.modulus
     tile, cells, outer = 1, 1, 0
+    enough = min(max(math.sqrt(work) / 2, 16), 512)  # memory is slow to reach in short runs
+    run = 1  # cells in a row of the tile that go to the same cell of c
     whole_a = whole_b = whole_c = True
     places[0, 0] = places[1, 0] = places[2, 0] = 0
     for axis in range(len(axes)):
         a, b, c, size = axes[axis, 0], axes[axis, 1], axes[axis, 2], axes[axis, _SIZE]
+        if size == 1:
+            continue
         cells *= size if c else 1
-        if outer == 0 and tile < _ENOUGH and (tile == 1 or tile * size <= _TILE):
+        spoils = (whole_a and not a) or (whole_b and not b) or (whole_c and not c)
+        is_wanted = tile < (enough if spoils else 4 * enough)
+        if outer == 0 and is_wanted and (tile == 1 or tile * size <= _TILE):
+            run *= size if run == tile and not c else 1
             for table in range(3):
                 _extend(places, table, tile, size, axes[axis, table])
-            whole_a, whole_b, whole_c = whole_a and a > 0, whole_b and b > 0, whole_c and c > 0
+            whole_a, whole_b, whole_c = (
+                whole_a and a == tile,
+                whole_b and b == tile,
+                whole_c and c == tile,
+            )
             tile *= size
             continue
         row, outer = outer, outer + 1
@@ -211,12 +262,13 @@ def _by_tiles(
         held_a, held_b, held_c = a, b, c
         a, b, c, done = _advance(axes, outer, a, b, c)
         if not whole_c and (held_c != c or done):
-            for n in range(uint64(tile)):
-                target = uint64(held_c) + places[2, n]
-                old, new = buffer[target], buffer[z + n]
-                total = _reduced(old + new, modulus) if modulus else old + new
-                buffer[target] = max(old, new) if maximise else total
-                buffer[z + n] = 0.0
+            for cell in range(0, tile, run):
+                target = uint64(held_c) + places[2, uint64(cell)]
+                total = buffer[target]
+                for n in range(z + uint64(cell), z + uint64(cell + run)):
+                    total = max(total, buffer[n]) if maximise else total + buffer[n]
+                buffer[target] = _reduced(total, modulus) if modulus else total
+            buffer[scratch + 2 * tile : scratch + 3 * tile] = 0.0
 
 
 @inner
@@ -226,35 +278,46 @@ def _reduced(integer: float, modulus: float) -> float:
 
 
 @inner
-def _matrix_of(axes: Ints) -> int:
-    """The table that lacks the most cells' worth of what the other two share; -1 if too few."""
-    best, most = -1, 7.0
+def _matrix_of(axes: Ints, work: float) -> int:
+    """The table that is best taken as the matrix; or -1 if tiles are forecast to be quicker.
+
+    Prices are nanoseconds, as measured: for a product, for a cell moved, and for a loop begun.
+    """
+    common = 1
+    for axis in range(len(axes)):
+        if not (axes[axis, 0] and axes[axis, 1] and axes[axis, 2]):
+            break
+        common *= axes[axis, _SIZE]
+    best, least = -1, work * (0.4 if common >= _FEW else 1.2)
     for table in range(3):
-        reach = 1.0
+        reach = one = other = 1.0
         for axis in range(len(axes)):
-            if _runs_along(axes, axis, table):
-                reach *= axes[axis, _SIZE]
-        if reach > most:
-            best, most = table, reach
+            size = axes[axis, _SIZE]
+            reach *= size if _runs_along(axes, axis, table) else 1
+            one *= size if axes[axis, (table + 1) % 3] else 1
+            other *= size if axes[axis, (table + 2) % 3] else 1
+        price = 0.1 * work + 0.4 * (one + other) + 12 * work / reach
+        if price < least:
+            best, least = table, price
     return best
 
 
 @inner
 def _runs_along(axes: Ints, axis: int, small: int) -> bool:
-    shared = axes[axis, (small + 1) % 3] > 0 and axes[axis, (small + 2) % 3] > 0
-    return bool(shared and axes[axis, small] == 0 and axes[axis, _SIZE] <= _TILE)
+    """Whether the other two tables have the axis, near enough to the inside to stay in cache."""
+    one, other = axes[axis, (small + 1) % 3], axes[axis, (small + 2) % 3]
+    is_near = 0 < one <= _NEAR and 0 < other <= _NEAR and axes[axis, _SIZE] <= _TILE
+    return bool(is_near and axes[axis, small] == 0)
 
 
 @inner
 def _by_matrices(
-    store: Store, at: tuple[int, int, int], axes: Ints, places: Array,
-    z: int, scratch: int, part: int, parts: int,
-) -> None:  # fmt: skip
+    store: Store, at: tuple[int, int, int], axes: Ints, places: Array, z: int, scratch: int
+) -> None:
     """The step as many products of small matrices, which stay in the cache.
 
     Tables x and y are cut into rows, along axes that table z lacks. For p rows of x and q rows of
     y, z is then a p by q matrix. If z is the output it is x yᵀ, and otherwise y is zᵀ x.
-    Each of `parts` makes its own cells of the output, in the same order whatever their number.
     """
     buffer, (x, y) = store.buffer, (0, 1) if z == 2 else (1 - z, 2)
     rows = 1
@@ -265,14 +328,14 @@ def _by_matrices(
     places[:, 0] = 0
     for axis in range(len(axes)):
         size, still_x, still_y = axes[axis, _SIZE], axes[axis, x] == tile, axes[axis, y] == tile
-        if _runs_along(axes, axis, z) and tile * size <= (_TILE if tile < 32 else longest):
+        if _runs_along(axes, axis, z) and tile * size <= (_TILE if tile < _FEW else longest):
             if tile >= 64 and (whole_x > still_x or whole_y > still_y):
                 break
             _extend(places, 0, tile, size, axes[axis, x])
             _extend(places, 1, tile, size, axes[axis, y])
             whole_x, whole_y, tile = whole_x and still_x, whole_y and still_y, tile * size
             axes[axis, _SIZE] = 1
-    p, q, outer, owned = 1, 1, 0, 1
+    p, q, outer, summed = 1, 1, 0, 0
     for axis in range(len(axes)):
         size, in_x, in_y = axes[axis, _SIZE], axes[axis, x] > 0, axes[axis, y] > 0
         fits = (z < 2 or axes[axis, z] > 0) and in_x != in_y
@@ -281,37 +344,29 @@ def _by_matrices(
             _extend(places, 3 if in_x else 5, p if in_x else q, size, axes[axis, z])
             p, q = (p * size, q) if in_x else (p, q * size)
         elif size > 1:
-            owned *= size if axes[axis, 2] else 1
+            summed = summed if axes[axis, 2] else outer + 1
             for column in range(5):
                 axes[outer, column] = axes[axis, column]
             outer += 1
 
-    by_rows = owned < 4 * parts and q > owned
-    low, high = (q * part // parts, q * (part + 1) // parts) if by_rows else (0, q)
     spare, done = scratch + store.panel, False
     while not done:
-        rank, first = 0, True
-        for axis in range(outer - 1, -1, -1):
-            if axes[axis, 2]:
-                rank = rank * axes[axis, _SIZE] + axes[axis, _COUNTER]
-            else:
-                first &= axes[axis, _COUNTER] == 0
-        if by_rows or rank * parts // owned == part:
-            for i in range(0 if whole_x else p):
-                _gather(buffer, scratch + i * tile, at[x] + places[2, i], places, 0, tile)
-            for j in range(low, high):
-                row, matrix = at[y] + np.int64(places[4, j]), at[z] + np.int64(places[5, j])
-                panel = (at[x], 0) if whole_x else (scratch, tile)
-                if z == 2:
-                    if not whole_y:
-                        _gather(buffer, spare, row, places, 1, tile)
-                    _dots(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
-                    continue
-                if not (whole_y or first):
-                    _gather(buffer, spare, row, places, 1, tile)
-                _combine(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
-                for cell in range(uint64(0 if whole_y else tile)):
-                    buffer[uint64(row) + places[1, cell]] = buffer[uint64(spare) + cell]
+        first = True  # whether these cells of the output are new
+        for axis in range(summed):
+            first &= axes[axis, 2] > 0 or axes[axis, _COUNTER] == 0
+        for i in range(0 if whole_x else p):
+            _gather(buffer, scratch + i * tile, at[x] + _signed(places[2, i]), places, 0, tile)
+        panel = (at[x], 0) if whole_x else (scratch, tile)
+        for j in range(q):
+            row, matrix = at[y] + _signed(places[4, j]), at[z] + _signed(places[5, j])
+            if not whole_y and (z == 2 or not first):
+                _gather(buffer, spare, row, places, 1, tile)
+            if z == 2:
+                _dots(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
+                continue
+            _combine(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
+            for cell in range(uint64(0 if whole_y else tile)):
+                buffer[uint64(row) + places[1, cell]] = buffer[uint64(spare) + cell]
         a, b, c, done = _advance(axes, outer, at[0], at[1], at[2])
         at = (a, b, c)
 
@@ -319,7 +374,7 @@ def _by_matrices(
 @inner
 def _row(places: Array, panel: tuple[int, int], i: int) -> np.uint64:
     """Where a row of x is: in a panel of rows of that length, or with no length in x itself."""
-    return uint64(panel[0] + (i * panel[1] if panel[1] else np.int64(places[2, i])))
+    return uint64(panel[0] + (i * panel[1] if panel[1] else _signed(places[2, i])))
 
 
 @reordered

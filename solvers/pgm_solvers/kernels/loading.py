@@ -51,5 +51,3 @@ def _first_allowed(flat: Flat, allowed: Flags, variable: int) -> int:
     while not allowed[state]:
         state += 1
     return state
-
-
