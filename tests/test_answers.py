@@ -114,12 +114,12 @@ def test_a_table_too_large_is_refused_with_its_size():
     assert coins.ask("P(X[1..40] = T)") == 2.0**-40
 
 
-@pytest.mark.parametrize(("count", "size"), [(45, "35,184,372,088,832"), (70, "more than")])
+@pytest.mark.parametrize(("count", "size"), [(22, "4,194,304"), (70, "more than")])
 def test_a_plan_over_the_budget_is_refused(tier, count, size):
     pairs = f"for i in 1..{count} {{ for j in i+1..{count} {{ factor(X[i], X[j]) = else: 1 }} }}"
     model = pgm.parse(f"var X[1..{count}] {pairs}")
     with pgm.limits(memory="1M"), pytest.raises(pgm.TooLarge, match=f"{size}.*budget is 1 MB"):
-        model.marginals()
+        model.mpe()
 
 
 def test_mpe_is_not_each_variables_best(tier):

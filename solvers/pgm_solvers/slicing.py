@@ -42,7 +42,7 @@ def in_slices(
             if refusal.memory <= limits.get().memory:
                 raise
             # Other arithmetic takes more than floats do, and says how much only when it is tried.
-            room = forecast(tape) * limits.get().memory / refusal.memory
+            room = forecast(tape) * (limits.get().memory / refusal.memory)
             tape = _sliced(job, tape, fixed, room, refusal, exact)
 
 

@@ -1,0 +1,82 @@
+"""Large jobs: time for a product beside numpy.multiply, memory beside its forecast, and slices."""
+
+import functools
+import json
+import logging
+import time
+from pathlib import Path
+
+import numpy as np
+from common import CORPUS, best_time, limited, print_head, print_row
+
+import pgm
+from pgm.inference.conditions import observed, read_given
+from pgm.model import engine_of
+from pgm_solvers import run
+from pgm_solvers.limits import within
+from pgm_solvers.prepare import Task
+from pgm_solvers.schedule import MARGINALS
+
+
+def models():
+    for name in ("barley", "link", "munin1"):
+        answers = json.loads((CORPUS / "networks" / "answers" / f"{name}.json").read_text())
+        yield name, pgm.load(CORPUS / "networks" / answers["network"]), answers["cases"][-1]
+    instances = json.loads((CORPUS / "uai" / "answers.json").read_text())
+    for name in ("DBN_11", "Grids_11", "ObjectDetection_74", "linkage_24"):
+        yield name, pgm.load(CORPUS / "uai" / f"{name}.uai.gz"), instances[f"{name}.uai.gz"]
+
+
+def resident(field):
+    """Bytes, as Linux reports them."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition(field)[2].split()[0])
+
+
+def peak(job):
+    vars(run._kept).clear()
+    Path("/proc/self/clear_refs").write_text("5")  # starts the high-water mark afresh
+    before = resident("VmRSS:")
+    run.run(job)
+    return resident("VmHWM:") - before
+
+
+def multiplying(cells):
+    a, b, c = np.ones((3, int(cells)))
+    return best_time(lambda _: np.multiply(a, b, out=c))[0] / cells
+
+
+def main():
+    logging.getLogger("pgm").setLevel(logging.ERROR)
+    pgm.load("rusty_robot").marginals()
+    print_head(
+        "All marginals of", "products", "one thread, ns", "all threads, ns", "numpy.multiply, ns",
+        "forecast, MB", "peak, MB", "whole, s", "within 64 MB, s",
+    )  # fmt: skip
+    for name, model, case in models():
+        engine = engine_of(model)
+        evidence = observed(read_given(engine.network, case["evidence"]))
+        job = engine.planner(()).prepare(Task(MARGINALS), evidence)
+        times = []
+        for threads in (1, np.inf):
+            with within(threads=threads):
+                times.append(
+                    best_time(run.run, functools.partial(job._replace))[0] / job.tape.total
+                )
+        memory = run.forecast(job.tape), limited(functools.partial(peak, job), 60)
+        wall = []
+        for budget in ("4G", "64M"):
+            fresh, start = pgm.Model(engine.network), time.perf_counter()
+            with pgm.limits(memory=budget):
+                fresh.marginals(case["evidence"])
+            wall.append(time.perf_counter() - start)
+        print_row(
+            name,
+            f"{job.tape.total:.1e}",
+            *(f"{1e9 * t:.2f}" for t in (*times, multiplying(job.tape.largest))),
+            *(f"{size / 2**20:,.0f}" for size in memory),
+            *(f"{seconds:.2f}" for seconds in wall),
+        )
+
+
+if __name__ == "__main__":
+    main()
