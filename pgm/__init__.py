@@ -50,3 +50,10 @@ __all__ = [
     "parse",
     "save",
 ]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """Called by `%load_ext pgm`, which adds `%%pgm`."""
+    from pgm.shell.notebook import register
+
+    register(shell)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pgm.drawing.output import Drawing
 from pgm.drawing.themes import theme_named
 from pgm.errors import Error, Source
-from pgm.formats.files import locate, read_file, read_source, write_whole, writer_for
+from pgm.formats.files import input_path, locate, read_file, read_source, write_whole, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.language.statements import read_statements
 from pgm.model import Model, Names, claim_of, engine_of, question_of, working
@@ -37,7 +37,7 @@ def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
     """Read a UAI evidence file, to pass as `given`."""
     from pgm.formats.uai import read_evidence
 
-    return read_evidence(read_source(Path(os.path.expanduser(path))))
+    return read_evidence(read_source(input_path(path)))
 
 
 @uncollected()

@@ -58,6 +58,11 @@ class Model:
         more = ", …" if len(self._names) > len(shown) else ""
         return f"<pgm.Model of {plural(len(self._names), 'variable')}: {', '.join(shown)}{more}>"
 
+    def _repr_html_(self) -> str:
+        from pgm.drawing.draw import portrait
+
+        return portrait(self._engine)
+
     @property
     def variables(self) -> tuple[str, ...]:
         """In the order of their declaration."""

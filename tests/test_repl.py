@@ -11,7 +11,6 @@ from running import cli
 import pgm
 from pgm.shell.repl import Repl
 from pgm.shell.terminal import typed
-from pgm.shell.workspace import Workspace
 
 ROBOT = """\
 P(Metal) = 0.9
@@ -38,7 +37,7 @@ def submitted(keys):
     with create_pipe_input() as pipe, create_app_session(pipe, DummyOutput()):
         pipe.send_text(keys.replace("\n", "\r") + CTRL_D)
         pipe.close()
-        return list(typed(Workspace()))
+        return list(itertools.takewhile("quit".__ne__, typed(Repl())))
 
 
 @pytest.mark.parametrize("text", [ROBOT, "\ufeff" + ROBOT, ROBOT.replace("\n", "\r\n")])

@@ -9,12 +9,20 @@ from pgm.drawing.output import Drawing
 from pgm.drawing.page import Look, compose
 from pgm.drawing.paths import path_scene
 from pgm.drawing.scene import Scene
-from pgm.errors import choose
+from pgm.errors import Error, choose
 from pgm.inference.engine import Engine
 from pgm.inference.independence import Claim
 from pgm.inference.summary import size_in_words
 from pgm.structure.network import Network
 from pgm.working.explanation import Working
+
+from base64 import b64encode
+from contextlib import suppress
+from html import escape
+from pgm.drawing.themes import theme_named
+from pgm.inference.summary import summary
+
+_MOST_PORTRAYED = 60
 
 
 def draw_model(engine: Engine, request: Request, claim: Claim | None, look: Look) -> Drawing:
@@ -37,3 +45,17 @@ def _finish(scenes: Sequence[Scene], network: Network, look: Look) -> Drawing:
     ids = {name: variable_id(variable) for variable, name in enumerate(network.variables.names)}
     shown = {name: node for name, node in ids.items() if node in scenes[0].nodes}
     return Drawing(compose(scenes, look), shown)
+
+
+def portrait(engine: Engine) -> str:
+    """A model as HTML: its diagram if it is small, and otherwise its summary."""
+    network = engine.network
+    if max(len(network.variables), len(network.graph.factors)) <= _MOST_PORTRAYED:
+        with suppress(Error):  # Graphviz may be missing
+            request = Request((), None, False, False, None, None)
+            look = Look(theme_named("light"), None, None, False, False)
+            image, size = draw_model(engine, request, None, look)._repr_png_()
+            source = f"data:image/png;base64,{b64encode(image).decode()}"
+            names = escape(", ".join(network.variables.names))
+            return f'<img width="{size["width"]}" alt="{names}" src="{source}">'
+    return summary(engine)._repr_html_()

@@ -4,8 +4,9 @@ import glob
 import importlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -41,25 +42,51 @@ _WRITERS = {
 }
 
 
+beside: ContextVar[Path | None] = ContextVar("beside", default=None)
+"""The folder of the script that is running."""
+
+
+def _examples(suffixes: Collection[str]) -> dict[str, Path]:
+    files = sorted(Path(str(importlib.import_module("pgm_models").__file__)).parent.iterdir())
+    return {path.stem: path for path in files if path.suffix in suffixes}
+
+
 def bundled() -> dict[str, Path]:
     """The example models, by name."""
-    files = sorted(Path(str(importlib.import_module("pgm_models").__file__)).parent.iterdir())
-    return {path.stem: path for path in files if path.suffix in _READERS}
+    return _examples(_READERS)
+
+
+def scripts() -> dict[str, Path]:
+    return _examples([".pgm"])
+
+
+def input_path(name: str | os.PathLike[str]) -> Path:
+    """What is not in the current folder may be beside the script."""
+    path, folder = Path(os.path.expanduser(name)), beside.get()
+    is_beside = folder and not os.path.exists(path) and os.path.exists(folder / path)
+    return folder / path if folder and is_beside else path
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
-    """A file of that name comes before a bundled model."""
-    path, examples = Path(os.path.expanduser(model)), bundled()
-    if os.path.isfile(path):
+    return _find(model, bundled(), "model")
+
+
+def locate_script(script: str) -> Path:
+    return _find(script, scripts(), "script")
+
+
+def _find(name: str | os.PathLike[str], examples: dict[str, Path], kind: str) -> Path:
+    """A file of that name comes before a bundled one."""
+    if os.path.isfile(path := input_path(name)):
         return path
-    if os.fspath(model) in examples:
-        return examples[os.fspath(model)]
+    if os.fspath(name) in examples:
+        return examples[os.fspath(name)]
     if os.path.isdir(path):
-        raise Error(f"{model} is a folder, not a model file.")
-    beside = glob.glob("*.*", root_dir=path.parent) if os.path.isdir(path.parent) else []
-    guess = nearest(path.name, [*beside, *examples])
-    mend = f"Did you mean {guess}?" if guess else "`pgm examples` lists the bundled models."
-    raise Error(f"no file or bundled model named {model}. {mend}")
+        raise Error(f"{name} is a folder, not a {kind} file.")
+    nearby = glob.glob("*.*", root_dir=path.parent) if os.path.isdir(path.parent) else []
+    guess = nearest(path.name, [*nearby, *examples])
+    mend = f"Did you mean {guess}?" if guess else f"`pgm examples` lists the bundled {kind}s."
+    raise Error(f"no file or bundled {kind} named {name}. {mend}")
 
 
 def is_path(text: str) -> bool:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from lark import Token, Tree
 
 from pgm.errors import Error, Place, Source, TooLarge, plural
-from pgm.structure.names import INTEGER
+from pgm.structure.names import INTEGER, unquoted
 from pgm.structure.numbers import Written, read_number, read_numbers
 from pgm.structure.statements import (
     MOST_STATES,
@@ -94,7 +94,7 @@ class ExpressionReader:
         base, *subscripts = parts(node)
         text, place = str(base), self.place(base)
         if kind(base) == "STRING":
-            text = re.sub(r'\\(["\\])', r"\1", text[1:-1])
+            text = unquoted(text)
             if not text:
                 raise Error("a name cannot be empty.", place)
         if not subscripts:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.errors import Error, listing
-from pgm.formats.files import reading
+from pgm.formats.files import input_path, reading
 from pgm.structure.names import spell
 from pgm_solvers.arithmetic import Array
 
@@ -40,7 +40,7 @@ class Sheet:
         if isinstance(data, pd.DataFrame):
             self.path, self.frame, self.index = None, data, data.index
         elif isinstance(data, str | os.PathLike):
-            self.path = Path(os.path.expanduser(data))
+            self.path = input_path(data)
             self.frame = _read_csv(self.path, {_folded(name) for name in wanted})
             self.index = pd.RangeIndex(len(self.frame))
         else:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from pgm.errors import width
+from pgm.results import html
 from pgm_solvers.arithmetic import DECIMALS, Number
 
 BAR = 20
@@ -18,7 +19,7 @@ digits: ContextVar[int] = ContextVar("digits", default=4)
 
 
 class Result:
-    """Prints as text in a terminal."""
+    """Prints as text in a terminal, and as HTML in a notebook."""
 
     __slots__ = ()
 
@@ -28,6 +29,9 @@ class Result:
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        return html.preformatted(str(self))
 
 
 class Report(Result):

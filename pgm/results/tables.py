@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pgm.errors import Error, ImpossibleEvidence, listing, plural
+from pgm.results import html
 from pgm.results.display import MOST_ROWS, Result, bar, columns, json_number, show_number
 from pgm.structure.names import Variables, quote, quote_state, spell
 from pgm_solvers.arithmetic import Array, Flags
@@ -149,7 +150,17 @@ class Table(Result):
     def __str__(self) -> str:
         return "\n".join([str(self._title), *self.lines()])
 
+    def _repr_html_(self) -> str:
+        rows, more = self._rows()
+        heads = int(len(self._scope) > 1 or self._conditions > 0)
+        return html.table(rows, self.title, heads) + html.paragraph(more) * bool(more)
+
     def lines(self) -> list[str]:
+        rows, more = self._rows()
+        return columns(rows) + [f"  {more}"] * bool(more)
+
+    def _rows(self) -> tuple[list[list[str]], str]:
+        """Those that are shown, and a note of the rest."""
         across = self._values.shape[-1]
         if not (self._conditions and self._events == 1 and across <= MOST_COLUMNS):
             across = 1
@@ -167,7 +178,7 @@ class Table(Result):
             heads = [self._names.equation(self._scope[-1], state) for state in range(across)]
             rows.insert(0, [*map(self._names.shown, down), *(heads if across > 1 else [""]), ""])
         left = len(values) - MOST_ROWS
-        return columns(rows) + ([f"  … and {plural(left, 'more row')}"] if left > 0 else [])
+        return rows, f"… and {plural(left, 'more row')}" if left > 0 else ""
 
 
 class Marginals(Result, Mapping[str, Table]):
@@ -215,12 +226,19 @@ class Marginals(Result, Mapping[str, Table]):
         return {"given": list(map(str, self._given)), "marginals": marginals}
 
     def __str__(self) -> str:
-        rows = [
+        return "\n".join([self.title, *columns(self._rows(len(self)))])
+
+    def _repr_html_(self) -> str:
+        left = len(self) - MOST_ROWS
+        more = html.paragraph(f"… and {plural(left, 'more variable')}") if left > 0 else ""
+        return html.table(self._rows(min(len(self), MOST_ROWS)), self.title) + more
+
+    def _rows(self, variables: int) -> list[list[str]]:
+        return [
             ["" if i else self._names.shown(variable), quote_state(state), show_number(p), bar(p)]
-            for variable in range(len(self))
+            for variable in range(variables)
             for i, (state, p) in enumerate(self._entries(variable))
         ]
-        return "\n".join([self.title, *columns(rows)])
 
 
 class _Marginal(Table):

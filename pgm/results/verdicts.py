@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pgm.results import html
 from pgm.results.display import Result
 from pgm.structure.names import quote
 
@@ -52,3 +53,7 @@ class Verdict(Result):
 
     def __str__(self) -> str:
         return self.reason
+
+    def _repr_html_(self) -> str:
+        heading = f"<p><b>{html.text(self.query)}</b>: <i>{self.kind}</i></p>"
+        return heading + "".join(map(html.paragraph, self.reason.split("\n")))

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from pgm.errors import Error, nearest
-from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings
+from pgm.shell.define import script_options
+from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings, use_plain_symbols
 from pgm.shell.registry import all_commands, find_command
 
 
@@ -63,13 +64,33 @@ def repl(ctx: click.Context, model: str | None) -> None:
 
     Example: pgm repl rusty_robot
     """
-    from pgm.shell.repl import converse
+    from pgm.shell.repl import Repl
 
-    ctx.exit(0 if converse(model) else 1)
+    session = Repl()
+    if model is not None:
+        session.workspace.load(model)
+    if sys.stdin is not None and sys.stdin.isatty():
+        from pgm.shell.terminal import converse
+
+        return converse(session)
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    return ctx.exit(0 if session.feed(sys.stdin or ()) else 1)
+
+
+@program.command()
+@script_options
+@click.pass_context
+def run(ctx: click.Context, script: str, echo: bool) -> None:
+    """Run a file of REPL lines, and stop at the first error.
+
+    Example: pgm run graphical_models --echo
+    """
+    from pgm.shell.repl import Repl
+
+    ctx.exit(0 if Repl().run(script, echo=echo) else 1)
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    use_plain_symbols()
     program(prog_name="pgm")

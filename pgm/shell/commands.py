@@ -10,7 +10,7 @@ import click
 
 from pgm import api
 from pgm.errors import Error, TimedOut, nearest, plural, printable
-from pgm.formats.files import bundled, read_source
+from pgm.formats.files import bundled, read_source, scripts
 from pgm.inference import counting
 from pgm.inference.conditions import read_given
 from pgm.inference.summary import neighbourhood, separator, summary
@@ -242,14 +242,17 @@ def check(paths: tuple[str, ...]) -> Iterator[Result]:
 @command("examples")
 @click.argument("name", required=False)
 def examples(name: str | None) -> Result:
-    """List the bundled models, or print one.
+    """List the bundled models and scripts, or print one.
 
     Example: pgm examples rusty_robot
     """
-    texts = {stem: read_source(path).text for stem, path in bundled().items()}
+    texts = {stem: read_source(path).text for stem, path in (bundled() | scripts()).items()}
     if name is None:
         about = {stem: text.partition("\n")[0][1:].strip() for stem, text in texts.items()}
-        return Report("\n".join(columns(list(about.items()), indent="")), {"examples": about})
+        lines = columns(list(about.items()), indent="")
+        lines.insert(len(bundled()), "\nScripts, for pgm run:")
+        runnable = {stem: about.pop(stem) for stem in scripts()}
+        return Report("\n".join(lines), {"examples": about, "scripts": runnable})
     if name not in texts:
         guess = nearest(name, texts)
         mend = f"Did you mean {guess}?" if guess else "Leave out the name to list them."

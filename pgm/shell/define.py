@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import click
 
@@ -16,7 +16,8 @@ from pgm.language.queries import read_formula, read_items, read_names, read_quer
 from pgm.language.statements import formula_model
 from pgm.model import Model, engine_of
 from pgm.results.display import Result
-from pgm.shell.output import progress_bars, show
+from pgm.shell.output import note, show
+from pgm.shell.progress import showing_progress
 from pgm.shell.workers import workers
 from pgm.structure.builder import build
 from pgm.structure.statements import Operation, Word
@@ -36,8 +37,7 @@ class _ModelType(click.ParamType[Model, str]):
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
     ) -> Model:
         if value == CURRENT and ctx is not None:
-            current: Callable[[], Model] = ctx.obj
-            return current()
+            return cast(Model, ctx.obj.workspace.model())
         return api.load(value)
 
 
@@ -77,7 +77,7 @@ def coins(query: str, given: str) -> Model:
     """The model that a query stands on when there is none."""
     items = [*chain.from_iterable(read_query(query)), *read_items(given)]
     formulas = [item for item in items if isinstance(item, Word | Operation)]
-    click.echo("There is no model, so each variable is a fair coin.", err=True)
+    note("There is no model, so each variable is a fair coin.")
     return Model(build(formula_model(formulas, hold=False)))
 
 
@@ -85,9 +85,9 @@ def is_query(text: str) -> bool:
     return re.match(r"\s*P\s*\(|.*([⊥⫫⟂]|_\|_)", text) is not None
 
 
-def output_option(about: str, *, required: bool = False) -> Callable[[Action], Action]:
+def output_option(about: str) -> Callable[[Action], Action]:
     path = click.Path(dir_okay=False, path_type=Path)
-    return click.option("-o", "--output", metavar="FILE", type=path, required=required, help=about)
+    return click.option("-o", "--output", metavar="FILE", type=path, help=about)
 
 
 def _evidence(text: str) -> str:
@@ -131,6 +131,11 @@ timeout_option = click.option(
 )
 
 
+def script_options(action: Action) -> Action:
+    echo = click.option("--echo", is_flag=True, help="Print each line before its answer.")
+    return click.argument("script")(echo(action))
+
+
 def parallel_options(action: Action) -> Action:
     jobs = click.option(
         "--jobs", metavar="N", type=click.IntRange(1, 1024), help="Run this many jobs at once."
@@ -147,10 +152,10 @@ def command(name: str, *, json: bool = True) -> Callable[[Action], click.Command
         def run(*, as_json: bool = False, **arguments: Any) -> None:
             limits = {name: arguments.pop(name, None) for name in ("memory", "timeout")}
             where = (arguments.pop(name, None) for name in ("jobs", "scheduler"))
-            with api.limits(**limits), workers(*where), progress_bars():
+            with api.limits(**limits), workers(*where), showing_progress():
                 results = action(**arguments)
-                for result in [results] if isinstance(results, Result) else results or ():
-                    show(result, as_json=as_json)
+                each = [results] if isinstance(results, Result) else results or ()
+                show(each, as_json=as_json, in_repl=click.get_current_context().obj is not None)
 
         made = click.command(name)(run)
         if json:

@@ -58,6 +58,9 @@ def learn(
 ) -> Result:
     """Fit the tables to a CSV file.
 
+    The model may be only arcs, as in arcs Class -> Survived <- Sex. In the REPL, the fitted model
+    becomes the current one.
+
     Example: pgm learn rusty_robot robots.csv --prior 1 -o fitted.bn
     """
     from pgm.learning.fitting import rows_without_data
@@ -72,10 +75,15 @@ def learn(
     summary = f"Fitted {plural(len(engine.network.seen), 'table')} to {total:,.15g} rows"
     summary += f", {gaps:,.15g} of them with gaps. {fit}" if gaps else f". {fit}"
     found = {"rows": total, "rows_with_gaps": gaps, "no_data": rows_without_data(engine.network)}
+    if (repl := click.get_current_context().obj) is not None:
+        repl.workspace.adopt(fitted)
     if output is None:
         text = "".join(write(engine.network))
         return Report(f"# {summary}\n{text}".rstrip(), {**found, **facts, "model": text})
-    api.save(fitted, output)
+    if repl is None:
+        api.save(fitted, output)
+    else:
+        repl.workspace.save(output)
     return Report(f"{summary}\nWrote {printable(str(output))}.", {**found, **facts})
 
 

@@ -1,30 +1,83 @@
 """Results go to standard output; errors and warnings to standard error."""
 
+import codecs
+import io
+import logging
+import os
 import sys
-import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
 
 import click
 
-from pgm.errors import Error, InputWarning, printable
+from pgm.errors import Error, InputWarning, plural, printable
 from pgm.formats.files import write_whole
 from pgm.results.display import Result
-from pgm_solvers.progress import watcher
+from pgm.shell.progress import clear_progress
 
 OUT_OF_MEMORY = Error("this machine ran out of memory. Set a lower budget with --memory.")
+MOST_LINES = 200
+"""That one command prints at a terminal."""
+
+_PLAIN = dict(zip("█▏▎▍▌▋▊▉─╰╯·×−–¬∧∨≈", "#   ####-\\/.x--!&v~", strict=True)) | {
+    "→": "->", "←": "<-", "↔": "<=>", "⊥": "_|_", "Σ": "sum", "…": "...", "±": "+-", "⊕": "xor",
+    "—": "--", "≥": ">=", "≤": "<=", "≠": "!=",
+}  # fmt: skip
+
+listener: ContextVar[Callable[[object], object] | None] = ContextVar("listener", default=None)
+"""Takes results in the place of standard output."""
+
+_last: list[str] = []  # the lines of the last output that was cut short
 
 
-def show(result: Result, *, as_json: bool) -> None:
-    if as_json:
-        import json
+@contextmanager
+def listening(take: Callable[[object], object]) -> Iterator[None]:
+    token = listener.set(take)
+    try:
+        yield
+    finally:
+        listener.reset(token)
 
-        click.echo(json.dumps(result.to_json(), allow_nan=False))
-    else:
-        click.echo(str(result))
+
+def say(text: str) -> None:
+    clear_progress()
+    click.echo(text, sys.stdout)  # named, or click would write UTF-8 to an ASCII terminal
+
+
+def note(text: str) -> None:
+    clear_progress()
+    click.echo("\n".join(map(printable, text.split("\n"))), sys.stderr)
+
+
+def show(results: Iterable[Result], *, as_json: bool, in_repl: bool) -> None:
+    lines: list[str] = []
+    for result in results:
+        if take := listener.get():
+            take(result)
+        elif as_json:
+            import json
+
+            say(json.dumps(result.to_json(), allow_nan=False))
+        elif not sys.stdout.isatty():
+            say(str(result))
+        else:
+            shown = len(lines)
+            lines += str(result).split("\n")
+            if shown < MOST_LINES:
+                say("\n".join(lines[shown:MOST_LINES]))
+    if len(lines) > MOST_LINES:
+        _last[:] = lines
+        mend = "Type more" if in_repl else "Pipe this to a pager or a file"
+        say(f"… and {plural(len(lines) - MOST_LINES, 'more line')}. {mend} to see it all.")
+
+
+def page_last() -> None:
+    if not _last:
+        raise Error("no output has been cut short.")
+    click.echo_via_pager("\n".join(_last))
 
 
 def emit(chunks: Iterable[str], path: Path | None) -> None:
@@ -33,44 +86,49 @@ def emit(chunks: Iterable[str], path: Path | None) -> None:
         return write_whole(path, chunks)
     for chunk in chunks:
         if sys.stdout.isatty():
+            clear_progress()
             chunk = "\n".join(map(printable, chunk.split("\n")))
         click.echo(chunk, nl=False, color=True)  # or click would strip what looks like a style
     return None
 
 
-def complain(error: Error, label: str = "error") -> None:
+def complain(error: Error, label: str = "error", where: str = "") -> None:
+    """`where` goes before a fault that has no file of its own."""
+    clear_progress()
+    label = f"{label}:" if os.environ.get("NO_COLOR") else click.style(f"{label}:", "red")
     for problem in error.problems:
-        click.echo(problem.describe(f"{label}: "), err=True)
+        has_file = problem.place is not None and problem.place.source.name is not None
+        click.echo(printable(where) * (not has_file) + problem.describe(f"{label} "), sys.stderr)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
 
 
 @contextmanager
 def plain_warnings() -> Iterator[None]:
     """Show warnings as one line each, with no Python source."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", InputWarning)
-        warnings.showwarning = lambda message, *_, **__: click.echo(f"warning: {message}", err=True)
-        yield
-
-
-@contextmanager
-def progress_bars() -> Iterator[None]:
-    token = watcher.set(_with_bar)
+    logger, handler = logging.getLogger("pgm"), _Notes()
+    logger.addHandler(handler)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", InputWarning)
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            yield
     finally:
-        watcher.reset(token)
+        logger.removeHandler(handler)
 
 
-def _with_bar(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
-    """Once the items have taken half a second, show a bar, if a terminal is there to see it."""
-    items, began = iter(items), time.monotonic()
-    for done, item in enumerate(items, 1):
-        yield item
-        if done < total and time.monotonic() - began > 0.5 and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import Progress
+def use_plain_symbols() -> None:
+    """Where a terminal lacks one of our symbols, write it in ASCII. Other text is escaped."""
 
-            with Progress(
-                console=Console(stderr=True), transient=True, redirect_stdout=False
-            ) as bar:
-                yield from bar.track(items, total, completed=done, description=label)
+    def replace(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        missing = error.object[error.start : error.end]
+        return "".join(_PLAIN.get(c) or ascii(c)[1:-1] for c in missing), error.end
+
+    codecs.register_error("pgm", replace)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="pgm")

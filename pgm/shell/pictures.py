@@ -18,6 +18,7 @@ from pgm.shell.define import (
     output_option,
     subject_argument,
 )
+from pgm.shell.output import listener
 
 
 def look_options(action: Action) -> Action:
@@ -33,13 +34,13 @@ def look_options(action: Action) -> Action:
 
 @command("draw", json=False)
 @subject_argument()
-@output_option("The picture: .svg, .png, .pdf or .dot.", required=True)
+@output_option("The picture: .svg, .png, .pdf or .dot.")
 @click.option("--cpts", is_flag=True, help="Show each table.")
 @click.option("--posteriors", is_flag=True, help="Show each posterior as bars.")
 @click.option(
     "--path", nargs=2, metavar="X Y", help="Show why X and Y are independent, or are not."
 )
-@click.option("--query", metavar="QUERY", help="Mark a P(…) query, with its answer.")
+@click.option("--query", metavar="QUERY", help="Mark a P(...) query, with its answer.")
 @click.option("--graph", type=click.Choice(["dag", "factor", "moral"]))
 @click.option("--around", metavar="VAR", help="Show only this variable's Markov blanket.")
 @click.option(
@@ -49,14 +50,22 @@ def look_options(action: Action) -> Action:
 @given_option
 @memory_option
 def draw(
-    subject: Subject, output: Path, given: str, path: tuple[str, str] | None, **rest: Any
+    subject: Subject, output: Path | None, given: str, path: tuple[str, str] | None, **rest: Any
 ) -> None:
     """Draw a diagram.
 
     Example: pgm draw rusty_robot -o dry.png --posteriors --given Wet=F
     """
-    format_of(output)
+    in_notebook = listener.get()
+    if output is not None:
+        format_of(output)
+    elif in_notebook is None:
+        raise click.UsageError("Missing option '-o': say where to put it, as in -o model.png.")
     model, given = subject.with_formula(given)
     ends = path and (names_in(model, path[:1]), names_in(model, path[1:]))
     rest["around"] = rest["around"] and ", ".join(names_in(model, (rest["around"],)))
-    api.draw(model, given=given, path=ends, **rest).save(output)
+    drawing = api.draw(model, given=given, path=ends, **rest)
+    if output is not None:
+        drawing.save(output)
+    elif in_notebook is not None:
+        in_notebook(drawing)

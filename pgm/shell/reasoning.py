@@ -27,6 +27,7 @@ from pgm.shell.define import (
     output_option,
     subject_argument,
 )
+from pgm.shell.output import note
 from pgm.shell.pictures import look_options
 from pgm.working.explanation import Explanation
 
@@ -57,7 +58,7 @@ def explain(
     exact: bool,
     **look: Any,
 ) -> Result | None:
-    """Show the working of a P(…) query, or of a count, step by step.
+    """Show the working of a P(...) query, or of a count, step by step.
 
     Example: pgm explain four_clauses --order w,v,u
     """
@@ -68,6 +69,8 @@ def explain(
     else:
         model, given = subject.with_formula(given)
     explanation = api.explain(model, query, given, order=names_in(model, order), exact=exact)
+    if output is None and form == "text":
+        return explanation
     if output is None:
         return Report(_WRITERS[_FORMATS[form]](explanation).rstrip(), explanation.to_json())
     suffix = choose("format", output.suffix.lower(), [*_WRITERS, *(f".{form}" for form in FORMATS)])
@@ -91,4 +94,4 @@ def independencies(model: Model, pairs: bool) -> Iterator[Result]:
         found = True
         yield statement
     if not found:
-        click.echo("The graph implies no independence.", err=True)
+        note("The graph implies no independence.")

@@ -4,9 +4,9 @@ from functools import cache
 
 import click
 
-from pgm.errors import printable
 from pgm.shell import commands, learning, pictures, reasoning  # noqa: F401 (registers them)
 from pgm.shell.define import COMMANDS
+from pgm.shell.output import note
 
 _OWN = dict(COMMANDS)
 
@@ -30,6 +30,4 @@ def _load_plug_ins() -> None:
             entry.load()
         except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {error}"
-            click.echo(
-                printable(f"warning: the plug-in {entry.name} is broken ({cause})."), err=True
-            )
+            note(f"warning: the plug-in {entry.name} is broken ({cause}).")

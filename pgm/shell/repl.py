@@ -1,193 +1,157 @@
 """The REPL: each entry is a query, a command or a model statement."""
 
-import io
 import re
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from pgm.errors import Error, Source, nearest, plural
+from pgm.formats.files import beside, locate_script, read_source
 from pgm.language.queries import read_query
 from pgm.language.statements import read_statements
+from pgm.results.display import digits
 from pgm.shell.define import CURRENT, is_query
 from pgm.shell.lines import Entry, entries, is_row, is_statement, split_command, without_comment
-from pgm.shell.output import OUT_OF_MEMORY, complain
+from pgm.shell.output import OUT_OF_MEMORY, complain, note, say
+from pgm.shell.own_commands import OWN, WHOLE_LINE
 from pgm.shell.registry import all_commands
-from pgm.shell.workspace import Workspace
+from pgm.shell.session import Session
+from pgm.structure.names import unquoted
 
 _QUERY_WITH_OPTIONS = re.compile(r"\s*P\((?:[^()]|\([^()]*\))*\)(\s+--|\s*\|)")
 
-_INTRODUCTION = """\
-Type a query, a model statement or a command.
 
-  P(Rains | Wet=F)      a query
-  P(Rains) = 0.7        a statement, which extends the model or replaces a part of it
-  marginals | Wet=F     a command; what follows the bar is evidence
-"""
-
-
-class Repl:
+class Repl(Session):
     def __init__(self) -> None:
-        self.workspace = Workspace()
-        self.commands = {**all_commands(), **self._own_commands()}
+        super().__init__()
+        self.commands = {**all_commands(), **OWN}
         self.ended = False
-        self._waiting: Error | None = None
+        self.waiting: Error | None = None
+        """What later statements must mend."""
+        self._scripts: list[Path] = []
 
-    def feed(self, lines: Iterable[str]) -> bool:
-        """Carry out every entry, and say whether they all went well."""
+    def feed(self, lines: Iterable[str], script: str | None = None, *, echo: bool = False) -> bool:
+        """Carry out every entry, and say whether they all went well. A script stops at an error."""
         fine = True
         for entry in entries(lines):
-            try:
-                self.execute(entry)
-            except Error as error:
-                complain(error)
-                fine = False
-            except MemoryError:
-                complain(OUT_OF_MEMORY)
-                fine = False
-            except click.ClickException as error:
-                complain(Error(error.format_message()))
-                fine = False
-            except click.exceptions.Exit as ended:
-                fine &= ended.exit_code == 0
-            if self.ended:
+            if echo:
+                say(f"\n{self.workspace.name}> {entry.text.strip()}")
+            fine &= self._attempt(entry, script)
+            if self.ended or (script and not fine):
                 break
-        if self._waiting is not None:
-            complain(self._waiting, "waiting")
-            click.echo(
-                "The model is incomplete until that is mended; undo takes it back.", err=True
-            )
-            fine, self._waiting = False, None
+        if self.waiting is not None:
+            complain(self.waiting, "waiting")
+            note("The model is incomplete until that is mended; undo takes it back.")
+            fine, self.waiting = False, None
         return fine
 
-    def execute(self, entry: Entry) -> None:
+    def run(self, name: str, *, echo: bool = False) -> bool:
+        path = locate_script(name)
+        if path.resolve() in self._scripts:
+            raise Error(f"{name} is already running, and cannot run itself.")
+        lines = read_source(path).text.split("\n")
+        self._scripts.append(path.resolve())
+        token = beside.set(path.parent)
+        try:
+            return self.feed(lines, name, echo=echo)
+        finally:
+            beside.reset(token)
+            self._scripts.pop()
+
+    def _attempt(self, entry: Entry, script: str | None) -> bool:
+        token = digits.set(self.settings["digits"])
+        try:
+            self._execute(entry, script)
+        except click.exceptions.Exit as ended:
+            return ended.exit_code == 0
+        except (Error, MemoryError, click.ClickException) as error:
+            fault = Error(error.format_message()) if isinstance(error, click.ClickException) else error
+            where = f"{script}:{entry.line}: " if script else ""
+            complain(fault if isinstance(fault, Error) else OUT_OF_MEMORY, where=where)
+            return False
+        finally:
+            digits.reset(token)
+        return True
+
+    def _execute(self, entry: Entry, script: str | None) -> None:
         text = entry.text.rstrip()
         first = re.match(r"\s*([\w-]*)", text)[1]  # type: ignore[index]
         try:
             read_query(text)
         except Error:
-            if first in self.commands:
-                self._command(*split_command(text))
-            elif _QUERY_WITH_OPTIONS.match(text):
-                self._command(*split_command(f"ask {text}"))
+            if first in self.commands or _QUERY_WITH_OPTIONS.match(text):
+                self.line(text)
             elif is_statement(text) and (first != "P" or re.search(r"\)\s*=|\)[^)]*:", text)):
-                statements = read_statements(Source(text, None, entry.line))
-                self._waiting = self.workspace.extend(statements)
+                self._refresh()
+                statements = read_statements(Source(text, script, entry.line))
+                self.waiting = self.workspace.extend(statements)
             elif is_row(text):
-                raise Error(
-                    "this row has no table. End the line before with =, as in P(B | A) ="
-                ) from None
+                message = "this row has no table. End the line before with =, as in P(B | A) ="
+                raise Error(message) from None
             elif "(" in text or is_query(text):
                 raise
             else:
-                raise self._no_command(first or text.strip()) from None
+                raise self.no_command(first or text.strip()) from None
         else:
-            self._command(["ask", "--", without_comment(text)], "")
+            self.line(text)
 
-    def _no_command(self, word: str) -> Error:
+    def line(self, text: str, **defaults: object) -> None:
+        """Run a query or a command, with other defaults for some of its options."""
+        name, _, rest = without_comment(text).replace("\t", " ").partition(" ")
+        is_command = name in self.commands and not rest.lstrip().startswith(("⊥", "_|_", ","))
+        if is_command and name in WHOLE_LINE:
+            words, evidence = [name, *filter(None, [rest.strip()])], ""
+        elif _QUERY_WITH_OPTIONS.match(text):
+            words, evidence = split_command(f"ask {text}")
+        elif is_query(text) and not is_command:
+            words, evidence = ["ask", "--", without_comment(text)], ""
+        else:
+            words, evidence = split_command(text)
+        self._command(words[0], words[1:], evidence, defaults)
+
+    def no_command(self, word: str) -> Error:
         guess = nearest(word, self.commands)
-        mend = (
-            f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
-        )
+        mend = f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
         return Error(f"no command named {word}. {mend}")
 
-    def _command(self, words: list[str], evidence: str) -> None:
-        name, *arguments = words
-        command = self.commands.get(name)
-        if command is None:
-            raise self._no_command(name)
-        if "--help" in arguments:
-            click.echo(self._help(name))
-            return
+    def _command(
+        self, name: str, words: list[str], evidence: str, defaults: dict[str, object]
+    ) -> None:
+        if name not in self.commands:
+            raise self.no_command(name)
+        if "--help" in words:
+            name, words, evidence = "help", [name], ""
+        command = self.commands[name]
         takes = [parameter.name for parameter in command.params]
         if evidence and "given" not in takes:
             raise Error(f"{name} takes no evidence.")
         current = "model" in takes or ("subject" in takes and not self.workspace.is_empty)
-        front = [CURRENT] * current + ["--given", evidence] * bool(evidence)
-        with command.make_context(name, [*front, *arguments], obj=self.workspace.model) as context:
+        if current or name in ("observe", "save"):
+            self._refresh()
+        known = [part for part in (self.evidence, evidence) if part and "given" in takes]
+        front = [CURRENT] * current + [word for part in known for word in ("--given", part)]
+        if name not in WHOLE_LINE:
+            words = _without_quotes(words, formula="subject" in takes)
+        settings = {key: value for key, value in self.settings.items() if value is not None}
+        with command.make_context(name, front + words, obj=self, default_map=settings | defaults) as context:
             command.invoke(context)
 
-    def load(self, name: str | Path) -> None:
-        discarded = self.workspace.changes
-        model, self._waiting = self.workspace.load(name), None
-        note = (
-            f" It replaces the model that had {plural(discarded, 'change')}." if discarded else ""
-        )
-        count = plural(len(model.variables), "variable")
-        click.echo(f"Loaded {self.workspace.name}: {count}.{note}", err=True)
-
-    def _own_commands(self) -> dict[str, click.Command]:
-        group = click.Group()
-
-        @group.command()
-        @click.argument("path", metavar="MODEL")
-        def load(path: str) -> None:
-            """Make a file or a bundled model the current one.
-
-            Example: load rusty_robot
-            """
-            self.load(path.strip('"'))
-
-        @group.command()
-        def reload() -> None:
-            """Read the current model's file again."""
-            if self.workspace.path is None:
-                raise Error("no file is loaded.")
-            self.load(self.workspace.path)
-
-        @group.command()
-        def undo() -> None:
-            """Take back the last model statement."""
-            self.workspace.undo()
-            self._waiting = None
-
-        @group.command("help")
-        @click.argument("name", metavar="[COMMAND]", required=False)
-        def help_(name: str | None) -> None:
-            """List the commands, or explain one."""
-            click.echo(self._help(name))
-
-        @group.command("quit")
-        def quit_() -> None:
-            """Leave. So do exit and Ctrl-D."""
-            self.ended = True
-
-        return {**group.commands, "exit": quit_}
-
-    def _help(self, name: str | None) -> str:
-        if name is None:
-            listed = {command.name: command for command in self.commands.values()}
-            lines = (f"  {key:<16}{c.get_short_help_str(80)}" for key, c in listed.items())
-            return "\n".join([_INTRODUCTION, *lines])
-        if name not in self.commands:
-            raise self._no_command(name)
-        text = self.commands[name].get_help(click.Context(self.commands[name], info_name=name))
-        # The model is the current one here, so it leaves the usage and the example.
-        if any(parameter.name in ("model", "subject") for parameter in self.commands[name].params):
-            text = re.sub(rf" \[?MODEL\b\]?(?!\|)|MODEL\||(?<=pgm {name}) \S+", "", text, count=2)
-        return text.replace("Example: pgm ", "Example: ")
-
-
-def converse(model: str | None) -> bool:
-    """Run the REPL to its end. Returns False if piped input held an error."""
-    repl = Repl()
-    if model is not None:
-        repl.workspace.load(model)
-    if sys.stdin is None:  # it was closed, so there is nothing to read
-        return True
-    if not sys.stdin.isatty():
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-        return repl.feed(sys.stdin)
-    from pgm.shell.terminal import typed
-
-    for text in typed(repl.workspace):
+    def _refresh(self) -> None:
         try:
-            repl.feed(text.split("\n"))
-        except KeyboardInterrupt:
-            click.echo("\nStopped.", err=True)
-        if repl.ended:
-            break
-    return True
+            if self.workspace.refresh():
+                kept = f", and kept {plural(self.workspace.changes, 'change')} typed here"
+                note(f"Read {self.workspace.name} again{kept * bool(self.workspace.changes)}.")
+        except Error as error:
+            complain(error)
+            note("The file has changed and cannot be read, so this is the last good model.")
+
+
+def _without_quotes(words: list[str], *, formula: bool) -> list[str]:
+    """Double quotes hold a file's name or a title together. In a formula they mark a name."""
+
+    def is_text(before: str, word: str) -> bool:
+        return "=" in word if before == "--given" else before.startswith("-") and before != "--" or not formula
+
+    pairs = zip(["", *words], words, strict=False)
+    return [unquoted(word) if is_text(before, word) else word for before, word in pairs]

@@ -1,17 +1,54 @@
-"""Read what is typed, with line editing, until each entry is whole."""
+"""The REPL at a terminal: line editing, completion, highlighting and history."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
-import click
 from prompt_toolkit import PromptSession
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.lexers import PygmentsLexer
+from prompt_toolkit.styles import Style
 
-from pgm.errors import printable
+from pgm.errors import plural, printable
+from pgm.language.lexer import BnLexer
+from pgm.shell.completion import Completions
 from pgm.shell.lines import is_open, is_row
-from pgm.shell.workspace import Workspace
+from pgm.shell.output import note
+from pgm.shell.repl import Repl
+
+_BESIDE = 30  # characters of evidence that fit before the prompt, rather than above it
+
+# The terminal's own colours, which suit its background.
+_STYLE = {
+    "evidence": "ansiyellow",
+    "name": "bold",
+    "pygments.keyword": "ansiblue bold",
+    "pygments.operator": "ansimagenta",
+    "pygments.literal.number": "ansicyan",
+    "pygments.literal.string": "ansigreen",
+    "pygments.comment": "ansibrightblack",
+}
 
 
-def typed(workspace: Workspace) -> Iterator[str]:
+def converse(repl: Repl) -> None:
+    note("Type help for the commands, and Ctrl-D to leave.")
+    warned = False
+    for text in typed(repl):
+        try:
+            repl.feed(text.split("\n"))
+        except KeyboardInterrupt:
+            note("\nStopped.")
+        if repl.ended and (warned or not repl.workspace.changes):
+            return
+        if repl.ended:
+            unsaved = plural(repl.workspace.changes, "unsaved change")
+            note(f"The model has {unsaved}. Type save FILE; or to drop that, leave again.")
+        warned, repl.ended = repl.ended, False
+
+
+def typed(repl: Repl) -> Iterator[str]:
+    """Each entry, once it is whole."""
     keys = KeyBindings()
 
     @keys.add("enter")
@@ -24,16 +61,34 @@ def typed(workspace: Workspace) -> Iterator[str]:
         else:
             buffer.validate_and_handle()
 
+    plain = bool(os.environ.get("NO_COLOR"))
     prompt: PromptSession[str] = PromptSession(
         key_bindings=keys,
         multiline=True,
         prompt_continuation=lambda width, *_: "... ".rjust(width),
+        completer=Completions(repl),
+        complete_while_typing=False,
+        history=_history(),
+        lexer=None if plain else PygmentsLexer(BnLexer),
+        style=Style.from_dict({} if plain else _STYLE),
+        include_default_pygments_style=False,
     )
-    click.echo("Type help for the commands, and Ctrl-D to leave.", err=True)
     while True:
+        gap = " " if len(repl.in_view) <= _BESIDE else "\n"
+        evidence = f"[{repl.in_view}]{gap}" if repl.facts else ""
         try:
-            yield prompt.prompt(f"{printable(workspace.name)}> ")
+            yield prompt.prompt([("class:evidence", evidence), ("class:name", f"{printable(repl.workspace.name)}> ")])
         except KeyboardInterrupt:
             continue
         except EOFError:
-            return
+            yield "quit"
+
+
+def _history() -> History:
+    folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "pgm")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "history").touch(0o600)
+    except OSError:
+        return InMemoryHistory()
+    return FileHistory(folder / "history")

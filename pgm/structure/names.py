@@ -33,6 +33,12 @@ def quote(name: str) -> str:
     return printable('"{}"'.format(name.replace("\\", "\\\\").replace('"', '\\"')))
 
 
+def unquoted(text: str) -> str:
+    """The name inside double quotes; any other text as it is."""
+    found = re.fullmatch(r'"((?:[^"\\]|\\.)*)"', text)
+    return re.sub(r'\\(["\\])', r"\1", found[1]) if found else text
+
+
 def quote_state(name: str) -> str:
     return name if _PLAIN_STATE.fullmatch(name) else quote(name)
 

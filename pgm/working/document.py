@@ -1,10 +1,11 @@
-"""What an explanation is made of, and those parts as terminal text and as Markdown."""
+"""What an explanation is made of, and those parts as terminal text, Markdown and HTML."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from pgm.errors import width
+from pgm.results import html
 
 WIDEST = 100
 """A grid wider than this is turned on its side, and a line of algebra is broken."""
@@ -116,6 +117,28 @@ def as_markdown(blocks: Sequence[Block]) -> str:
             case _:
                 parts.append(f"\n{_literal(block)}")
     return "\n".join(parts).lstrip("\n") + "\n"
+
+
+def as_html(blocks: Sequence[Block]) -> str:
+    parts = []
+    for block in blocks:
+        match block:
+            case Heading(text):
+                parts.append(f"<h4>{html.text(text)}</h4>")
+            case Line():
+                formula = "".join(gap + _marked_up(piece) for gap, piece in block.spaced())
+                remark = f" &nbsp; <i>({html.text(block.note)})</i>" if block.note else ""
+                parts.append(f'<div style="margin:0.3em 1em">{formula}{remark}</div>')
+            case Grid():
+                parts.append(html.table(block.laid_out, heads=1 if block.is_wide else block.keys))
+            case _:
+                parts.append(html.paragraph(block))
+    return "\n".join(parts)
+
+
+def _marked_up(piece: Piece) -> str:
+    text = f"Σ<sub>{html.text(piece.text)}</sub>" if piece.kind == "sum" else html.text(piece.text)
+    return f"<s>{text}</s>" if piece.is_one else text
 
 
 def _literal(text: str) -> str:

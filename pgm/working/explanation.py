@@ -17,7 +17,7 @@ from pgm.results.values import Probability
 from pgm.structure.names import quote, quote_state
 from pgm.working.algebra import EQUALS, MOST_TERMS, Derivation
 from pgm.working.arithmetic import MOST_ENTRIES, Arithmetic, Shown, figure
-from pgm.working.document import Block, Grid, Heading, Line, Piece, as_markdown, as_text
+from pgm.working.document import Block, Grid, Heading, Line, Piece, as_html, as_markdown, as_text
 from pgm.working.latex import as_latex
 from pgm.working.product import Product
 from pgm.working.steps import Elimination, Step
@@ -200,6 +200,9 @@ class Explanation(Result):
 
     def __str__(self) -> str:
         return as_text(self._blocks)
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks)
 
 
 def working_of(explanation: Explanation) -> Working:

@@ -2,10 +2,11 @@
 
 import os
 import threading
+from collections import deque
+from contextlib import suppress
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -17,11 +18,13 @@ from pgm_solvers.ir import Table
 from pgm_solvers.jit import tier
 from pgm_solvers.kernels import arrays, compiled, loading
 from pgm_solvers.limits import OverBudget, check_time, limits, require_memory
+from pgm_solvers.progress import track
 from pgm_solvers.schedule import TRACEABLE, Tape
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_LONG = 3e8  # products, which take a fraction of a second
 _PIECES = 8
 _MOST_KEPT = 2**29  # bytes
 
@@ -126,6 +129,15 @@ def _run_compiled(job: Runnable, modulus: int) -> compiled.Store | None:
     buffer = _buffer(tape.length + 3 * panel * threads, reuse=tape.purpose != TRACEABLE)
     shifts, magnitudes = np.zeros(count, np.int64), np.zeros((count, 2))
     job.load(store := compiled.Store(buffer, shifts, magnitudes, float(modulus), panel))
+    turns = _turns(tape, store, threads)
+    for step in _percentages(tape, turns) if tape.total > _LONG else turns:
+        if step < 0:
+            return None
+    return store
+
+
+def _turns(tape: Tape, store: compiled.Store, threads: int) -> Iterator[int]:
+    """Run the tape, and give the next step at each return from compiled code."""
     step = 0
     while 0 <= step < len(tape.steps):
         check_time()
@@ -133,7 +145,20 @@ def _run_compiled(job: Runnable, modulus: int) -> compiled.Store | None:
         if is_shared:
             _share(tape, store, step, threads)
             step += 1
-    return store if step >= 0 else None
+        yield step
+
+
+def _percentages(tape: Tape, turns: Iterator[int]) -> Iterator[int]:
+    """The step reached, once for each hundredth of the work; and at the end, the last."""
+    done = np.append(0, tape.work.cumsum()) * (100 / tape.total)
+
+    def ticks() -> Iterator[int]:
+        shown = 0
+        for step in turns:
+            yield from [step] * (int(done[step]) - shown if step >= 0 else 1)
+            shown = int(done[step])
+
+    return track(ticks(), 100, "Eliminating")
 
 
 def forecast(tape: Tape) -> int:
@@ -161,29 +186,42 @@ def _buffer(length: int, *, reuse: bool) -> Floats:
 
 
 def _share(tape: Tape, store: compiled.Store, step: int, threads: int) -> None:
-    """Cut a step along its output's first axes. The cut does not depend on the threads."""
-    pieces = 1
-    a, b, c, _ = tape.steps[step].tolist()
+    """Each thread takes the next piece until none is left. Ctrl-C is seen between them."""
+    count = _pieces(tape, step)
+    waiting = deque(range(count))
+
+    def work(thread: int) -> None:
+        with suppress(IndexError):
+            while True:
+                compiled.run_piece.compiled(tape, store, step, waiting.popleft(), count, thread)
+                check_time()
+
+    others = [_helpers(os.getpid()).submit(work, n) for n in range(1, min(threads, count))]
+    try:
+        work(0)
+        for other in others:
+            other.result()
+    except BaseException:
+        waiting.clear()
+        vars(_kept).clear()  # the other threads may still be writing to it
+        raise
+
+
+def _pieces(tape: Tape, step: int) -> int:
+    """A step is cut along its output's first axes, in the same way whatever the threads.
+
+    A cut along an axis that the larger input lacks reads that input twice, so it must be needed.
+    """
+    (a, b, c, _), work, count = tape.steps[step].tolist(), tape.work[step], 1
     larger = tape.scopes.at(a if tape.cells[a] > tape.cells[b] else b)
     for axis in tape.scopes.at(c):
         size = int(tape.sizes[axis])
-        if tape.cells[c] < compiled.PANEL or (axis not in larger and pieces > 1):
+        is_cheap = tape.cells[c] >= compiled.PANEL and (axis in larger or count == 1)
+        is_wanted = count < min(work / compiled.SHARED + 1, _PIECES) and count * size <= 16 * _PIECES
+        if not (work / count > _LONG or (is_cheap and is_wanted)):
             break
-        is_enough = pieces >= min(tape.work[step] / compiled.SHARED + 1, _PIECES) and pieces != 3
-        if is_enough or pieces * size > 16 * _PIECES:
-            break
-        pieces *= size
-    share = partial(compiled.run_share.compiled, tape, store, step)
-    cuts = [pieces * thread // threads for thread in range(threads + 1)]
-    own, *rest = (np.array([*ends, pieces]) for ends in pairwise(cuts))
-    others = [_helpers(os.getpid()).submit(share, some, n) for n, some in enumerate(rest, 1)]
-    try:
-        share(own, 0)
-        for other in others:
-            other.result()
-    except KeyboardInterrupt:
-        vars(_kept).clear()  # the other threads are still writing to it
-        raise
+        count *= size
+    return count
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from pgm_solvers.arithmetic import Weights
 from pgm_solvers.limits import check_time
+from pgm_solvers.progress import track
 from pgm_solvers.schedule import Tape
 
 
@@ -23,7 +24,7 @@ def run_steps(tape: Tape, buffer: Weights, tables: Iterable[Weights]) -> None:
 
     for index, table in enumerate(tables):
         buffer[place(index)] = table.reshape((-1,))
-    for a, b, c, maximise in tape.steps.tolist():
+    for a, b, c, maximise in track(tape.steps.tolist(), len(tape.steps), "Eliminating"):
         check_time()
         kept = tape.scopes.at(c)
         axes = sorted({*tape.scopes.at(a), *tape.scopes.at(b), *kept})

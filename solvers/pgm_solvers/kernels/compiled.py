@@ -64,12 +64,9 @@ def run_stretch(tape: Tape, store: Store, step: int) -> tuple[int, bool]:
 
 
 @Kernel
-def run_share(tape: Tape, store: Store, step: int, pieces: Ints, thread: int) -> None:
-    """Run the pieces from `pieces[0]` to before `pieces[1]`, of the `pieces[2]` that a step has."""
+def run_piece(tape: Tape, store: Store, step: int, piece: int, pieces: int, thread: int) -> None:
     axes, places = np.empty((_MOST_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
-    scratch = tape.length + 3 * store.panel * thread
-    for piece in range(pieces[0], pieces[1]):
-        _run_piece(tape, store, step, piece, pieces[2], scratch, axes, places)
+    _run_piece(tape, store, step, piece, pieces, tape.length + 3 * store.panel * thread, axes, places)
 
 
 @inner

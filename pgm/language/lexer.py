@@ -1,0 +1,33 @@
+"""Highlighting for .bn files and .pgm scripts. Pygments finds it by the names bn and pgm."""
+
+from typing import Any, ClassVar
+
+from pygments.lexer import RegexLexer, words
+from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text
+
+from pgm.structure.names import KEYWORDS
+
+_CONNECTIVES = ("not", "and", "or", "xor")
+_FUNCTIONS = ("P", "do", "likelihood", "factor", "noisy_or", "exactly", "at_least", "at_most")
+
+
+class BnLexer(RegexLexer):
+    name = "pgm"
+    aliases: ClassVar[Any] = ["bn", "pgm"]
+    filenames: ClassVar[Any] = ["*.bn", "*.pgm"]
+    tokens: ClassVar[Any] = {
+        "root": [
+            (r"#.*", Comment.Single),
+            (r'"(?:[^"\\\n]|\\.)*"?|“[^”\n]*”?', String),
+            (words(_CONNECTIVES, suffix=r"\b"), Operator.Word),
+            (words(sorted(KEYWORDS), suffix=r"\b"), Keyword),
+            (words(_FUNCTIONS, suffix=r"(?=\s*\()"), Keyword),
+            (r"^[a-z]+(?=[ \t]+[\w\"(-]|[ \t]*$)", Keyword.Pseudo),  # a command
+            (r"(?<!\S)--?[a-z][\w-]*", Name.Attribute),
+            (r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\w)", Number),
+            (r"_\|_|\.\.|[-+*/=<>!~&|?¬∧∨⊕→←↔⊥≠≤≥∈±]", Operator),
+            (r"(?:(?!_\|_)\w)+", Name),
+            (r"[()\[\]{},:]", Punctuation),
+            (r"\s|.", Text),
+        ]
+    }

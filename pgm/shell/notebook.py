@@ -1,0 +1,43 @@
+"""`%%pgm`, which runs REPL lines in a notebook's cell."""
+
+from typing import Any
+
+from pgm.model import Model
+from pgm.shell.output import listening, plain_warnings
+from pgm.shell.repl import Repl
+
+
+class CellFailed(Exception):
+    """Stops "run all". The cause has been printed, so it shows no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
+def register(shell: Any) -> None:
+    """All of a notebook's cells share one model, its evidence and the settings."""
+    from IPython.display import display
+
+    repl = Repl()
+
+    def pgm(line: str, cell: str | None = None) -> Model | None:
+        """Run REPL lines. `%%pgm MODEL` starts from a file, a bundled model or a Python variable.
+
+        `%pgm LINE` runs one line, and `%pgm` alone gives the current model.
+        """
+        line = line.strip()
+        if cell is None and not line:
+            return repl.workspace.model()
+        lines = [line] if cell is None else cell.split("\n")
+        with plain_warnings(), listening(display):
+            fine = True
+            if cell is not None and isinstance(shell.user_ns.get(line), Model):
+                repl.workspace.adopt(shell.user_ns[line], afresh=True)
+                repl.facts = []
+            elif cell is not None and line:
+                fine = repl.feed([f"load {line}"])
+            if not (fine and repl.feed(lines, "cell")):
+                raise CellFailed
+        return None
+
+    shell.register_magic_function(pgm, "line_cell")

@@ -1,0 +1,78 @@
+"""Once a command has been silent for a second, show at the terminal that it is working."""
+
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pgm_solvers.progress import watcher
+
+_PATIENCE = 1.0  # seconds
+
+
+class _Display:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.bar: Any = None
+        self.spoke = False
+        self.counts: list[list[Any]] = []  # a label, the items done and their total; outer first
+
+    def watch(self, items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
+        self.counts.append(count := [label, 0, total])
+        try:
+            for item in items:
+                count[1] += 1
+                yield item
+        finally:
+            self.counts = [other for other in self.counts if other is not count]
+
+    def animate(self, ended: threading.Event) -> None:
+        while not ended.wait(_PATIENCE if self.bar is None else 0.1):
+            with self.lock:
+                if not (self.spoke or ended.is_set()):
+                    self._draw()
+                self.spoke = False
+
+    def _draw(self) -> None:
+        from rich import console, progress
+
+        if self.bar is None:
+            parts = ("{task.description}", progress.BarColumn(), progress.TaskProgressColumn())
+            self.bar = progress.Progress(
+                *parts, progress.TimeElapsedColumn(), console=console.Console(stderr=True),
+                transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False,
+            )  # fmt: skip
+            self.bar.add_task("", total=None)
+            self.bar.start()
+        label, done, total = next((c for c in self.counts if c[2] > 1), ("Working", 0, None))
+        task = self.bar.tasks[0]
+        task.description, task.completed, task.total = label, done, total
+        self.bar.refresh()
+
+    def clear(self) -> None:
+        with self.lock:
+            if self.bar is not None:
+                self.bar.stop()
+            self.bar, self.spoke = None, True
+
+
+_display = _Display()
+clear_progress = _display.clear
+"""Call this before printing anything."""
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    ended, token = threading.Event(), watcher.set(_display.watch)
+    _display.spoke, _display.counts = False, []
+    threading.Thread(target=_display.animate, args=[ended], daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        _display.clear()
+        watcher.reset(token)
