@@ -39,7 +39,7 @@ def best_time(job: Callable[[Any], Any], setup: Callable[[], Any] = tuple) -> tu
     return min(times), result
 
 
-def limited(job: Callable[[], Any], seconds: float, memory: int = 12 * 2**30) -> Any:
+def limited(job: Callable[[], Any], seconds: float, memory: int = 8 * 2**30) -> Any:
     """Run a job in a child process. None if it fails, or passes either limit."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)

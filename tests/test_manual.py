@@ -46,7 +46,9 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
 
 
 def test_the_table_of_expectations_holds():
-    lines = re.findall(r"^\| `(expect [^Q].*?)` \|", (ROOT / "docs" / "repl.md").read_text(), re.MULTILINE)
+    lines = re.findall(
+        r"^\| `(expect [^Q].*?)` \|", (ROOT / "docs" / "repl.md").read_text(), re.MULTILINE
+    )
     result = cli("repl", "rusty_robot", input="\n".join(lines).replace("\\|", "|"))
     assert result.stdout.count("ok: ") == len(lines) > 5
 
@@ -56,6 +58,8 @@ def test_the_notebook_runs_and_displays_richly(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.read(ROOT / "docs" / "tour.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    shown = [out.data for cell in notebook.cells for out in cell.get("outputs", ()) if "data" in out]
+    shown = [
+        out.data for cell in notebook.cells for out in cell.get("outputs", ()) if "data" in out
+    ]
     assert len(shown) == 7
     assert all("text/html" in data or "image/png" in data for data in shown)

@@ -61,7 +61,11 @@ def test_a_mistake_changes_nothing(line, message):
 def test_settings():
     lines = ["set exact", "P(Wet=T)", "set exact off", "set digits=1", "P(Wet=T)", "set seed 3"]
     printed = piped(*lines, "sample").stdout
-    assert printed == "P(Wet=T) = 53/250\nP(Wet=T) = 0.212\n" + cli("sample", "rusty_robot", "--seed", 3).stdout
+    assert (
+        printed
+        == "P(Wet=T) = 53/250\nP(Wet=T) = 0.212\n"
+        + cli("sample", "rusty_robot", "--seed", 3).stdout
+    )
 
 
 def test_loading_over_unsaved_work_says_so_and_can_be_undone():

@@ -126,4 +126,9 @@ def test_a_closed_pipe_is_quiet(tmp_path, words):
     with subprocess.Popen([*PGM, *words], cwd=tmp_path, **pipes) as child:
         child.stdout.readline()
         child.stdout.close()
-        assert child.stderr.read().replace(b"Compiling the engine for this machine. Later runs reuse the result.\n", b"") == b""
+        assert (
+            child.stderr.read().replace(
+                b"Compiling the engine for this machine. Later runs reuse the result.\n", b""
+            )
+            == b""
+        )

@@ -1,6 +1,9 @@
 """From what was asked for to a drawing."""
 
+from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
+from html import escape
 
 from pgm.drawing.builds import Build
 from pgm.drawing.layout import DIRECTIONS
@@ -9,18 +12,13 @@ from pgm.drawing.output import Drawing
 from pgm.drawing.page import Look, compose
 from pgm.drawing.paths import path_scene
 from pgm.drawing.scene import Scene
+from pgm.drawing.themes import theme_named
 from pgm.errors import Error, choose
 from pgm.inference.engine import Engine
 from pgm.inference.independence import Claim
-from pgm.inference.summary import size_in_words
+from pgm.inference.summary import size_in_words, summary
 from pgm.structure.network import Network
 from pgm.working.explanation import Working
-
-from base64 import b64encode
-from contextlib import suppress
-from html import escape
-from pgm.drawing.themes import theme_named
-from pgm.inference.summary import summary
 
 _MOST_PORTRAYED = 60
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from typing import TypeAlias
 
 from lark import Token, Tree

@@ -72,10 +72,11 @@ def repl(ctx: click.Context, model: str | None) -> None:
     if sys.stdin is not None and sys.stdin.isatty():
         from pgm.shell.terminal import converse
 
-        return converse(session)
+        converse(session)
+        return
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-    return ctx.exit(0 if session.feed(sys.stdin or ()) else 1)
+    ctx.exit(0 if session.feed(sys.stdin or ()) else 1)
 
 
 @program.command()

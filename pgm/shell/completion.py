@@ -19,7 +19,18 @@ _NAME = r'(?:"[^"]*"|\w+)(?:\[[-0-9,]*\])?'
 _BEGUN = re.compile(r'(?:"[^"]*|\w*(?:\[[-0-9,]*)?)$')
 _COMPARED = re.compile(rf"({_NAME})\s*(?:[!=]?=|≠|\s(?:in|∈)\s*\{{(?:[^}}]*,)?)\s*$")
 _OPENERS = ["P(", "var", "arcs", "define", "constraint", "factor(", "for"]
-_TAKE_FILES = {"path", "paths", "file", "data", "script", "output", "plot", "truth", "unlabelled", "against"}
+_TAKE_FILES = {
+    "path",
+    "paths",
+    "file",
+    "data",
+    "script",
+    "output",
+    "plot",
+    "truth",
+    "unlabelled",
+    "against",
+}
 _MOST = 500
 
 
@@ -39,9 +50,13 @@ class Completions(Completer):
         elif parameter and isinstance(parameter.type, click.Choice):
             yield from _matching(word, map(str, parameter.type.choices))
         elif parameter and parameter.name in _TAKE_FILES and parameter.nargs != 2:
-            yield from PathCompleter(expanduser=True).get_completions(Document(word.strip("\"'")), event)
+            yield from PathCompleter(expanduser=True).get_completions(
+                Document(word.strip("\"'")), event
+            )
             is_model = parameter.name in ("path", "paths", "truth", "against")
-            yield from _matching(word, scripts() if parameter.name == "script" else bundled() if is_model else ())
+            yield from _matching(
+                word, scripts() if parameter.name == "script" else bundled() if is_model else ()
+            )
         else:
             yield from self._in_the_language(line)
 
@@ -58,7 +73,9 @@ class Completions(Completer):
         if compared and (variable := names.numbers.get(unquoted(compared[1]))) is not None:
             return _matching(begun, map(quote_state, names.domains[variable].names))
         if rest.startswith("forget"):
-            return _matching(begun, (quote(name) for fact in self.repl.facts for name in sorted(fact.names)))
+            return _matching(
+                begun, (quote(name) for fact in self.repl.facts for name in sorted(fact.names))
+            )
         opening = [] if rest else [*self.repl.commands, *_OPENERS]
         return _matching(begun, [*opening, *map(quote, names.names)])
 
@@ -72,7 +89,12 @@ class Completions(Completer):
 def _parameter(command: click.Command, words: list[str]) -> click.Parameter | None:
     """The option whose value comes next; or else the command's own argument."""
     for option in command.params:
-        if isinstance(option, click.Option) and not option.is_flag and words[-1:] and words[-1] in option.opts:
+        if (
+            isinstance(option, click.Option)
+            and not option.is_flag
+            and words[-1:]
+            and words[-1] in option.opts
+        ):
             return option
     arguments = [p for p in command.params if isinstance(p, click.Argument) and p.name != "model"]
     return arguments[0] if arguments else None
@@ -82,6 +104,8 @@ def _matching(begun: str, words: Iterable[str]) -> Iterator[Completion]:
     """Those that begin as typed; or if none do, those that would in another letter case."""
     listed = list(dict.fromkeys(words))
     found = [word for word in listed if word.startswith(begun)] or [
-        word for word in listed if word.lstrip('"').casefold().startswith(begun.lstrip('"').casefold())
+        word
+        for word in listed
+        if word.lstrip('"').casefold().startswith(begun.lstrip('"').casefold())
     ]
     return (Completion(word, -len(begun)) for word in found[:_MOST])

@@ -34,13 +34,17 @@ def check(claim: str, run: Callable[..., None]) -> None:
     found = _answers(results[0].to_json(), named[1] if named else None, wanted)
     if len(found) != len(values) or not all(map(_matches, found, values)):
         shown = ", ".join(map(_shown, found[:20])) + ", …" * (len(found) > 20)
-        raise Error(f"expected {asked} == {wanted}, but it is {f'[{shown}]' if len(found) > 1 else shown}.")
+        raise Error(
+            f"expected {asked} == {wanted}, but it is {f'[{shown}]' if len(found) > 1 else shown}."
+        )
     say(printable(f"ok: {asked} == {wanted}"))
 
 
 def _fields(data: Any) -> Iterator[tuple[str, Any]]:
     """Outer ones first."""
-    parts = list(data.values()) if isinstance(data, dict) else data if isinstance(data, list) else []
+    parts = (
+        list(data.values()) if isinstance(data, dict) else data if isinstance(data, list) else []
+    )
     yield from data.items() if isinstance(data, dict) else ()
     for part in parts:
         yield from _fields(part)
@@ -78,7 +82,9 @@ def _matches(found: Any, value: str) -> bool:
     answer, wanted = _exact(str(found)), _exact(parts[1])
     if _is_exact(value):
         return abs(answer - wanted) <= abs(wanted) * _ROUNDING * isinstance(found, float)
-    last_digit = Fraction(10) ** int(Decimal(parts[1]).as_tuple().exponent) if "/" not in parts[1] else 0
+    last_digit = (
+        Fraction(10) ** int(Decimal(parts[1]).as_tuple().exponent) if "/" not in parts[1] else 0
+    )
     margin = _exact(parts[2]) if parts[2] else Fraction(last_digit, 2)
     return abs(answer - wanted) <= margin + min(abs(wanted) * _ROUNDING, margin)
 

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from pgm_solvers.progress import watcher
@@ -11,18 +12,25 @@ from pgm_solvers.progress import watcher
 _PATIENCE = 1.0  # seconds
 
 
+@dataclass
+class _Count:
+    label: str = "Working"
+    total: int | None = None
+    done: int = 0
+
+
 class _Display:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.bar: Any = None
         self.spoke = False
-        self.counts: list[list[Any]] = []  # a label, the items done and their total; outer first
+        self.counts: list[_Count] = []  # outer loops first
 
     def watch(self, items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
-        self.counts.append(count := [label, 0, total])
+        self.counts.append(count := _Count(label, total))
         try:
             for item in items:
-                count[1] += 1
+                count.done += 1
                 yield item
         finally:
             self.counts = [other for other in self.counts if other is not count]
@@ -45,9 +53,9 @@ class _Display:
             )  # fmt: skip
             self.bar.add_task("", total=None)
             self.bar.start()
-        label, done, total = next((c for c in self.counts if c[2] > 1), ("Working", 0, None))
+        count = next((count for count in self.counts if count.total != 1), _Count())
         task = self.bar.tasks[0]
-        task.description, task.completed, task.total = label, done, total
+        task.description, task.completed, task.total = count.label, count.done, count.total
         self.bar.refresh()
 
     def clear(self) -> None:

@@ -66,7 +66,9 @@ class Repl(Session):
         except click.exceptions.Exit as ended:
             return ended.exit_code == 0
         except (Error, MemoryError, click.ClickException) as error:
-            fault = Error(error.format_message()) if isinstance(error, click.ClickException) else error
+            fault = (
+                Error(error.format_message()) if isinstance(error, click.ClickException) else error
+            )
             where = f"{script}:{entry.line}: " if script else ""
             complain(fault if isinstance(fault, Error) else OUT_OF_MEMORY, where=where)
             return False
@@ -112,7 +114,9 @@ class Repl(Session):
 
     def no_command(self, word: str) -> Error:
         guess = nearest(word, self.commands)
-        mend = f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
+        mend = (
+            f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
+        )
         return Error(f"no command named {word}. {mend}")
 
     def _command(
@@ -134,7 +138,9 @@ class Repl(Session):
         if name not in WHOLE_LINE:
             words = _without_quotes(words, formula="subject" in takes)
         settings = {key: value for key, value in self.settings.items() if value is not None}
-        with command.make_context(name, front + words, obj=self, default_map=settings | defaults) as context:
+        with command.make_context(
+            name, front + words, obj=self, default_map=settings | defaults
+        ) as context:
             command.invoke(context)
 
     def _refresh(self) -> None:
@@ -151,7 +157,11 @@ def _without_quotes(words: list[str], *, formula: bool) -> list[str]:
     """Double quotes hold a file's name or a title together. In a formula they mark a name."""
 
     def is_text(before: str, word: str) -> bool:
-        return "=" in word if before == "--given" else before.startswith("-") and before != "--" or not formula
+        return (
+            "=" in word
+            if before == "--given"
+            else (before.startswith("-") and before != "--") or not formula
+        )
 
     pairs = zip(["", *words], words, strict=False)
     return [unquoted(word) if is_text(before, word) else word for before, word in pairs]

@@ -97,6 +97,7 @@ def _fact(network: Network, condition: Condition) -> Fact:
     variable, text = condition.variable, shown
     states = condition.states if isinstance(condition, Observation) else (condition.state,)
     if len(states) == 1 and states[0] is not None:
-        text = f"{names.shown(variable)} in {{{quote_state(names.domains[variable].names[states[0]])}}}"
+        state = quote_state(names.domains[variable].names[states[0]])
+        text = f"{names.shown(variable)} in {{{state}}}"
         text = f"do({text})" if isinstance(condition, Setting) else text
     return Fact(shown, text, frozenset([names.names[variable]]), True)

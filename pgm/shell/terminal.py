@@ -77,7 +77,12 @@ def typed(repl: Repl) -> Iterator[str]:
         gap = " " if len(repl.in_view) <= _BESIDE else "\n"
         evidence = f"[{repl.in_view}]{gap}" if repl.facts else ""
         try:
-            yield prompt.prompt([("class:evidence", evidence), ("class:name", f"{printable(repl.workspace.name)}> ")])
+            yield prompt.prompt(
+                [
+                    ("class:evidence", evidence),
+                    ("class:name", f"{printable(repl.workspace.name)}> "),
+                ]
+            )
         except KeyboardInterrupt:
             continue
         except EOFError:

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-
 from pgm.errors import Error, Mismatch, Source, warn
 from pgm.formats.files import bundled, extension, locate, read_file, write_whole, writer_for
 from pgm.language.statements import read_statements
@@ -113,7 +112,11 @@ class Workspace:
         """Write the model; a .bn file becomes its own. Returns that path, and any backup's."""
         if path is None and (self.path is None or self.path in bundled().values()):
             raise Error("this model has no file of yours yet. Name one: save my_model.bn.")
-        path, model, backup = Path(path or self.path or "").expanduser().absolute(), self.model(), None
+        path, model, backup = (
+            Path(path or self.path or "").expanduser().absolute(),
+            self.model(),
+            None,
+        )
         text = list(writer_for(path)(engine_of(model).network))
         if path == self.path and path not in self._written and path.is_file():
             # What the file's author wrote beside the model, such as comments and loops, is kept.

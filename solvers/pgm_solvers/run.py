@@ -3,8 +3,8 @@
 import os
 import threading
 from collections import deque
-from contextlib import suppress
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from math import prod
@@ -217,7 +217,9 @@ def _pieces(tape: Tape, step: int) -> int:
     for axis in tape.scopes.at(c):
         size = int(tape.sizes[axis])
         is_cheap = tape.cells[c] >= compiled.PANEL and (axis in larger or count == 1)
-        is_wanted = count < min(work / compiled.SHARED + 1, _PIECES) and count * size <= 16 * _PIECES
+        is_wanted = (
+            count < min(work / compiled.SHARED + 1, _PIECES) and count * size <= 16 * _PIECES
+        )
         if not (work / count > _LONG or (is_cheap and is_wanted)):
             break
         count *= size

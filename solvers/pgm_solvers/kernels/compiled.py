@@ -66,7 +66,9 @@ def run_stretch(tape: Tape, store: Store, step: int) -> tuple[int, bool]:
 @Kernel
 def run_piece(tape: Tape, store: Store, step: int, piece: int, pieces: int, thread: int) -> None:
     axes, places = np.empty((_MOST_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
-    _run_piece(tape, store, step, piece, pieces, tape.length + 3 * store.panel * thread, axes, places)
+    _run_piece(
+        tape, store, step, piece, pieces, tape.length + 3 * store.panel * thread, axes, places
+    )
 
 
 @inner
