@@ -1,5 +1,7 @@
 """What the benchmarks share: the corpus, timing, and a time limit for peers."""
 
+import copy
+import functools
 import json
 import multiprocessing
 import os
@@ -29,14 +31,19 @@ def networks(
 
 
 def best_time(job: Callable[[Any], Any], setup: Callable[[], Any] = tuple) -> tuple[float, Any]:
-    """The least of up to seven runs, or of fewer once they have taken a second, and the result."""
+    """The least of up to 25 runs, or of fewer once they have taken a second, and the result."""
     times: list[float] = []
-    while len(times) < 7 and sum(times) < 1:
+    while len(times) < 25 and sum(times) < 1:
         argument = setup()
         start = time.perf_counter()
         result = job(argument)
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def unplanned(model: pgm.Model) -> Callable[[], pgm.Model]:
+    """Makes copies that have the same tables and a new engine, as a peer's new engine has."""
+    return functools.partial(copy.copy, model)
 
 
 def limited(job: Callable[[], Any], seconds: float, memory: int = 8 * 2**30) -> Any:
@@ -88,5 +95,6 @@ def print_head(*cells: str) -> None:
 
 
 def print_mean(ratios: Sequence[float]) -> None:
-    mean = statistics.geometric_mean(ratios)
-    print(f"\nGeometric mean of {len(ratios)} ratios: {mean:.1f}. The least: {min(ratios):.2f}.")
+    mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
+    print(f"\nGeometric mean of {len(ratios)} ratios: {mean:.1f}.", end=" ")
+    print(f"The median: {median:.1f}. The least: {min(ratios):.2f}.")

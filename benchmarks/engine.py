@@ -6,12 +6,20 @@ python benchmarks/engine.py fresh|again|compiled|one [NETWORK...]
 import functools
 import itertools
 import logging
-import pickle
 import sys
 import time
 
 import numpy as np
-from common import best_time, limited, networks, print_head, print_mean, print_row, to_pyagrum
+from common import (
+    best_time,
+    limited,
+    networks,
+    print_head,
+    print_mean,
+    print_row,
+    to_pyagrum,
+    unplanned,
+)
 
 import pgm
 
@@ -61,11 +69,6 @@ def least(mine, jobs, seconds=PEER_SECONDS):
                 np.testing.assert_allclose(found, expected, atol=1e-9, rtol=0)
             times.append(timed[0])
     return min(times, default=None)
-
-
-def unplanned(model):
-    """Makes copies, which remember no plans."""
-    return functools.partial(pickle.loads, pickle.dumps(model))
 
 
 def fresh(model, case, names):

@@ -2,10 +2,9 @@
 
 import collections
 import functools
-import pickle
 
 import networkx as nx
-from common import best_time, networks, print_head, print_mean, print_row
+from common import best_time, networks, print_head, print_mean, print_row, unplanned
 
 import pgm
 from pgm.structure.names import quote
@@ -30,7 +29,7 @@ def main():
             seconds, found = best_time(functools.partial(separated, test, cases))
             assert found == [case["separated"] for case in cases]
             times.append(seconds / len(cases))
-        fresh = functools.partial(pickle.loads, pickle.dumps(model))
+        fresh = unplanned(model)
         verdicts = [best_time(lambda m, c=case: m.ask(query(c)), fresh) for case in cases]
         kinds = collections.Counter(verdict.kind for _, verdict in verdicts)
         ratios.append(times[1] / times[0])

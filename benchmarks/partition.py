@@ -3,12 +3,11 @@
 import functools
 import json
 import math
-import pickle
 
 import cotengra
 import numpy as np
 import opt_einsum
-from common import CORPUS, best_time, limited, print_head, print_mean, print_row
+from common import CORPUS, best_time, limited, print_head, print_mean, print_row, unplanned
 
 import pgm
 from pgm.model import engine_of
@@ -50,7 +49,8 @@ SEARCHES = {
         with_cotengra,
         lambda: cotengra.RandomGreedyOptimizer(max_repeats=16, seed=1, parallel=False),
     ),
-    "cotengra auto": functools.partial(with_cotengra, "auto"),
+    # Its preset "auto" would remember the path from one run to the next.
+    "cotengra auto": functools.partial(with_cotengra, lambda: cotengra.AutoOptimizer(cache=False)),
     "opt_einsum greedy": functools.partial(with_opt_einsum, "greedy"),
 }
 
@@ -60,7 +60,7 @@ def main():
     ratios = []
     for name, answers in json.loads((CORPUS / "uai" / "answers.json").read_text()).items():
         model, evidence = pgm.load(CORPUS / "uai" / name), answers["evidence"]
-        copy = functools.partial(pickle.loads, pickle.dumps(model))
+        copy = unplanned(model)
         copy().log_partition(evidence)
         mine, found = best_time(functools.partial(pgm.Model.log_partition, given=evidence), copy)
         assert abs(found / math.log(10) - answers["log10_z"]) < 1e-9

@@ -1,11 +1,18 @@
 """100,000 forward samples as a DataFrame, beside pyAgrum and pgmpy."""
 
-import functools
 import gzip
-import pickle
 
 import pyagrum
-from common import CORPUS, best_time, networks, print_head, print_mean, print_row, to_pyagrum
+from common import (
+    CORPUS,
+    best_time,
+    networks,
+    print_head,
+    print_mean,
+    print_row,
+    to_pyagrum,
+    unplanned,
+)
 from pgmpy.readwrite import BIFReader
 from pgmpy.sampling import BayesianModelSampling
 
@@ -32,9 +39,7 @@ def main():
         text = gzip.decompress((CORPUS / "networks" / answers["network"]).read_bytes()).decode()
         peers = to_pyagrum(model), BIFReader(string=text).get_model()
         runs = [
-            best_time(
-                lambda m: m.sample(DRAWS), functools.partial(pickle.loads, pickle.dumps(model))
-            ),
+            best_time(lambda m: m.sample(DRAWS), unplanned(model)),
             best_time(with_pyagrum, lambda peer=peers[0]: peer),
             best_time(with_pgmpy, lambda peer=peers[1]: peer),
         ]

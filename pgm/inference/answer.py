@@ -75,11 +75,12 @@ def table(engine: Engine, question: Question, *, exact: bool) -> Table:
     with engine.answering(question.given):
         joint, total = joint_and_total(engine, question, exact=exact)
     undefined = ~nonzero(total)
-    total[undefined] = Fraction(1) if exact else Wide.of(np.ones(1))
+    count, rows = len(question.conditions), None
+    if count and undefined.any():
+        total[undefined] = Fraction(1) if exact else Wide.of(np.ones(1))
+        rows = undefined.reshape(total.shape[1 : 1 + count])
     values = plain(joint / total)[0]
     values = values if exact else np.minimum(values, 1.0)
-    count = len(question.conditions)
-    rows = undefined.reshape(values.shape[:count]) if undefined.any() else None
     return Table(question.title, engine.network.variables, question.scope, values, count, rows)
 
 

@@ -254,10 +254,8 @@ class _Marginal(Table):
     def values(self) -> Array:
         return self._all._values[self._all._names.spans[self._variable]]
 
-    def __getattr__(self, part: str) -> Any:
-        if part not in Table.__slots__:
-            raise AttributeError(part)
-        names, variable = self._all._names, self._variable
-        title = Title((Name(names.names[variable]),), self._all._given)
-        Table.__init__(self, title, names, (variable,), self.values)
-        return getattr(self, part)
+    _values = values
+    _names = property(lambda self: self._all._names)
+    _scope = property(lambda self: (self._variable,))
+    _title = property(lambda self: Title([Name(self.variables[0])], self._all._given))
+    _conditions, _undefined = 0, None

@@ -47,7 +47,7 @@ class Wide:
             exponent = exponent + np.reshape(shifts, values.shape)
             values = np.reshape(floats, values.shape)
         mantissa, extra = np.frexp(values)
-        total = extra.astype(np.int64) + exponent
+        total = np.add(extra, exponent, dtype=np.int64)
         return Wide(np.asarray(mantissa), np.where(mantissa == 0, _EXPONENT_OF_ZERO, total))
 
     @staticmethod
@@ -100,7 +100,7 @@ class Wide:
 
     def floats(self) -> Floats:
         """The nearest floats."""
-        powers = np.clip(self.exponent, -2000, 2000).astype(np.int32)
+        powers = np.minimum(np.maximum(self.exponent, -2000), 2000).astype(np.int32)
         return np.asarray(np.ldexp(self.mantissa, powers))
 
     def log(self) -> Floats:

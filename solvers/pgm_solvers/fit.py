@@ -44,7 +44,7 @@ class Fitter:
         self.first_cell = starts([math.prod(shape) for shape in self.shapes])
         rows = [math.prod(shape[:-1]) for shape in self.shapes]
         self._row_lengths = np.repeat([shape[-1] for shape in self.shapes], rows)
-        self._row_starts = starts(self._row_lengths)[:-1]
+        self._row_starts = self._row_lengths.cumsum() - self._row_lengths
 
         gaps = codes == GAP
         self._informed = _informed(planner, gaps)

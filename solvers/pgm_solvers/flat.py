@@ -1,9 +1,9 @@
 """Tables laid end to end in a few arrays, which is the form that kernels read."""
 
 import math
-from collections.abc import Sequence
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,18 +23,16 @@ class Lists(NamedTuple):
     @staticmethod
     def of(lists: Sequence[Sequence[int]]) -> "Lists":
         items = np.fromiter(chain.from_iterable(lists), np.int64)
-        return Lists(starts([len(one) for one in lists]), items)
+        return Lists(starts(map(len, lists)), items)
 
     def at(self, index: int) -> list[int]:
         items: list[int] = self.items[self.start[index] : self.start[index + 1]].tolist()
         return items
 
 
-def starts(lengths: Sequence[int] | Ints) -> Ints:
+def starts(lengths: Iterable[int]) -> Ints:
     """Where each run begins when they are laid end to end, and where the last one ends."""
-    result = np.zeros(len(lengths) + 1, np.int64)
-    result[1:] = lengths
-    return result.cumsum()
+    return np.fromiter(accumulate(lengths, initial=0), np.int64)
 
 
 class Flat(NamedTuple):
@@ -54,9 +52,9 @@ class Flat(NamedTuple):
 
 
 def flatten(sizes: Sequence[int], tables: Sequence[Table]) -> Flat:
-    arrays = [_NO_CELLS if t.cells is None else t.cells.floats for t in tables]
+    arrays: list[Any] = [_NO_CELLS if t.cells is None else t.cells.floats for t in tables]
     first_cell = starts([array.size for array in arrays])
-    values = np.concatenate([*arrays, _NO_CELLS], axis=None)
+    values = np.frombuffer(bytearray().join(arrays))  # for small arrays, far quicker than NumPy
     children = np.array([-1 if t.child is None else t.child for t in tables], np.int64)
     tier.expect(2e-5 * len(tables) + 4e-7 * len(values))
     scopes = Lists.of([table.scope for table in tables])

@@ -52,7 +52,7 @@ class Cells:
                 totals[abs(totals - 1) <= 2**-52 * values.shape[-1]] = 1
             values /= totals
         if self.layout is not None:
-            values = values[self.layout]
+            values = np.asarray(values[self.layout], order="C")
         values.flags.writeable = False
         return values
 

@@ -71,7 +71,9 @@ class Kernel(Generic[P, R]):
         _announce_compiling()
         while _unregistered:
             function, options = _unregistered.pop()
-            numba.extending.register_jitable(error_model="numpy", **options)(function)
+            # Inlining spares copying tuples of arrays, which is most of what a tiny step costs.
+            options = {"error_model": "numpy", "forceinline": True, **options}
+            numba.extending.register_jitable(**options)(function)
         compiler = numba.njit(cache=True, nogil=True, error_model="numpy")
         return cast(Callable[P, R], compiler(self.plain))
 

@@ -18,7 +18,9 @@ HOPELESS = 2.0**64
 """A search gives up at a table with more cells than this."""
 
 CELLS_PER_STEP = 100
-"""The search takes one step for this many cells that its best order would cost."""
+"""Cells of work that take about as long as one step of the search."""
+
+_SHARE = 1 / 3  # of a job's time, as measured, that it pays to spend on the search
 
 MOST_STEPS = 30_000_000
 
@@ -44,15 +46,15 @@ def find_order(
 ) -> Attempt:
     """The best of several greedy orders, with the steps that they all took.
 
-    The effort is in proportion to the cost of some `runs` of the best so far, or of `worth` if that
-    is less. It is counted in steps, so the same input always gives the same order.
+    The effort is a share of the cost of some `runs` of the best so far, and at most `worth` cells
+    for each. It is counted in steps, so the same input always gives the same order.
     """
     tier.expect(2e-5 * len(scopes.items))
     bits = np.rint(np.log2(sizes) * _UNITS_PER_BIT).astype(np.int64)
     best = _greedy(sizes, bits, scopes, stages, 0, HOPELESS)
     steps, tried = best.steps, 1
     while True:
-        wanted = min(runs * min(best.cost, worth) / CELLS_PER_STEP, MOST_STEPS)
+        wanted = min(runs * min(_SHARE * best.cost, worth) / CELLS_PER_STEP, MOST_STEPS)
         hopeless = not best.finished and tried >= 3
         if hopeless or (tried >= tries and steps + best.steps > wanted):
             break

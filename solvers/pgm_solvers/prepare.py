@@ -20,7 +20,7 @@ from pgm_solvers.schedule import FORWARD, MARGINALS, TRACEABLE, Tape, schedule
 from pgm_solvers.simplify import reduced_scopes, relevant_tables, rule_out_states
 
 _LARGEST_PRODUCT = 2.0**50  # cells; beyond this a tape's offsets could overflow
-_PATIENCE = 30  # runs, over which the search for a plan that is to be reused is spread
+_PATIENCE = 50  # runs, over which the search for a plan that is to be reused is spread
 _PLANNING_CELLS = 200_000  # what the fixed costs of planning come to, in cells of work
 
 
@@ -137,7 +137,8 @@ class Planner:
         stages = self.stages(task)
         stages[keep] = KEEP
         scopes = reduced_scopes(self.flat, used, sizes)
-        search = find_order(sizes, scopes, stages, worth=worth, runs=effort)
+        passes = 2 if task.purpose == MARGINALS else 1
+        search = find_order(sizes, scopes, stages, worth=worth, runs=effort * passes)
         plan = plan_elimination(sizes, scopes, search.order, keep)
         made = (
             checked_schedule(plan, stages, task.purpose),

@@ -17,6 +17,7 @@ FORWARD, TRACEABLE, MARGINALS, JOINTS = range(4)
 variable; the joint marginal of each given table's variables."""
 
 _WINDOW = 8  # a bucket's next product is the smallest among this many of its tables
+_TINY = 4  # cells in a product, for a smaller one not to be worth looking for
 _LARGE = 1024  # tables with at least this many cells hand their space on after their last use
 
 
@@ -155,6 +156,8 @@ def _move_best_pair_to_front(draft: _Draft, tables: Ints, union: Ints) -> None:
             cells = _union(draft, tables[i], tables[j], union)[1]
             if cells < least:
                 least, first, second = cells, i, j
+        if least <= _TINY:
+            break
     tables[0], tables[first] = tables[first], tables[0]
     tables[1], tables[second] = tables[second], tables[1]
 

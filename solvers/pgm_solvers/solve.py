@@ -1,5 +1,6 @@
 """The exact questions. Each is one way to run a plan."""
 
+import math
 import operator
 from fractions import Fraction
 from functools import partial
@@ -33,8 +34,8 @@ def weigh(
         return zeros((1, *shape), exact=exact)
     require_table(shape, 64)  # the table is copied as it is spread over all states and normalised
     result = in_slices(job, partial(last_table, exact=exact), operator.add, exact=exact)
-    if not keep:
-        return result
+    if result.shape == (math.prod(shape),):  # no state was ruled out
+        return result.reshape((1, *shape))
     states = [np.zeros(1, np.int64), *(job.states(variable) for variable in keep)]
     table = zeros((1, *shape), exact=exact)
     table[np.ix_(*states)] = result.reshape(tuple(map(len, states)))
