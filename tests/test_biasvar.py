@@ -249,6 +249,14 @@ def test_crossval_compares(tmp_path):
     assert "selection bias" in cli(*words).stdout
 
 
+def test_compared_models_may_order_their_states_differently():
+    frame = pgm.load("rusty_robot").sample(200, seed=1)
+    models = {s: pgm.parse(f"var Wet in {{{s}}} arcs Rains -> Wet") for s in ("T, F", "F, T")}
+    first, second = biasvar.compare(models, frame, "Wet", priors=[1]).scores["brier"]
+    assert first == pytest.approx(second)
+    assert first < 0.2
+
+
 def test_another_package_can_plug_in_and_a_broken_one_costs_a_warning(tmp_path):
     manual = (FIGURES.parent.parent / "learning.md").read_text()
     example = manual.partition("```python\n# pgm_roots.py\n")[2].partition("```")[0]

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from fractions import Fraction
 
 from lark import Token
 
@@ -11,6 +10,7 @@ from pgm.errors import Error, Place, Source, TooLarge, nearest, plural, warn
 from pgm.language.parse import load_grammar, run_parser
 from pgm.structure.numbers import Written, read_number
 from pgm.structure.statements import MOST_VARIABLES, Clauses, Statement, Word
+from pgm_solvers.arithmetic import to_fraction
 
 Weights = dict[int, tuple[Written, Written]]
 
@@ -170,7 +170,7 @@ class _Reader:
                 raise Error(f"'{text[:30]}' is not a weight such as 0.3, 3e-1 or 3/10.", place)
             weight = read_number(text, place)
             earlier, _ = given.setdefault(literal, (weight, place))
-            if earlier != weight and _exact(earlier) != _exact(weight):
+            if earlier != weight and to_fraction(earlier) != to_fraction(weight):
                 raise Error(f"{literal} already has a different weight.", place)
         return given
 
@@ -179,7 +179,7 @@ class _Reader:
         for literal, (weight, place) in self._given("W_LINES", "w VARIABLE WEIGHT").items():
             if weight != -1 and not 0 <= weight <= 1:
                 raise Error("a `w` weight is from 0 to 1, or -1 for no weight.", place)
-            pair = (1.0, 1.0) if weight == -1 else (weight, 1 - _exact(weight))
+            pair = (1.0, 1.0) if weight == -1 else (weight, 1 - to_fraction(weight))
             weights[self.variable(str(literal), place)] = pair
         return weights
 
@@ -193,19 +193,15 @@ class _Reader:
             if -literal in given:
                 other = given[-literal][0]
             elif 0 < weight <= 1:
-                other = 1 - _exact(weight)
+                other = 1 - to_fraction(weight)
                 doubts.setdefault("a weight w has no opposite, which is taken to be 1 - w.", place)
             else:
                 raise Error(f"with this weight for {literal}, {-literal} needs one too.", place)
             weights[abs(literal)] = pair = (weight, other) if literal > 0 else (other, weight)
             if 0 in pair:
                 doubts.setdefault("a weight of 0 rules its literal out.", place)
-            if pair != (1, 1) and (max(pair) > 1 or _exact(weight) + _exact(other) > 1):
+            if pair != (1, 1) and (max(pair) > 1 or to_fraction(weight) + to_fraction(other) > 1):
                 doubts.setdefault("weights exceed 1, alone or as a pair; they are kept.", place)
         for message, place in doubts.items():
             warn(message, place)
         return weights
-
-
-def _exact(number: Written) -> Fraction:
-    return Fraction(repr(number)) if isinstance(number, float) else number

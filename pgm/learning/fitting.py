@@ -15,7 +15,7 @@ from pgm.inference.engine import Engine
 from pgm.learning.encode import Rows, encode
 from pgm.learning.predicting import weigh_rows
 from pgm.structure.network import Network
-from pgm.structure.statements import MOST_CELLS
+from pgm.structure.statements import MOST_CELLS, MOST_PARENTS
 from pgm_solvers.arithmetic import Array, Floats, nonzero, to_fraction
 from pgm_solvers.batch import GAP
 from pgm_solvers.expand import tabulate
@@ -51,7 +51,8 @@ def blank(network: Network) -> Network:
     """The network with a uniform table of its own for each P(…)."""
     sizes = network.graph.sizes
     shapes = {v: [sizes[u] for u in network.own[v].scope] for v in learnable(network)}
-    if sum(map(math.prod, shapes.values())) > MOST_CELLS or max(map(len, shapes.values())) > 60:
+    most_axes = max(map(len, shapes.values()))
+    if sum(map(math.prod, shapes.values())) > MOST_CELLS or most_axes > MOST_PARENTS:
         largest = max(shapes, key=lambda variable: math.prod(shapes[variable]))
         raise TooLarge(
             f"{network.heading(largest)} is too large to learn: a model's tables may have "

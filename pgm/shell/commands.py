@@ -239,6 +239,17 @@ def check(paths: tuple[str, ...]) -> Iterator[Result]:
         raise click.exceptions.Exit(1)
 
 
+@command("convert", json=False)
+@model_argument
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def convert(model: Model, file: Path) -> None:
+    """Write the model in the format that the file's name asks for.
+
+    Example: pgm convert rusty_robot robot.bif
+    """
+    api.save(model, file)
+
+
 @command("examples")
 @click.argument("name", required=False)
 def examples(name: str | None) -> Result:

@@ -1,4 +1,4 @@
-"""The commands that read rows of data, and the one that writes a model."""
+"""The commands that read rows of data."""
 
 import math
 from pathlib import Path
@@ -119,14 +119,3 @@ def score(model: Model, data: str, counts: str | None) -> Result:
     Example: pgm score rusty_robot robots.csv
     """
     return Report(*_likelihood(model.log_likelihood(data, counts=counts)))
-
-
-@command("convert", json=False)
-@model_argument
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def convert(model: Model, file: Path) -> None:
-    """Write the model in the format that the file's name asks for.
-
-    Example: pgm convert rusty_robot robot.bif
-    """
-    api.save(model, file)

@@ -15,6 +15,7 @@ from pgm.structure.names import BOOLEAN, Domain, Variables, quote, quote_state
 from pgm.structure.network import Network
 from pgm.structure.statements import (
     MOST_CELLS,
+    MOST_PARENTS,
     MOST_VARIABLES,
     Arc,
     Causes,
@@ -39,7 +40,6 @@ from pgm_solvers.terms import constraint
 from pgm_solvers.topological import parents_first
 
 MOST_PROBLEMS = 100
-MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes
 
 S = TypeVar("S")
 

@@ -12,6 +12,7 @@ from pgm_solvers.arithmetic import Array
 MOST_VARIABLES = 2_000_000
 MOST_STATES = 1_000_000
 MOST_CELLS = 2**26
+MOST_PARENTS = 60  # of a table with numbers; NumPy allows 64 axes
 
 
 class Word(NamedTuple):

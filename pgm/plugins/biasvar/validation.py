@@ -85,11 +85,11 @@ def compare(
         learner_for(named[name], data, target, prior, counts=counts, hidden=own[name])
         for name, prior in keys
     ]
-    if len({learner.states for learner in learners}) > 1:
+    if len({frozenset(learner.states or ()) for learner in learners}) > 1:
         raise pgm.Error(f"the models give {target} different states. Declare them alike.")
     first, sequence = learners[0], seeded(seed)
     fold = _folds(first, folds, sequence)
-    held_out = np.array([_validated(learner, fold, sequence) for learner in learners])
+    held_out = np.array([_like(first, one, _validated(one, fold, sequence)) for one in learners])
     winners = np.zeros(fold.max() + 1, np.int64)
     if len(learners) > 1:
         choose = partial(_winner, learners, fold, sequence)
@@ -100,6 +100,13 @@ def compare(
         pd.MultiIndex.from_tuples(keys, names=["model", "prior"]),
     ).sort_values("brier", kind="stable")
     return Comparison(scores, nested, nested.brier - float(scores["brier"].iloc[0]))
+
+
+def _like(first: Learner, learner: Learner, predicted: Array) -> Array:
+    """The learner's predictions, with its states in the order of the first's."""
+    if first.states is None or learner.states is None:
+        return predicted
+    return predicted[:, [learner.states.index(state) for state in first.states]]
 
 
 def _folds(learner: Learner, folds: int | None, sequence: np.random.SeedSequence) -> Array:
