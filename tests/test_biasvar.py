@@ -75,7 +75,7 @@ def test_intervals_cover_the_truth(robot, rows):
 
 def test_counts_stand_for_repeated_rows():
     short = pd.DataFrame({"A": ["T", "F"], "n": [30, 10]})
-    long = short.loc[short.index.repeat(short["n"])]
+    long = short.loc[short.index.repeat(short["n"]), ["A"]]
     found = biasvar.query(COIN, short, "P(A)", replicates=5000, counts="n")
     assert found.variance["T"] == pytest.approx(3 / 16 / 40, rel=0.1)
     assert biasvar.cross_validate(COIN, short, "A", counts="n") == biasvar.cross_validate(

@@ -8,7 +8,7 @@ from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Error, Keyword
-from running import cli
+from running import cli, cli_json
 
 import pgm
 from pgm.formats.files import bundled, scripts
@@ -34,6 +34,37 @@ def test_observing_replaces_and_forgetting_drops():
     ]  # fmt: skip
 
 
+def test_a_clash_with_what_was_observed_says_so():
+    assert "You observed Wet=F" in piped("observe not Wet", "P(Rains | Wet=T)", status=1).stderr
+
+
+def test_a_shown_table_ignores_the_evidence_and_can_be_typed_again():
+    table = piped("observe Wet", "show Wet").stdout
+    assert "ok" in piped(table, "expect P(Wet=T) == 53/250").stdout
+    assert piped("show").stdout.splitlines()[0].split() == ["Metal", "T", "and", "F"]
+    assert piped("show w", model="four_clauses").stdout == "constraint z or w\n"
+
+
+@pytest.mark.parametrize("method", ["exact", "likelihood"])
+def test_marginals_of_some_variables(method):
+    words = ["marginals", "rusty_robot", "--given", "Wet", "--method", method, "--seed", 1]
+    [every], [some] = cli_json(*words), cli_json(*words, "Rusty", "Rains")
+    assert list(some["marginals"].items()) == [
+        (v, every["marginals"][v]) for v in ("Rusty", "Rains")
+    ]
+
+
+def test_an_arc_into_a_table_offers_the_statement_that_mends_it():
+    mend = re.search(r"P\(.*\) = \?", piped("arcs Age -> Rusty", status=1).stderr)[0]
+    assert "ok" in piped("arcs Age -> Rusty", mend, "expect arcs of info == 5").stdout
+
+
+def test_a_column_of_counts_is_not_ignored_silently(folder):
+    (folder / "table.csv").write_text("A,Freq\nT,3\nF,1\n")
+    assert "add --counts Freq" in piped("new", "P(A) = ?", "learn table.csv").stderr
+    assert not piped("new", "P(A) = ?", "learn table.csv --counts Freq").stderr
+
+
 def test_a_state_may_share_its_name_with_a_variable():
     lines = ["P(F) = 0.5", "observe not Wet, do(not Metal)", "expect P(Rains=T) == 259/394"]
     assert "ok" in piped(*lines).stdout
@@ -49,7 +80,10 @@ def test_a_state_may_share_its_name_with_a_variable():
         ("set digits 99", "from 1 to 15"),
         ("set colour on", "Choose exact"),
         ("save", "no file of yours"),
-        ("draw", "-o model.png"),
+        ("draw", "-o model.png. See help draw."),
+        ("Wet", "Type P(Wet) for its distribution"),
+        ("variables", "Did you mean show?"),
+        ("marginals Wte", "Did you mean Wet?"),
     ],
 )
 def test_a_mistake_changes_nothing(line, message):

@@ -18,7 +18,7 @@ from pgm.structure.network import Network
 from pgm.structure.numbers import Written
 from pgm.structure.tables import TOLERANCE
 from pgm_solvers.arithmetic import to_fraction
-from pgm_solvers.ir import Clause, Factor, Gate, NoisyOr, Table
+from pgm_solvers.ir import Clause, Gate, NoisyOr, Table
 
 _LINE = 100
 
@@ -29,10 +29,20 @@ def write(network: Network) -> Iterator[str]:
     spaced = False
     if declarations := "".join(_declarations(network)):
         yield declarations + "\n"
-    for index, factor in enumerate(network.graph.factors):
-        text = _statement(network, index, factor)
+    for index in range(len(network.graph.factors)):
+        text = statement(network, index)
         yield "\n" * bool(index and (spaced or "\n" in text)) + text + "\n"
         spaced = "\n" in text
+
+
+def statements_about(network: Network, variable: int) -> list[str]:
+    """Its own table, and the factors and constraints that mention it."""
+    require_plain(network, "the language")
+    return [
+        statement(network, index)
+        for index, factor in enumerate(network.graph.factors)
+        if factor.child == variable or (factor.child is None and variable in factor.scope)
+    ]
 
 
 def number(value: Written) -> str:
@@ -79,8 +89,9 @@ def _states(domain: Domain) -> str:
     return ", ".join(map(quote_state, domain.names))
 
 
-def _statement(network: Network, index: int, factor: Factor) -> str:
-    shown = network.variables.shown
+def statement(network: Network, index: int) -> str:
+    """One of the graph's factors."""
+    factor, shown = network.graph.factors[index], network.variables.shown
     match factor:
         case Gate(child=child):
             opening = "constraint" if child is None else f"define {shown(child)} ="

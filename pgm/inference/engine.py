@@ -79,7 +79,9 @@ class Engine:
             raise self._impossible(given) from None
         except MissingTable as missing:
             heading = self.network.heading(missing.variable)
-            raise Error(f"this needs {heading}, which has no numbers yet.") from None
+            raise Error(
+                f"this needs {heading}, which has no numbers yet. Give them, or learn them."
+            ) from None
         except OverBudget as plan:
             raise too_large(plan) from None
         except OutOfTime:

@@ -77,6 +77,18 @@ def summary(engine: Engine) -> Report:
     return Report("\n".join([kind[0].upper() + kind[1:], *columns(rows)]), data)
 
 
+def _states(network: Network, variable: int) -> str:
+    states = network.variables.domains[variable].names
+    return "open" if variable in network.open else listing([*map(quote_state, states)], most=30)
+
+
+def inventory(network: Network) -> Report:
+    names = network.variables
+    rows = [[names.shown(variable), _states(network, variable)] for variable in range(len(names))]
+    states = {name: list(d.names) for name, d in zip(names.names, names.domains, strict=True)}
+    return Report("\n".join(columns(rows, indent="")), {"states": states})
+
+
 def neighbourhood(network: Network, variable: int) -> Report:
     count = len(network.variables)
     states = network.variables.domains[variable].names
@@ -87,8 +99,7 @@ def neighbourhood(network: Network, variable: int) -> Report:
         "Markov blanket": graphs.blanket(network, variable),
     }
     data = {key: graphs.named(network, variables) for key, variables in related.items()}
-    shown = "open" if variable in network.open else listing([*map(quote_state, states)], most=30)
-    rows = [["states", shown]]
+    rows = [["states", _states(network, variable)]]
     rows += [[key, listing([*map(quote, names)], most=30) or "none"] for key, names in data.items()]
     return Report(
         "\n".join([network.shown(variable), *columns(rows)]),

@@ -20,6 +20,7 @@ from pgm_solvers.batch import GAP
 MISSING = ("", "?", "NA")
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_COUNTS = {"n", "count", "counts", "freq", "frequency"}
 _MOST_INTEGERS, _MOST_DECIMALS = 30, 10  # different values in a column that is not continuous
 
 
@@ -60,6 +61,13 @@ def encode(
         codes[variable] = _states(sheet, column, domains[variable]).astype(kind)[column.codes]
     weights = np.ones(len(sheet.frame)) if counts is None else _weights(sheet, counts)
     return Rows(network, codes, weights, sheet)
+
+
+def report_unused_counts(rows: Rows) -> None:
+    """In a table of frequencies, a row that is counted once gives a wrong number without a sign."""
+    known = {name.casefold() for name in rows.network.variables.names}
+    for heading in (h for h in rows.sheet.headings if h.casefold() in _COUNTS - known):
+        warn(f"each row counts once. If {heading} says how often, add --counts {heading}.")
 
 
 def _columns_of(sheet: Sheet) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from pgm.errors import Error, TooLarge, listing, plural, warn
 from pgm.inference.engine import Engine
-from pgm.learning.encode import Rows, encode
+from pgm.learning.encode import Rows, encode, report_unused_counts
 from pgm.learning.predicting import weigh_rows
 from pgm.structure.network import Network
 from pgm.structure.statements import MOST_CELLS, MOST_PARENTS
@@ -66,6 +66,8 @@ def read_for_learning(
 ) -> Rows:
     variables = learnable(network)
     rows = encode(network, data, counts=counts, ignored=set(hidden), required=set(variables))
+    if counts is None:
+        report_unused_counts(rows)
     if len(variables) < len(network.variables):
         possible = nonzero(weigh_rows(Engine(blank(rows.network)), rows.codes))
         if len(clashes := np.flatnonzero(~possible & (rows.weights > 0))):

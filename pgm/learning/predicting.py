@@ -9,7 +9,7 @@ import pandas as pd
 from pgm.errors import Error, warn
 from pgm.inference.conditions import Condition, observed
 from pgm.inference.engine import Engine
-from pgm.learning.encode import Rows, encode
+from pgm.learning.encode import Rows, encode, report_unused_counts
 from pgm.structure.network import Network
 from pgm_solvers.arithmetic import Array, Floats, Weights, Wide, nonzero
 from pgm_solvers.batch import GAP, Batch, Variants
@@ -92,6 +92,8 @@ def predict(engine: Engine, data: object, target: int) -> pd.DataFrame:
 
 def log_likelihood(engine: Engine, data: object, counts: str | None) -> float:
     rows = _read(engine, data, counts, [])
+    if counts is None:
+        report_unused_counts(rows)
     logs = log_probabilities(engine, rows.codes)
     _report_impossible(rows, np.isinf(logs) & (rows.weights > 0), "the likelihood is 0")
     return total_log(logs, rows.weights)

@@ -2,10 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pgm.errors import plural
+from pgm.results import tables
 from pgm.results.display import MOST_ROWS, Result, bar, columns, show_number
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Probability
@@ -81,10 +82,14 @@ class Estimate(Result):
             lines = [value.title, *columns([*head, *_rows(value, error)])]
             lines += [f"  … and {plural(left, 'more row')}"] * (left > 0)
         else:
-            tables = ((quote(name), _rows(value[name], error[name])) for name in value)
-            rows = [[name * (i == 0), *row] for name, t in tables for i, row in enumerate(t)]
+            parts = ((quote(name), _rows(value[name], error[name])) for name in value)
+            rows = [[name * (i == 0), *row] for name, t in parts for i, row in enumerate(t)]
             lines = [value.title, *columns(rows)]
         return "\n".join([*lines, *self._report.lines()])
+
+
+def only(marginals: Estimate, variables: Sequence[int]) -> Estimate:
+    return Estimate(*(tables.only(part, variables) for part in marginals._parts), marginals._report)
 
 
 def _rows(value: Table, error: Table) -> Iterator[list[str]]:

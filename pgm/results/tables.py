@@ -241,6 +241,16 @@ class Marginals(Result, Mapping[str, Table]):
         ]
 
 
+def only(marginals: Marginals, variables: Sequence[int]) -> Marginals:
+    """Those of some variables; or if none is listed, of all."""
+    if not variables:
+        return marginals
+    names = marginals._names
+    some = Variables([names.names[v] for v in variables], [names.domains[v] for v in variables])
+    values = np.concatenate([marginals._values[names.spans[v]] for v in variables])
+    return Marginals(some, values, marginals._given)
+
+
 class _Marginal(Table):
     """One of the marginals. There may be thousands, so its parts are found only when read."""
 

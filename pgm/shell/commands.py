@@ -13,8 +13,9 @@ from pgm.errors import Error, TimedOut, nearest, plural, printable
 from pgm.formats.files import bundled, read_source, scripts
 from pgm.inference import counting
 from pgm.inference.conditions import read_given
-from pgm.inference.summary import neighbourhood, separator, summary
-from pgm.model import SAMPLES, Model, engine_of, respond
+from pgm.inference.summary import inventory, neighbourhood, separator, summary
+from pgm.model import SAMPLES, Model, engine_of, numbers_of, respond
+from pgm.results import estimates, tables
 from pgm.results.display import Report, Result, columns
 from pgm.shell.define import (
     Action,
@@ -93,20 +94,24 @@ def ask(subject: Subject, given: str, exact: bool, sampler: Any) -> Iterator[Res
 
 @command("marginals")
 @model_argument
+@click.argument("names", metavar="[VAR]...", nargs=-1)
 @given_option
 @exact_option
 @memory_option
 @timeout_option
 @parallel_options
 @_estimating
-def marginals(model: Model, given: str, exact: bool, sampler: Any) -> Result:
-    """Show every variable's posterior.
+def marginals(
+    model: Model, names: tuple[str, ...], given: str, exact: bool, sampler: Any
+) -> Result:
+    """Show the posterior of every variable, or of those named.
 
     Example: pgm marginals rusty_robot --given Wet=F
     """
-    return (
-        model.estimate(None, given, **sampler) if sampler else model.marginals(given, exact=exact)
-    )
+    chosen = numbers_of(model, dict.fromkeys(names_in(model, names)))
+    if sampler:
+        return estimates.only(model.estimate(None, given, **sampler), chosen)
+    return tables.only(model.marginals(given, exact=exact), chosen)
 
 
 @command("sample", json=False)
@@ -203,7 +208,7 @@ def sat(subject: Subject, given: str) -> Result:
 @model_argument
 @click.argument("names", metavar="[VAR]...", nargs=-1)
 def info(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
-    """Show a model's size and what it costs to solve, or the neighbourhood of some variables.
+    """Show a model's size and cost, or the neighbours of some variables.
 
     Example: pgm info rusty_robot Wet
     """
@@ -215,6 +220,28 @@ def info(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
         yield neighbourhood(network, variable)
     for a, b in combinations(dict.fromkeys(variables), 2):
         yield separator(network, a, b)
+
+
+@command("show")
+@model_argument
+@click.argument("names", metavar="[VAR]...", nargs=-1)
+def show(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
+    """List the variables and their states, or print the tables of some.
+
+    A table is printed as it is typed, whatever is observed.
+
+    Example: pgm show rusty_robot Wet
+    """
+    from pgm.formats.bn import statements_about
+
+    network = engine_of(model).network
+    if not names:
+        yield inventory(network)
+    for name in names_in(model, names):
+        variable = network.variables.find(name)
+        found = statements_about(network, variable)
+        text = "\n".join(found) or f"# Nothing weighs {network.shown(variable)}."
+        yield Report(text, {"variable": name, "statements": found})
 
 
 @command("check")

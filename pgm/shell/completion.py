@@ -7,30 +7,18 @@ import click
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from pgm.errors import Error
 from pgm.formats.files import bundled, scripts
-from pgm.model import engine_of
 from pgm.shell.help import TOPICS
 from pgm.shell.repl import Repl
 from pgm.shell.session import SETTINGS
-from pgm.structure.names import Variables, quote, quote_state, unquoted
+from pgm.structure.names import quote, quote_state, unquoted
 
 _NAME = r'(?:"[^"]*"|\w+)(?:\[[-0-9,]*\])?'
 _BEGUN = re.compile(r'(?:"[^"]*|\w*(?:\[[-0-9,]*)?)$')
 _COMPARED = re.compile(rf"({_NAME})\s*(?:[!=]?=|≠|\s(?:in|∈)\s*\{{(?:[^}}]*,)?)\s*$")
 _OPENERS = ["P(", "var", "arcs", "define", "constraint", "factor(", "for"]
-_TAKE_FILES = {
-    "path",
-    "paths",
-    "file",
-    "data",
-    "script",
-    "output",
-    "plot",
-    "truth",
-    "unlabelled",
-    "against",
-}
+_TAKE_MODELS = {"path", "paths", "truth", "against"}
+_TAKE_FILES = _TAKE_MODELS | {"file", "data", "script", "output", "plot", "unlabelled"}
 _MOST = 500
 
 
@@ -53,7 +41,7 @@ class Completions(Completer):
             yield from PathCompleter(expanduser=True).get_completions(
                 Document(word.strip("\"'")), event
             )
-            is_model = parameter.name in ("path", "paths", "truth", "against")
+            is_model = parameter.name in _TAKE_MODELS
             yield from _matching(
                 word, scripts() if parameter.name == "script" else bundled() if is_model else ()
             )
@@ -68,7 +56,7 @@ class Completions(Completer):
     def _in_the_language(self, line: str) -> Iterator[Completion]:
         last = line.rfind('"') + 1 if line.count('"') % 2 == 0 else line.rfind('"')
         begun = _BEGUN.search(line, last)[0]  # type: ignore[index]
-        rest, names = line[: len(line) - len(begun)], self._variables()
+        rest, names = line[: len(line) - len(begun)], self.repl.workspace.variables
         compared = _COMPARED.search(rest[-200:])
         if compared and (variable := names.numbers.get(unquoted(compared[1]))) is not None:
             return _matching(begun, map(quote_state, names.domains[variable].names))
@@ -78,12 +66,6 @@ class Completions(Completer):
             )
         opening = [] if rest else [*self.repl.commands, *_OPENERS]
         return _matching(begun, [*opening, *map(quote, names.names)])
-
-    def _variables(self) -> Variables:
-        try:
-            return engine_of(self.repl.workspace.model()).network.variables
-        except Error:
-            return Variables([], [])
 
 
 def _parameter(command: click.Command, words: list[str]) -> click.Parameter | None:

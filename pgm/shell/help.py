@@ -67,6 +67,8 @@ def explained(name: str, commands: Mapping[str, click.Command]) -> str:
     text = commands[name].get_help(click.Context(commands[name], info_name=name))
     # The model is the current one here, so it leaves the usage and the example.
     if any(parameter.name in ("model", "subject") for parameter in commands[name].params):
-        text = re.sub(r" \[?MODEL\b\]?(?!\|)|MODEL\|", "", text, count=1)
+        text = re.sub(
+            r" \[?MODEL\b\]?", "", text.replace("MODEL|FORMULA", "MODEL [FORMULA]"), count=1
+        )
         text = re.sub(rf"(?<=pgm {name}) \S+", "", text)
     return text.replace("Example: pgm ", "Example: ")

@@ -91,7 +91,7 @@ def undo(repl: Repl) -> None:
 
     Example: undo
     """
-    repl.workspace.undo()
+    note(f"Took back: {repl.workspace.undo()}")
     repl.waiting = None
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pgm.errors import Error, Source, nearest, plural
+from pgm.errors import Error, ImpossibleEvidence, Source, listing, nearest, plural
 from pgm.formats.files import beside, locate_script, read_source
 from pgm.language.queries import read_query
 from pgm.language.statements import read_statements
@@ -20,6 +20,12 @@ from pgm.shell.session import Session
 from pgm.structure.names import unquoted
 
 _QUERY_WITH_OPTIONS = re.compile(r"\s*P\((?:[^()]|\([^()]*\))*\)(\s+--|\s*\|)")
+
+# What other tools call our commands.
+_ELSEWHERE = dict.fromkeys(["variables", "vars", "nodes", "ls", "list", "print"], "show") | {
+    "evidence": "observe", "given": "observe", "clear": "forget", "reset": "new", "open": "load",
+    "query": "ask", "fit": "learn", "plot": "draw", "?": "help",
+}  # fmt: skip
 
 
 class Repl(Session):
@@ -66,18 +72,26 @@ class Repl(Session):
         except click.exceptions.Exit as ended:
             return ended.exit_code == 0
         except (Error, MemoryError, click.ClickException) as error:
-            fault = (
-                Error(error.format_message()) if isinstance(error, click.ClickException) else error
-            )
-            where = f"{script}:{entry.line}: " if script else ""
-            complain(fault if isinstance(fault, Error) else OUT_OF_MEMORY, where=where)
+            complain(self._worded(error), where=f"{script}:{entry.line}: " if script else "")
             return False
         finally:
             digits.reset(token)
         return True
 
+    def _worded(self, error: Exception) -> Error:
+        match error:
+            case click.UsageError(ctx=click.Context(info_name=name)):
+                return Error(f"{error.format_message().rstrip('.')}. See help {name}.")
+            case click.ClickException():
+                return Error(error.format_message())
+            case ImpossibleEvidence(clash=clash):
+                if held := [fact.shown for fact in self.facts if fact.shown in clash]:
+                    return Error(f"{error.message} You observed {listing(held)}; see help forget.")
+        return error if isinstance(error, Error) else OUT_OF_MEMORY
+
     def _execute(self, entry: Entry, script: str | None) -> None:
         text = entry.text.rstrip()
+        self.workspace.cause = text.strip().partition("\n")[0]
         first = re.match(r"\s*([\w-]*)", text)[1]  # type: ignore[index]
         try:
             read_query(text)
@@ -113,10 +127,12 @@ class Repl(Session):
         self._command(words[0], words[1:], evidence, defaults)
 
     def no_command(self, word: str) -> Error:
-        guess = nearest(word, self.commands)
-        mend = (
-            f"Did you mean {guess}?" if guess else "A query is written P(…); help lists the rest."
-        )
+        guess = _ELSEWHERE.get(word) or nearest(word, self.commands)
+        mend = "A query is written P(…); help lists the rest."
+        if word in self.workspace.variables.numbers:
+            mend = f"Type P({word}) for its distribution, or show {word} for its table."
+        elif guess:
+            mend = f"Did you mean {guess}?"
         return Error(f"no command named {word}. {mend}")
 
     def _command(

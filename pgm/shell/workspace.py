@@ -10,6 +10,7 @@ from pgm.formats.files import bundled, extension, locate, read_file, write_whole
 from pgm.language.statements import read_statements
 from pgm.model import Model, engine_of
 from pgm.structure.builder import build
+from pgm.structure.names import Variables
 from pgm.structure.statements import Arc, Conditional, Declaration, Definition, Potential, Statement
 
 
@@ -18,6 +19,7 @@ class _Version(NamedTuple):
     stamp: object = None  # of the file, when it was read
     stored: Sequence[Statement] = ()
     typed: tuple[Sequence[Statement], ...] = ()
+    cause: str = ""  # the entry that made it
 
     @property
     def statements(self) -> list[Statement]:
@@ -34,6 +36,8 @@ class Workspace:
         self._model: Model | None = None
         self._broken: object = None  # the stamp of an edit that could not be read
         self._written: set[Path] = set()
+        self.cause = ""
+        """The entry that is being carried out."""
 
     @property
     def path(self) -> Path | None:
@@ -51,6 +55,14 @@ class Workspace:
     @property
     def is_empty(self) -> bool:
         return not self._statements
+
+    @property
+    def variables(self) -> Variables:
+        """None, while there is no sound model."""
+        try:
+            return engine_of(self.model()).network.variables
+        except Error:
+            return Variables([], [])
 
     def model(self) -> Model:
         if self.is_empty:
@@ -81,8 +93,7 @@ class Workspace:
         new = _read(old.path)._replace(typed=old.typed)
         statements = new.statements
         model = Model(build(statements))
-        self._versions.pop()
-        self._become(new, statements, model)
+        self._become(new, statements, model, in_place=True)
         return True
 
     def extend(self, new: Sequence[Statement]) -> Error | None:
@@ -128,18 +139,28 @@ class Workspace:
         self._written.add(path)
         if extension(path) == ".bn" or path == self.path:
             saved = _read(path)
-            self._versions.pop()  # saving is no change, for undo to take back
-            self._become(saved, saved.statements, model)
+            self._become(saved, saved.statements, model, in_place=True)
         return path, backup
 
-    def undo(self) -> None:
+    def undo(self) -> str:
+        """Returns the entry that is taken back."""
         if len(self._versions) == 1 or (len(self._versions) == 2 and not self.changes):
             raise Error("there is nothing to undo.")
-        self._versions.pop()
+        undone = self._versions.pop()
         self._statements, self._model, self._broken = self._versions[-1].statements, None, None
+        return undone.cause
 
-    def _become(self, version: _Version, statements: list[Statement], model: Model | None) -> None:
-        self._versions.append(version)
+    def _become(
+        self,
+        version: _Version,
+        statements: list[Statement],
+        model: Model | None,
+        *,
+        in_place: bool = False,
+    ) -> None:
+        """`in_place` is for what is no change for `undo` to take back."""
+        cause = self._versions.pop().cause if in_place else self.cause
+        self._versions.append(version._replace(cause=cause))
         self._statements, self._model = statements, model
 
 

@@ -40,6 +40,7 @@ from pgm_solvers.terms import constraint
 from pgm_solvers.topological import parents_first
 
 MOST_PROBLEMS = 100
+_UNDECLARED = " Declare it with var, with arcs, or with a table of its own."
 
 S = TypeVar("S")
 
@@ -177,7 +178,7 @@ class _Builder:
         scope: dict[int, None] = {}
 
         def add(word: Word) -> None:
-            if (variable := self.variables.find(word.text, word.place)) in scope:
+            if (variable := self.variables.find(word.text, word.place, _UNDECLARED)) in scope:
                 raise Error(f"{quote(word.text)} is listed twice.", word.place)
             scope[variable] = None
 
@@ -295,8 +296,12 @@ class _Builder:
             parents.setdefault(above, {})
             parents.setdefault(below, {})[above] = None
             if below in self.own and above not in self.own[below].scope[:-1]:
-                message = f"the table of {quote(child.text)} has no parent {quote(parent.text)}."
-                self._report(Mismatch(f"{message} Add it there, or remove this arc.", parent.place))
+                *given, own = map(self.variables.shown, (*self.own[below].scope[:-1], above, below))
+                message = (
+                    f"the table of {own} has no parent {given[-1]}. Remove this arc, or give a new "
+                    f"table: P({own} | {', '.join(given)}) = ? leaves it to be learned."
+                )
+                self._report(Mismatch(message, parent.place))
         for parent, child in arcs:
             for name in (child, parent):
                 if (variable := numbers[name.text]) not in self.written:

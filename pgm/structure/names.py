@@ -108,13 +108,14 @@ class Variables:
         """Where each variable's states lie, among all the states end to end."""
         return list(starmap(slice, pairwise(accumulate(map(len, self.domains), initial=0))))
 
-    def find(self, name: str, place: Place | None = None) -> int:
+    def find(self, name: str, place: Place | None = None, otherwise: str = "") -> int:
+        """`otherwise` is the mend to offer if no name is close."""
         if name in self.numbers:
             return self.numbers[name]
         if isinstance(name, str) and composed(name) in self.numbers:
             return self.numbers[composed(name)]
         guess = nearest(str(name), self.names)
-        mend = f" Did you mean {quote(guess)}?" if guess else ""
+        mend = f" Did you mean {quote(guess)}?" if guess else otherwise
         if guess and "[" in guess and str(name).startswith(guess[: guess.index("[") + 1]):
             family = [quote(n) for n in self.names if n.startswith(guess[: guess.index("[") + 1])]
             some = f"are {family[0]} to {family[-1]}" if len(family) > 1 else f"is {family[0]}"

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -83,21 +84,22 @@ class Kernel(Generic[P, R]):
 
 @cache
 def _announce_compiling() -> None:
-    """Log one line if one of our kernels turns out to be missing from Numba's cache."""
+    """Log a line whenever our kernels turn out to be missing from Numba's cache."""
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]
-        said = False
+        depth, quiet_until = 0, 0.0
 
         def on_start(self, started: Any) -> None:
             ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
-            if ours and not self.said:
-                self.said = True
+            if ours and not self.depth and time.monotonic() > self.quiet_until:
                 logging.getLogger("pgm").warning(
                     "Compiling the engine for this machine. Later runs reuse the result."
                 )
+            self.depth += 1
 
         def on_end(self, ended: Any) -> None:
-            pass
+            self.depth -= 1
+            self.quiet_until = time.monotonic() + 3  # one job compiles several kernels in a row
 
     event.register("numba:compile", Announcer())

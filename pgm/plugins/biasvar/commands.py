@@ -53,9 +53,9 @@ def biasvar_command(
     output: Path | None,
     **options: Any,
 ) -> Report:
-    """Say how far to trust each learned number, a query's answer, or a prediction.
+    """Put error bars on each learned number, a query's answer, or a prediction.
 
-    Example: pgm biasvar rusty_robot --truth rusty_robot --rows 100 --query 'P(Rains=T | Wet=F)'
+    Example: pgm biasvar rusty_robot robots.csv --query 'P(Rains=T | Wet=F)'
     """
     options = {name: value for name, value in options.items() if value is not None}
     if query and target:
