@@ -74,6 +74,15 @@ def test_ctrl_c_stops_compiled_work_and_keeps_the_state(start):
     assert "39" in enter(child, "expect variables of info == 39").partition("ok: ")[2]
 
 
+def test_ctrl_c_while_compiling_keeps_the_state(start, tmp_path):
+    child = start("rusty_robot", PGM_TIER="numba", NUMBA_CACHE_DIR=str(tmp_path))
+    child.send("marginals\r")
+    child.expect("Compiling")
+    child.sendintr()
+    assert "Stopped." in ready(child)
+    assert "0.9" in enter(child, "show Metal")
+
+
 def test_an_edit_is_picked_up_and_a_broken_one_is_not(start, tmp_path):
     (path := tmp_path / "coin.bn").write_text("P(Heads) = 0.5")
     child = start("coin.bn")

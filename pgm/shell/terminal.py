@@ -1,6 +1,7 @@
 """The REPL at a terminal: line editing, completion, highlighting and history."""
 
 import os
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def converse(repl: Repl) -> None:
             repl.feed(text.split("\n"))
         except KeyboardInterrupt:
             note("\nStopped.")
+        except Exception:  # a fault of ours, or of a plug-in, must not cost the user's work
+            note(f"{traceback.format_exc()}That is a fault in the program. The model is as it was.")
         if repl.ended and (warned or not repl.workspace.changes):
             return
         if repl.ended:

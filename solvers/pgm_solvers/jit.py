@@ -2,9 +2,10 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
@@ -14,6 +15,7 @@ LOADING_SECONDS = 0.6
 """What it costs to import Numba and load the kernels from its cache."""
 
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_registering = threading.Lock()
 
 
 class Tier:
@@ -67,19 +69,40 @@ class Kernel(Generic[P, R]):
 
     @cached_property
     def compiled(self) -> Callable[P, R]:
-        import numba.extending
-
-        _announce_compiling()
-        while _unregistered:
-            function, options = _unregistered.pop()
-            # Inlining spares copying tuples of arrays, which is most of what a tiny step costs.
-            options = {"error_model": "numpy", "forceinline": True, **options}
-            numba.extending.register_jitable(**options)(function)
-        compiler = numba.njit(cache=True, nogil=True, error_model="numpy")
-        return cast(Callable[P, R], compiler(self.plain))
+        return cast(Callable[P, R], _sheltered(_dispatcher, self.plain))
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return (self.compiled if tier.compiled else self.plain)(*args, **kwargs)
+
+
+def _dispatcher(function: Callable[..., Any]) -> Any:
+    import numba.extending
+
+    with _registering:
+        _announce_compiling()
+        while _unregistered:
+            inside, options = _unregistered.pop()
+            # Inlining spares copying tuples of arrays, which is most of what a tiny step costs.
+            numba.extending.register_jitable(error_model="numpy", forceinline=True, **options)(
+                inside
+            )
+    made = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    if made is not function:  # as it is under NUMBA_DISABLE_JIT
+        made.compile = partial(_sheltered, made.compile)
+    return made
+
+
+def _sheltered(action: Callable[..., R], *arguments: Any) -> R:
+    """Ctrl-C inside Numba leaves it broken. So the thread that gets Ctrl-C only waits for it."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    if threading.current_thread() is not threading.main_thread():
+        return action(*arguments)
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(action, *arguments).result()
+    finally:
+        pool.shutdown(wait=False)
 
 
 @cache
