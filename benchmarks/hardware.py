@@ -12,7 +12,7 @@ from common import CORPUS, best_time, limited, print_head, print_row
 import pgm
 from pgm.inference.conditions import observed, read_given
 from pgm.model import engine_of
-from pgm_solvers import run
+from pgm_solvers import drive, run
 from pgm_solvers.limits import within
 from pgm_solvers.prepare import Task
 from pgm_solvers.schedule import MARGINALS
@@ -33,7 +33,7 @@ def resident(field):
 
 
 def peak(job):
-    vars(run._kept).clear()
+    vars(drive._kept).clear()
     Path("/proc/self/clear_refs").write_text("5")  # starts the high-water mark afresh
     before = resident("VmRSS:")
     run.run(job)
@@ -62,7 +62,7 @@ def main():
                 times.append(
                     best_time(run.run, functools.partial(job._replace))[0] / job.tape.total
                 )
-        memory = run.forecast(job.tape), limited(functools.partial(peak, job), 60)
+        memory = drive.forecast(job.tape), limited(functools.partial(peak, job), 60)
         wall = []
         for budget in ("4G", "64M"):
             fresh, start = pgm.Model(engine.network), time.perf_counter()

@@ -14,7 +14,7 @@ from running import cli, cli_json
 
 import pgm
 from pgm.plugins import biasvar
-from pgm_solvers import run, slicing, solve
+from pgm_solvers import drive, slicing, solve
 from pgm_solvers.arithmetic import plain
 from pgm_solvers.ir import Cells, FactorGraph, Table
 from pgm_solvers.jit import tier as current
@@ -116,7 +116,7 @@ def test_what_would_take_too_long_is_refused():
 
 
 def peak(job):
-    vars(run._kept).clear()
+    vars(drive._kept).clear()
     tracemalloc.start()
     try:
         return job(), tracemalloc.get_traced_memory()[1]

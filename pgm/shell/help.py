@@ -53,8 +53,10 @@ Type a query, a model statement or a command. Tab completes.
 
 
 def overview(commands: Mapping[str, click.Command]) -> str:
-    listed = {command.name: command for command in commands.values()}
-    lines = (f"  {name:<16}{command.get_short_help_str(80)}" for name, command in listed.items())
+    listed = {str(command.name): command for command in commands.values()}
+    lines = (
+        f"  {name:<16}{command.get_short_help_str(80)}" for name, command in sorted(listed.items())
+    )
     return "\n".join([_INTRODUCTION, *lines])
 
 

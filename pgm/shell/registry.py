@@ -4,7 +4,7 @@ from functools import cache
 
 import click
 
-from pgm.shell import commands, learning, pictures, reasoning  # noqa: F401 (registers them)
+from pgm.shell import learning, models, pictures, questions, reasoning  # noqa: F401 (registers them)
 from pgm.shell.define import COMMANDS
 from pgm.shell.output import note
 

@@ -12,11 +12,12 @@ from pgm_solvers import ganak
 from pgm_solvers.arithmetic import DECIMALS, to_decimal
 from pgm_solvers.choices import exclusive_groups, with_choices
 from pgm_solvers.cnf import Cnf, encode
+from pgm_solvers.drive import forecast
 from pgm_solvers.ir import Clause, Evidence, FactorGraph, is_weighted
 from pgm_solvers.limits import OverBudget, ZeroWeight, check_time, limits
 from pgm_solvers.prepare import Planner, Task
 from pgm_solvers.residues import count_solutions
-from pgm_solvers.run import Job, forecast, last_table
+from pgm_solvers.run import Job, last_table
 from pgm_solvers.simplify_cnf import simplified
 from pgm_solvers.slicing import in_slices
 

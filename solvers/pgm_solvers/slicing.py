@@ -10,13 +10,14 @@ from typing import TypeVar
 import numpy as np
 
 from pgm_solvers.arithmetic import Floats, Ints
+from pgm_solvers.drive import forecast
 from pgm_solvers.jit import tier
 from pgm_solvers.jobs import run_jobs
 from pgm_solvers.limits import OverBudget, check_time, limits
 from pgm_solvers.order import KEEP, find_order
 from pgm_solvers.plan import SUM, plan_elimination
 from pgm_solvers.prepare import checked_schedule
-from pgm_solvers.run import Job, forecast
+from pgm_solvers.run import Job
 from pgm_solvers.schedule import Tape
 from pgm_solvers.simplify import reduced_scopes
 

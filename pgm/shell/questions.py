@@ -1,22 +1,18 @@
-"""The commands that work in the shell, in the REPL and in scripts alike."""
+"""The commands that put a question to a model."""
 
 import functools
 from collections.abc import Iterator
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pgm import api
-from pgm.errors import Error, TimedOut, nearest, plural, printable
-from pgm.formats.files import bundled, read_source, scripts
+from pgm.errors import TimedOut
 from pgm.inference import counting
 from pgm.inference.conditions import read_given
-from pgm.inference.summary import inventory, neighbourhood, separator, summary
 from pgm.model import SAMPLES, Model, engine_of, numbers_of, respond
 from pgm.results import estimates, tables
-from pgm.results.display import Report, Result, columns
+from pgm.results.display import Report, Result
 from pgm.shell.define import (
     Action,
     Subject,
@@ -33,7 +29,7 @@ from pgm.shell.define import (
     subject_argument,
     timeout_option,
 )
-from pgm.shell.output import complain, emit
+from pgm.shell.output import emit
 
 _TYPED = click.core.ParameterSource.COMMANDLINE
 
@@ -202,97 +198,3 @@ def sat(subject: Subject, given: str) -> Result:
     """
     model, given = subject.with_formula(given)
     return model.sat(given)
-
-
-@command("info")
-@model_argument
-@click.argument("names", metavar="[VAR]...", nargs=-1)
-def info(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
-    """Show a model's size and cost, or the neighbours of some variables.
-
-    Example: pgm info rusty_robot Wet
-    """
-    network = engine_of(model).network
-    variables = [network.variables.find(name) for name in names_in(model, names)]
-    if not variables:
-        yield summary(engine_of(model))
-    for variable in variables:
-        yield neighbourhood(network, variable)
-    for a, b in combinations(dict.fromkeys(variables), 2):
-        yield separator(network, a, b)
-
-
-@command("show")
-@model_argument
-@click.argument("names", metavar="[VAR]...", nargs=-1)
-def show(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
-    """List the variables and their states, or print the tables of some.
-
-    A table is printed as it is typed, whatever is observed.
-
-    Example: pgm show rusty_robot Wet
-    """
-    from pgm.formats.bn import statements_about
-
-    network = engine_of(model).network
-    if not names:
-        yield inventory(network)
-    for name in names_in(model, names):
-        variable = network.variables.find(name)
-        found = statements_about(network, variable)
-        text = "\n".join(found) or f"# Nothing weighs {network.shown(variable)}."
-        yield Report(text, {"variable": name, "statements": found})
-
-
-@command("check")
-@click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
-def check(paths: tuple[str, ...]) -> Iterator[Result]:
-    """Report every error in model files.
-
-    Example: pgm check rusty_robot sprinkler
-    """
-    failed = False
-    for path in paths:
-        try:
-            verdict = f"ok, {plural(len(api.load(path).variables), 'variable')}"
-            problems = []
-        except Error as error:
-            complain(error)
-            failed, problems = True, [problem.to_json() for problem in error.problems]
-            verdict = plural(len(problems), "error")
-        data = {"file": path, "ok": not problems, "errors": problems}
-        yield Report(f"{printable(path)}: {verdict}", data)
-    if failed:
-        raise click.exceptions.Exit(1)
-
-
-@command("convert", json=False)
-@model_argument
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def convert(model: Model, file: Path) -> None:
-    """Write the model in the format that the file's name asks for.
-
-    Example: pgm convert rusty_robot robot.bif
-    """
-    api.save(model, file)
-
-
-@command("examples")
-@click.argument("name", required=False)
-def examples(name: str | None) -> Result:
-    """List the bundled models and scripts, or print one.
-
-    Example: pgm examples rusty_robot
-    """
-    texts = {stem: read_source(path).text for stem, path in (bundled() | scripts()).items()}
-    if name is None:
-        about = {stem: text.partition("\n")[0][1:].strip() for stem, text in texts.items()}
-        lines = columns(list(about.items()), indent="")
-        lines.insert(len(bundled()), "\nScripts, for pgm run:")
-        runnable = {stem: about.pop(stem) for stem in scripts()}
-        return Report("\n".join(lines), {"examples": about, "scripts": runnable})
-    if name not in texts:
-        guess = nearest(name, texts)
-        mend = f"Did you mean {guess}?" if guess else "Leave out the name to list them."
-        raise Error(f"no bundled model named {name}. {mend}")
-    return Report(texts[name].rstrip(), {"name": name, "text": texts[name]})
