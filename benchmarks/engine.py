@@ -29,6 +29,9 @@ CASES = ("tenth", "leaves")
 WARM_UP, TIMED = 3, 20  # sets of observed values, none of which comes twice
 
 
+uncompiled = set()
+
+
 def agrum_settings():
     import pyagrum
 
@@ -116,7 +119,7 @@ def compiled(model, case, names):
     from ck.circuit_compiler import NamedCircuitCompiler
     from ck.pgm import PGM
     from ck.pgm_circuit.marginals_program import MarginalsProgram
-    from ck.pgm_compiler import DEFAULT_PGM_COMPILER
+    from ck.pgm_compiler import DEFAULT_PGM_COMPILER, NamedPGMCompiler
 
     rows = new_values(model, case)
     mine, found = repeated(functools.partial(ours, unplanned(model)(), names), rows)
@@ -129,21 +132,28 @@ def compiled(model, case, names):
             factor.set_dense().set_flat(*np.moveaxis(model.table(name).values, -1, 0).flat)
         marginals = sys.modules[MarginalsProgram.__module__]
         marginals.compile_results = functools.partial(marginals.compile_results, compiler=compiler)
-        program = MarginalsProgram(DEFAULT_PGM_COMPILER(peer), [rvs[name] for name in names])
-        read = [rvs[name] for name in names]
+        # On alarm, the circuit of its default method gives Z = 0.
+        for method in (DEFAULT_PGM_COMPILER, NamedPGMCompiler.FE_MIN_FILL_THEN_DEGREE):
+            program = MarginalsProgram(method(peer), [rvs[name] for name in names])
+            if program.wmc():
+                break
 
         def answer(indicators):
             program.set_condition(*indicators)
-            program.compute()
-            return [program.result_for_rv(rv).copy() for rv in read]
+            return program.compute().copy()
 
-        return repeated(answer, [[rvs[name](s) for name, s in row.items()] for row in rows])
+        seconds, flat = repeated(answer, [[rvs[v](s) for v, s in row.items()] for row in rows])
+        return seconds, np.split(flat, np.cumsum([len(rvs[name]) for name in names]))[:-1]
 
-    jobs = [
-        functools.partial(theirs, NamedCircuitCompiler[name])
-        for name in ("CYTHON_VM", "LLVM_STACK")
-    ]
-    return mine, least(found, jobs, COMPILING_SECONDS)
+    times = []
+    for name in ("CYTHON_VM", "LLVM_STACK"):  # the first compiles sooner, whatever the evidence
+        if (model, name) not in uncompiled:
+            job = functools.partial(theirs, NamedCircuitCompiler[name])
+            times.append(least(found, [job], COMPILING_SECONDS))
+        if (model, name) in uncompiled or times[-1] is None:
+            uncompiled.add((model, name))
+            break
+    return mine, min(filter(None, times), default=None)
 
 
 def to_pgmpy(model):
