@@ -1,7 +1,6 @@
 """The REPL at a terminal: line editing, completion, highlighting and history."""
 
 import os
-import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,11 +10,11 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 
-from pgm.errors import plural, printable
+from pgm.errors import Error, plural, printable
 from pgm.language.lexer import BnLexer
 from pgm.shell.completion import Completions
 from pgm.shell.lines import is_open, is_row
-from pgm.shell.output import note
+from pgm.shell.output import complain, note
 from pgm.shell.repl import Repl
 
 _BESIDE = 30  # characters of evidence that fit before the prompt, rather than above it
@@ -40,8 +39,8 @@ def converse(repl: Repl) -> None:
             repl.feed(text.split("\n"))
         except KeyboardInterrupt:
             note("\nStopped.")
-        except Exception:  # a fault of ours, or of a plug-in, must not cost the user's work
-            note(f"{traceback.format_exc()}That is a fault in the program. The model is as it was.")
+        except Exception as fault:  # ours or a plug-in's, which must not cost the user's work
+            complain(Error(f"the program failed ({fault!r}). The model is as it was."))
         if repl.ended and (warned or not repl.workspace.changes):
             return
         if repl.ended:
