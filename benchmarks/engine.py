@@ -192,13 +192,13 @@ def one(model, case, names):
 
 def main(race):
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
-    pgm.load("rusty_robot").marginals()
     print_head("Network", *(f"{c}: {who}" for c in CASES for who in ("pgm", "peer", "ratio")))
     ratios = []
     for name, model, answers in networks(least=20):
         cells = []
         for case in (case for case in answers["cases"] if case["id"] in CASES):
             names = [name for name in model.variables if name not in case["evidence"]]
+            unplanned(model)().marginals(case["evidence"])  # loads the kernels that it needs
             mine, theirs = race(model, case, names)
             ratios += [theirs / mine] if theirs else []
             cells.append(f"{1e3 * mine:,.2f}")
