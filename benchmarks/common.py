@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import resource
+import signal
 import statistics
 import sys
 import time
@@ -52,6 +53,7 @@ def limited(job: Callable[[], Any], seconds: float, memory: int = 8 * 2**30) -> 
     receiver, sender = context.Pipe(duplex=False)
 
     def work() -> None:
+        os.setpgrp()  # so that any workers that a peer starts end with it
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
         try:
             sender.send(job())
@@ -67,7 +69,7 @@ def limited(job: Callable[[], Any], seconds: float, memory: int = 8 * 2**30) -> 
     except EOFError:
         return None
     finally:
-        child.kill()
+        os.killpg(child.pid, signal.SIGKILL)
         child.join()
 
 
