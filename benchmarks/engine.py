@@ -21,8 +21,6 @@ from common import (
     unplanned,
 )
 
-import pgm
-
 PEER_SECONDS = 15
 COMPILING_SECONDS = 60
 CASES = ("tenth", "leaves")

@@ -32,7 +32,7 @@ class Engine:
     @cached_property
     def _planner(self) -> Planner:
         graph = self.network.graph
-        if any(isinstance(factor, Clause) for factor in graph.factors):
+        if Clause in map(type, graph.factors):
             from pgm_solvers.simplify_cnf import tightened
 
             graph = tightened(graph)

@@ -185,6 +185,9 @@ def _deciding_bounds(tally: Tally, least: int, most: int) -> tuple[int, int]:
 
 def expand(graph: FactorGraph) -> Expansion:
     expansion = Expansion(graph.sizes)
+    if set(map(type, graph.factors)) == {Table}:  # as in most networks: nothing to expand
+        expansion.tables, expansion.origins = list(graph.factors), list(graph.factors)
+        return expansion
     for factor in graph.factors:
         expansion.add(factor)
     return expansion
