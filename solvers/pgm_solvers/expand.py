@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import accumulate
+from typing import cast
 
 import numpy as np
 
@@ -186,7 +187,8 @@ def _deciding_bounds(tally: Tally, least: int, most: int) -> tuple[int, int]:
 def expand(graph: FactorGraph) -> Expansion:
     expansion = Expansion(graph.sizes)
     if set(map(type, graph.factors)) == {Table}:  # as in most networks: nothing to expand
-        expansion.tables, expansion.origins = list(graph.factors), list(graph.factors)
+        expansion.origins += graph.factors
+        expansion.tables += cast(Sequence[Table], graph.factors)
         return expansion
     for factor in graph.factors:
         expansion.add(factor)
