@@ -65,6 +65,11 @@ def test_spellings_of_open_states(read):
         assert read("A\nAA\nAa\naa\n", "P(A) = ?").model.states("A") == ("AA", "Aa", "aa")
 
 
+def test_headings_that_look_like_values(read):
+    model = """var "2020" in {"01", "1"} var "TRUE" in {T, F} arcs "2020" -> "TRUE" """
+    assert read("2020,TRUE\n1,false\n01,true\n", model).codes.tolist() == [[1, 1], [0, 0]]
+
+
 def test_none_is_a_state(read):
     fitted = read("A\nNone\nNone\nMild\nSevere\n", "P(A) = ?").learn()
     assert [fitted.table("A")[state] for state in ("None", "Mild", "Severe")] == [0.5, 0.25, 0.25]

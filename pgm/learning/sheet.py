@@ -30,7 +30,7 @@ class Column(NamedTuple):
 
     def tally(self) -> Array:
         """How many rows hold each text."""
-        return np.bincount(self.codes % len(self.texts), minlength=len(self.texts))
+        return np.roll(np.bincount(self.codes + 1, minlength=len(self.texts)), -1)  # -1 is last
 
 
 class Sheet:
@@ -110,17 +110,21 @@ def _read_csv(path: Path, wanted: set[str]) -> pd.DataFrame:
             frame = pd.read_csv(
                 file, sep=separator, header=None, dtype="category", na_filter=False,
                 skip_blank_lines=False, skipinitialspace=True,
+                thousands="_",  # any will do: with none, pandas 3.1 reads the category 01 as 1
             )  # fmt: skip
         except pd.errors.EmptyDataError:
             raise Error(f"{path} is empty.") from None
         except pd.errors.ParserError as error:
             raise Error(f"cannot read {path}: {_cause(str(error), above)}.") from None
-    frame.columns = pd.Index(frame.iloc[0].tolist())
+    frame.columns = pd.Index(map(str, frame.iloc[0].tolist()))
     frame.index += above + 1
     filled = np.zeros(len(frame), np.bool_)
     for _, column in frame.items():
-        filled |= np.asarray(column.cat.categories.str.strip() != "")[column.cat.codes.to_numpy()]
-    return frame.iloc[1:] if filled.all() else frame.iloc[1:][filled[1:]]
+        has_text = np.array([bool(_clean(value)) for value in column.cat.categories.tolist()])
+        filled |= has_text[column.cat.codes.to_numpy()]
+        if filled.all():
+            return frame.iloc[1:]
+    return frame.iloc[1:][filled[1:]]
 
 
 def _cause(message: str, above: int) -> str:
