@@ -202,7 +202,8 @@ def main(race):
             cells.append(f"{1e3 * mine:,.2f}")
             cells += [f"{1e3 * theirs:,.2f}", f"{ratios[-1]:,.1f}"] if theirs else ["none", ""]
         print_row(name, *cells)
-    print_mean(ratios)
+    if ratios:
+        print_mean(ratios)
 
 
 if __name__ == "__main__":
