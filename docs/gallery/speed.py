@@ -42,7 +42,7 @@ def main() -> None:
             axes.scatter(found, heights, color=colours.accent, alpha=0.6, linewidth=0)
             mean = statistics.geometric_mean(found)
             axes.vlines(mean, level - 0.24, level + 0.24, color=colours.active, linewidth=3)
-            axes.text(mean, level - 0.27, f"{mean:.1f}", ha="center", va="bottom", weight=600)
+            axes.text(mean, level - 0.27, f"{mean:.1f}", ha="center", va="bottom")
         axes.axvline(1, color=colours.edge, linewidth=1, linestyle=":")
         axes.set(xscale="log", ylim=(len(JOBS) - 0.6, -0.7), xlabel="peer's time / pgm's time")
         axes.xaxis.set_major_formatter("{x:g}")
