@@ -12,7 +12,7 @@ from common import CORPUS, best_time, limited, print_head, print_row
 import pgm
 from pgm.api.model import engine_of
 from pgm.inference.conditions import observed, read_given
-from pgm_solvers.exact.prepare import Task
+from pgm_solvers.exact.prepare import Task, job_for
 from pgm_solvers.execution import drive, run
 from pgm_solvers.planning.schedule import MARGINALS
 from pgm_solvers.runtime.limits import within
@@ -55,7 +55,7 @@ def main():
     for name, model, case in models():
         engine = engine_of(model)
         evidence = observed(read_given(engine.network, case["evidence"]))
-        job = engine.planner(()).prepare(Task(MARGINALS), evidence)
+        job = job_for(engine.planner(()), Task(MARGINALS), evidence)
         times = []
         for threads in (1, np.inf):
             with within(threads=threads):

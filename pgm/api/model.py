@@ -1,7 +1,7 @@
 """The public face of a model."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
+    from pgm.api.prepared import PreparedQuestion
     from pgm.explanations.working import Working
     from pgm.inference.independence import Claim
 
@@ -213,6 +214,39 @@ class Model:
         Fraction(259, 394)
         """
         return answer.marginals(self._engine, self._read(given), exact=exact)
+
+    def prepare(self, observed: Names, targets: Names | None = None) -> "PreparedQuestion":
+        """Return a function from evidence on the same variables, again and again, to marginals.
+
+        The first call plans for all later ones. The function is safe to share between threads.
+
+        Parameters
+        ----------
+        observed : str or iterable of str
+            The variables that each call will give evidence on.
+        targets : str or iterable of str, optional
+            The variables whose posteriors are wanted. By default, all are.
+
+        Returns
+        -------
+        callable
+            It takes `given` and `exact` as `marginals` does, and returns the `Marginals` of the
+            targets, in the order of their declaration.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> robot = pgm.load("rusty_robot")
+        >>> chance_of_rain = robot.prepare(["Wet"], targets=["Rains"])
+        >>> [round(chance_of_rain({"Wet": state})["Rains"]["T"], 4) for state in "TF"]
+        [0.8585, 0.6574]
+        """
+        from pgm.api.prepared import PreparedQuestion
+
+        wanted = None if targets is None else sorted(set(self._find(targets)))
+        if wanted == []:
+            raise Error("name at least one target, or leave targets out for all the variables.")
+        return PreparedQuestion(self, self._engine, [*dict.fromkeys(self._find(observed))], wanted)
 
     def probability(self, event: Given, given: Given = None, *, exact: bool = False) -> Number:
         """Return P(event | given).
@@ -715,7 +749,7 @@ class Model:
         several = isinstance(names, Iterable) and not isinstance(names, str)
         return [self._names.find(name) for name in (names if several else [str(names)])]
 
-    def _read(self, given: Given) -> list[Condition]:
+    def _read(self, given: Given) -> Sequence[Condition]:
         return read_given(self._network, given)
 
 

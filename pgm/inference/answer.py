@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pgm.inference.conditions import Condition, Setting, Weighting, observed, split_items
+from pgm.inference.conditions import (
+    Condition,
+    Setting,
+    Weighting,
+    observed,
+    split_items,
+    variables_in,
+)
 from pgm.inference.engine import Engine
 from pgm.language.queries import Intervention, Likelihood, ProbabilityQuery
 from pgm.networks.network import Network, require_distinct
@@ -45,12 +52,19 @@ class Question:
                 raise Error("do(…) is not an event: pass it as given.")
             if isinstance(event, Weighting) and event.likelihood:
                 raise Error("likelihood(…) is not an event: pass it as given.")
-        names = network.variables.names
-        intervened = {c.variable for c in given if isinstance(c, Setting) and c.state is None}
-        self.title = Title(
-            [*(Name(names[v]) for v in targets), *events],
-            [*(Name(names[v]) for v in conditions if v not in intervened), *given],
-        )
+
+    @property
+    def title(self) -> Title:
+        """The query as it was understood."""
+        names, given = self.network.variables.names, self.given
+        if self.conditions:
+            intervened = {c.variable for c in given if isinstance(c, Setting) and c.state is None}
+            ranging = (Name(names[v]) for v in self.conditions if v not in intervened)
+            return Title(self._events_shown(), [*ranging, *given])
+        return Title(self._events_shown(), given)
+
+    def _events_shown(self) -> list[object]:
+        return [*(Name(self.network.variables.names[v]) for v in self.targets), *self.events]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Question, (self.network, self.targets, self.events, self.conditions, self.given)
@@ -58,8 +72,7 @@ class Question:
     @property
     def event_variables(self) -> list[int]:
         """The variables that the events mention."""
-        scopes = (c.factor.scope if isinstance(c, Weighting) else [c.variable] for c in self.events)
-        return [variable for scope in scopes for variable in scope]
+        return variables_in(self.events)
 
     @staticmethod
     def of(network: Network, query: ProbabilityQuery, given: Sequence[Condition]) -> "Question":
@@ -88,6 +101,8 @@ def probability(engine: Engine, question: Question, *, exact: bool) -> Probabili
 
 def table(engine: Engine, question: Question, *, exact: bool) -> Table:
     """Return the question's table. A row whose condition is impossible is marked as undefined."""
+    if not (exact or question.conditions or question.events):
+        return _posterior(engine, question)
     with engine.answering(question.given):
         joint, total = joint_and_total(engine, question, exact=exact)
     undefined = ~nonzero(total)
@@ -99,6 +114,15 @@ def table(engine: Engine, question: Question, *, exact: bool) -> Table:
     values = plain(joint / total)[0]
     values = values if exact else np.minimum(values, 1.0)
     return Table(question.title, engine.network.variables, question.scope, values, count, rows)
+
+
+def _posterior(engine: Engine, question: Question) -> Table:
+    """Return the table of a question that needs only one sum-product to be normalised."""
+    with engine.answering(question.given):
+        joint: Wide = engine.sum_product(question.given, question.scope, exact=False)
+        if not np.count_nonzero(joint.mantissa):
+            raise ZeroWeight
+    return Table(question.title, engine.network.variables, question.scope, joint.proportions()[0])
 
 
 def joint_and_total(engine: Engine, question: Question, *, exact: bool) -> tuple[Weights, Weights]:
@@ -140,7 +164,7 @@ def cpd(engine: Engine, variable: int, *, exact: bool) -> Table:
 def marginals(engine: Engine, given: Sequence[Condition], *, exact: bool) -> Marginals:
     """Return the posterior of every variable."""
     with engine.answering(given):
-        values = solve.marginals(engine.planner(given), observed(given), exact=exact)
+        values = solve.marginals(*engine.pose(given), exact=exact)
     return Marginals(engine.network.variables, values, given)
 
 
@@ -157,8 +181,8 @@ def most_probable(
     fixed = {variable for variable, states in evidence.items() if len(states) == 1}
     chosen = tuple(sorted({*variables, *fixed}))
     with engine.answering(given):
-        planner = engine.planner([_at_most_one(condition) for condition in given])
-        states, weight = solve.maximise(planner, evidence, chosen, exact=exact)
+        planner, findings = engine.pose([_at_most_one(condition) for condition in given])
+        states, weight = solve.maximise(planner, findings, chosen, exact=exact)
         if not engine.network.sums_to_one:
             weight = weight / engine.partition(given, exact=exact)
     named = (

@@ -15,7 +15,9 @@ from pgm.results.estimates import Diagnostics, Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Probability
 from pgm.text.errors import Error, choose, listing, require_whole
-from pgm_solvers.exact.prepare import Planner, Task, require_table
+from pgm_solvers.exact.costs import require_table
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import simplified
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import Gate
 from pgm_solvers.ir.flat import starts
@@ -118,13 +120,13 @@ def _run(
     rng, evidence = generator(seed), observed(given)
     with engine.answering(given):
         planner = engine.planner(given)
-        if planner.graph.hidden or planner.flat.needs_wide_floats.any():
+        if planner.graph.hidden or planner.whole.flat.needs_wide_floats.any():
             raise Error(
                 "estimates need a model with no hidden variables, and with numbers between "
                 "1e-300 and 1e300. Leave out --method."
             )
         # Simplifying raises an error that names a clash in the evidence, if it is plain at once.
-        planner.simplify(Task(), evidence)
+        simplified(planner, evidence)
         if method == "gibbs":
             return _gibbs(engine, planner, given, samples, rng, Counter(lengths, _BATCHES), cells)
         counter, accepted = Counter(lengths), 0
@@ -163,9 +165,9 @@ def _gibbs(
             f"Gibbs sampling could be trapped by zeros: {listing(zeros, most=4)}. "
             "Use --method likelihood, or the exact answer."
         ) from None
-    first = planner.flat.first_state
+    first = planner.whole.flat.first_state
     # R-hat is taken over every variable, since a chain may be stuck far from the query.
-    everything = Counter(planner.flat.sizes, _BATCHES)
+    everything = Counter(planner.whole.flat.sizes, _BATCHES)
     for draws in chains.run(samples, rng):
         counter.add(draws, cells(draws.states))
         everything.add(draws, draws.states + first[:-1, None])
@@ -179,11 +181,9 @@ def _describe_zero(
     engine: Engine, planner: Planner, given: Sequence[Condition], table: int, states: list[int]
 ) -> str:
     """Say which factor or piece of evidence a zero in one of the planner's tables comes from."""
-    network, scope = engine.network, planner.tables[table].scope
-    factor = planner.expansion.origins[table]
-    # The planner may have been made for an earlier question, with factors that equal these.
-    key = Weighting(factor, "").key
-    texts = (str(c) for c in given if isinstance(c, Weighting) and c.key == key)
+    network, scope = engine.network, planner.whole.tables[table].scope
+    factor = planner.whole.expansion.origins[table]
+    texts = (str(c) for c in given if isinstance(c, Weighting) and c.factor is factor)
     name = next(texts, None) or network.describe(factor)
     if max(scope) >= len(network.variables):
         return f"{name} has zeros"

@@ -1,6 +1,6 @@
 """Events and evidence, looked up in a model."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -74,23 +74,57 @@ Given: TypeAlias = Mapping[str, Any] | str | Evidence | None
 """Evidence is states by variable, or what may follow the bar of a query, as text or parsed."""
 
 
-def read_given(network: Network, given: Given) -> list[Condition]:
+class Observations(Sequence[Condition]):
+    """One state for each of some distinct variables, which is the commonest kind of evidence.
+
+    The engine takes the numbers as they are. Each becomes an `Observation` only when it is read.
+    """
+
+    __slots__ = ("names", "states", "variables")
+
+    def __init__(self, names: Variables, variables: tuple[int, ...], states: list[int]) -> None:
+        self.names, self.variables, self.states = names, variables, states
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def __iter__(self) -> Iterator[Condition]:
+        for variable, state in zip(self.variables, self.states, strict=True):
+            yield Observation(self.names, variable, (state,))
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+
+def read_given(network: Network, given: Given) -> Sequence[Condition]:
     """Look up evidence that stands on its own, in which a lone Boolean is true."""
     if given is None:
-        return []
+        return Observations(network.variables, (), [])
     if isinstance(given, str):
         return conditions(network, read_items(given))
     if isinstance(given, Evidence):
         return conditions(network, given)
     if not hasattr(given, "items"):
         raise Error(f"evidence is a mapping from names to states, or text; not {given!r}.")
-    names, found = network.variables, list[Condition]()
+    names, variables, states = network.variables, [], []
+    numbers, domains = names.numbers, names.domains
     for name, state in given.items():
-        variable = names.find(name)
-        number = names.domains[variable].numbers.get(state) if type(state) is str else None
-        number = names.state(variable, spell(state)) if number is None else number
-        found.append(Observation(names, variable, (number,)))
-    return found
+        # Names and states that are spelt just as they were declared need no search.
+        variable = numbers[name] if name in numbers else names.find(name)
+        number = domains[variable].numbers.get(state) if type(state) is str else None
+        variables.append(variable)
+        states.append(names.state(variable, spell(state)) if number is None else number)
+    found = Observations(names, tuple(variables), states)
+    return found if len(set(variables)) == len(variables) else list(found)
+
+
+def variables_in(given: Iterable[Condition]) -> list[int]:
+    """Return the variables that the conditions mention."""
+    scopes = (c.factor.scope if isinstance(c, Weighting) else [c.variable] for c in given)
+    return [variable for scope in scopes for variable in scope]
 
 
 def split_items(network: Network, items: Iterable[Item]) -> tuple[list[int], list[Condition]]:

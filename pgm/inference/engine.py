@@ -1,17 +1,24 @@
-"""A network with its planners, and the solvers' refusals put in the user's terms."""
+"""A network with its prepared questions, and the solvers' refusals put in the user's terms."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pgm.inference.conditions import Condition, Observation, Setting, Weighting, observed
+from pgm.inference.conditions import (
+    Condition,
+    Observation,
+    Observations,
+    Setting,
+    Weighting,
+    observed,
+)
 from pgm.networks.network import Network
 from pgm.results.display import show_bytes, show_count
 from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing
 from pgm_solvers.exact import solve
-from pgm_solvers.exact.prepare import Planner, remember
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import Weights, nonzero
 from pgm_solvers.ir.factors import Cells, Clause, FactorGraph, Table
 from pgm_solvers.runtime.limits import (
@@ -25,11 +32,10 @@ from pgm_solvers.runtime.limits import (
 
 
 class Engine:
-    """A network with its planners, which keep their plans from one question to the next."""
+    """A network with the cache of its prepared questions."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self._variants: dict[object, Planner] = {}
 
     @cached_property
     def _planner(self) -> Planner:
@@ -61,48 +67,62 @@ class Engine:
         return graph._replace(factors=(*kept, *settings, *added))
 
     def planner(self, given: Sequence[Condition]) -> Planner:
-        """Return a planner for the graph as `given` changes it. A few of these are cached."""
-        changes = [c for c in given if not isinstance(c, Observation)]
+        """Return a planner for the graph as `given` changes it. They all share one cache."""
+        changes, plain = [c for c in given if not isinstance(c, Observation)], self._planner
         if not changes:
-            return self._planner
-        key = tuple(change.key for change in changes)
-        planner = self._variants.get(key) or Planner(self.graph(changes, self._planner.graph))
-        remember(self._variants, key, planner, most=4)
-        return planner
+            return plain
+        variant = tuple(change.key for change in changes)
+        return Planner(self.graph(changes, plain.graph), cache=plain.cache, variant=variant)
+
+    def pose(self, given: Sequence[Condition]) -> tuple[Planner, Findings]:
+        """Split the evidence into what changes the graph, and the values that may vary freely."""
+        if isinstance(given, Observations):
+            return self._planner, Findings(given.variables, given.states)
+        likelihoods, others = [], []
+        for condition in given:
+            if isinstance(condition, Weighting) and isinstance(condition.factor, Table):
+                likelihoods.append(condition.factor)
+            else:
+                others.append(condition)
+        findings = Findings.of(self.network.graph.sizes, observed(given), likelihoods)
+        return self.planner(others), findings
 
     def sum_product(
         self, given: Sequence[Condition], keep: Sequence[int] = (), *, exact: bool
     ) -> Weights:
         """Return the unnormalised P(keep, given), with every other variable summed out."""
-        return solve.sum_product(self.planner(given), observed(given), tuple(keep), exact=exact)
+        return solve.sum_product(*self.pose(given), tuple(keep), exact=exact)
 
     def partition(self, given: Sequence[Condition], *, exact: bool) -> Weights:
         """Return Z of the model, under the interventions but none of the other evidence."""
         return self.sum_product([c for c in given if isinstance(c, Setting)], exact=exact)
 
-    @contextmanager
-    def answering(self, given: Sequence[Condition] = (), *, signed: bool = False) -> Iterator[None]:
-        """Turn the solvers' exceptions into errors that name things.
+    def answering(self, given: Sequence[Condition] = (), *, signed: bool = False) -> "_Answering":
+        """Return a context that turns the solvers' exceptions into errors that name things.
 
         A model with negative weights is refused, unless `signed` says that the task allows them.
         """
         if self.network.is_signed and not signed:
             raise Error("this model has negative weights, so it allows only count and sat.")
-        try:
-            yield
-        except ZeroWeight:
-            raise self._impossible(given) from None
-        except MissingTable as missing:
-            heading = self.network.heading(missing.variable)
-            raise Error(
-                f"this needs {heading}, which has no numbers yet. Give them, or learn them."
-            ) from None
-        except OverBudget as plan:
-            raise too_large(plan) from None
-        except OutOfTime:
-            raise TimedOut("stopped: the time limit passed before there was an answer.") from None
-        except CounterFailed as failure:
-            raise TooLarge(f"this is too wide to count by elimination, and {failure}.") from None
+        return _Answering(self, given)
+
+    def error_for(self, refusal: BaseException, given: Sequence[Condition]) -> Error | None:
+        """Return one of the solvers' exceptions in the user's terms, or None for any other."""
+        match refusal:
+            case ZeroWeight():
+                return self._impossible(given)
+            case MissingTable(variable=variable):
+                heading = self.network.heading(variable)
+                return Error(
+                    f"this needs {heading}, which has no numbers yet. Give them, or learn them."
+                )
+            case OverBudget():
+                return too_large(refusal)
+            case OutOfTime():
+                return TimedOut("stopped: the time limit passed before there was an answer.")
+            case CounterFailed():
+                return TooLarge(f"this is too wide to count by elimination, and {refusal}.")
+        return None
 
     def _impossible(self, given: Sequence[Condition]) -> ImpossibleEvidence:
         """Return the error for evidence of probability 0, naming a minimal part that clashes."""
@@ -124,6 +144,22 @@ class Engine:
         verb = "cannot hold" if len(clash) == 1 else "cannot hold together"
         under = f" under {listing(list(map(str, settings)))}" if settings else ""
         return ImpossibleEvidence(f"impossible evidence: {listing(clash)} {verb}{under}.", clash)
+
+
+class _Answering:
+    """The context of `Engine.answering`. As a generator it would slow the smallest questions."""
+
+    __slots__ = ("_engine", "_given")
+
+    def __init__(self, engine: Engine, given: Sequence[Condition]) -> None:
+        self._engine, self._given = engine, given
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
+        if raised is not None and (error := self._engine.error_for(raised, self._given)):
+            raise error from None
 
 
 def too_large(plan: OverBudget) -> TooLarge:

@@ -20,7 +20,7 @@ from pgm.results.display import digits, show_number
 from pgm.results.tables import Title
 from pgm.results.verdicts import Kind, Verdict
 from pgm.text.errors import Error
-from pgm_solvers.exact.prepare import require_table
+from pgm_solvers.exact.costs import require_table
 from pgm_solvers.ir.arithmetic import Array, Number, Weights, Wide, nonzero, plain, to_decimal
 from pgm_solvers.runtime.limits import MissingTable, OverBudget, ZeroWeight, within
 from pgm_solvers.sampling.sample import sample

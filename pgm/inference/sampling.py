@@ -12,7 +12,7 @@ from pgm.inference.engine import Engine
 from pgm.language.names import Variables
 from pgm.text.errors import require_whole
 from pgm.text.spreadsheets import csv_line
-from pgm_solvers.exact.prepare import require_table
+from pgm_solvers.exact.costs import require_table
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.sampling.sample import sample
 

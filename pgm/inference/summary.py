@@ -9,7 +9,7 @@ from pgm.language.names import quote, quote_state
 from pgm.networks.network import Network
 from pgm.results.display import Report, columns, json_number, show_bytes, show_count
 from pgm.text.errors import listing, plural
-from pgm_solvers.exact.prepare import forecast
+from pgm_solvers.exact.costs import forecast
 from pgm_solvers.graphs.treewidth import treewidth
 from pgm_solvers.ir.factors import AnyFactor, NoisyOr, Table
 from pgm_solvers.runtime.limits import OverBudget
@@ -58,10 +58,10 @@ def summary(engine: Engine) -> Report:
     if unknown:
         rows.append(["tables without numbers", f"{len(unknown):,}"])
     with engine.answering(signed=True):
-        planner = engine.planner([])
-    data["treewidth"] = best_width = treewidth([table.scope for table in planner.tables])
+        layout = engine.planner([]).whole
+    data["treewidth"] = best_width = treewidth([table.scope for table in layout.tables])
     try:
-        cost = forecast(planner)
+        cost = forecast(layout)
     except OverBudget as plan:
         more_than = "more than " if plan.at_least else ""
         rows.append(["largest table", f"{more_than}{show_count(plan.cells)} cells"])

@@ -125,6 +125,10 @@ class Variables:
         """The slice that each variable's states take when all the states are laid end to end."""
         return list(starmap(slice, pairwise(accumulate(map(len, self.domains), initial=0))))
 
+    def subset(self, variables: Sequence[int]) -> Variables:
+        """Return some of the variables, numbered anew in this order."""
+        return Variables([self.names[v] for v in variables], [self.domains[v] for v in variables])
+
     def find(self, name: str, place: Place | None = None, otherwise: str = "") -> int:
         """Return the variable's number, or raise an error that suggests the nearest name.
 

@@ -19,7 +19,7 @@ from pgm.networks.network import Network
 from pgm.results.display import show_bytes
 from pgm.text.errors import Error, TooLarge, listing, plural, warn
 from pgm_solvers.exact.batch import GAP
-from pgm_solvers.exact.prepare import require_table
+from pgm_solvers.exact.costs import require_table
 from pgm_solvers.ir.arithmetic import Array, Floats, nonzero, to_fraction
 from pgm_solvers.ir.expand import tabulate
 from pgm_solvers.ir.factors import Cells, Gate, Table

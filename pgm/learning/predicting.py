@@ -13,7 +13,7 @@ from pgm.learning.table_files import name_rows
 from pgm.networks.network import Network
 from pgm.text.errors import Error, warn
 from pgm_solvers.exact.batch import GAP, Batch, Variants
-from pgm_solvers.exact.prepare import Planner
+from pgm_solvers.exact.layout import Planner
 from pgm_solvers.ir.arithmetic import Array, Floats, Weights, Wide, nonzero
 from pgm_solvers.ir.factors import Cells, Table
 from pgm_solvers.runtime.jobs import run_jobs

@@ -300,6 +300,10 @@ class Marginals(Result, Mapping[str, Table]):
         return str(Title(["·"], self._given))
 
     def __getitem__(self, name: str) -> Table:
+        try:
+            return Marginal(self, self._names.numbers[name])
+        except (KeyError, TypeError):
+            pass
         return Marginal(self, self._names.find(name))
 
     def __contains__(self, name: object) -> bool:
@@ -337,6 +341,24 @@ class Marginals(Result, Mapping[str, Table]):
     def __len__(self) -> int:
         return len(self._names)
 
+    def to_numpy(self) -> Array:
+        """Return every posterior in one flat array.
+
+        Returns
+        -------
+        numpy.ndarray
+            A read-only array of floats or Fractions. The variables come in this mapping's order,
+            and the states of each in the order of their declaration.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> pgm.parse("P(A) = 1/4  P(B | A) = T: 1  F: 0").marginals("B").to_numpy()
+        array([1., 0., 1., 0.])
+        """
+        spans = self._names.spans
+        return self._values[: spans[-1].stop if spans else 0]
+
     def _entries(self, variable: int) -> Iterator[tuple[str, Any]]:
         """Return each state of a variable, paired with its probability."""
         values = self._values[self._names.spans[variable]].tolist()
@@ -373,9 +395,8 @@ def only(marginals: Marginals, variables: Sequence[int]) -> Marginals:
     if not variables:
         return marginals
     names = marginals._names
-    some = Variables([names.names[v] for v in variables], [names.domains[v] for v in variables])
     values = np.concatenate([marginals._values[names.spans[v]] for v in variables])
-    return Marginals(some, values, marginals._given)
+    return Marginals(names.subset(variables), values, marginals._given)
 
 
 class Marginal(Table):

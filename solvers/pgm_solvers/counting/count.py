@@ -13,7 +13,8 @@ from pgm_solvers.counting.choices import exclusive_groups, with_choices
 from pgm_solvers.counting.cnf import Cnf, encode
 from pgm_solvers.counting.residues import count_solutions
 from pgm_solvers.counting.simplify_cnf import simplified
-from pgm_solvers.exact.prepare import Planner, Task
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Task, job_for
 from pgm_solvers.exact.slicing import in_slices
 from pgm_solvers.execution.drive import forecast
 from pgm_solvers.execution.run import Job, last_table
@@ -125,7 +126,7 @@ def _route(
     check_time()
     try:
         return _Route(
-            graph, evidence, factor, Planner(graph, search_budget).prepare(Task(), evidence)
+            graph, evidence, factor, job_for(Planner(graph, search_budget), Task(), evidence)
         )
     except OverBudget as refusal:
         return _Route(graph, evidence, factor, refusal)

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from pgm_solvers.counting.cnf import Cnf, encode
-from pgm_solvers.exact.prepare import Planner, Task
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Task, job_for
 from pgm_solvers.execution.run import run
 from pgm_solvers.execution.traceback import best_states
 from pgm_solvers.ir.arithmetic import nonzero
@@ -33,7 +34,7 @@ def satisfy(graph: FactorGraph, evidence: Evidence) -> Witness:
     shown = tuple(v for v in range(len(graph.sizes)) if v not in graph.hidden)
     if sum(isinstance(factor, Clause) for factor in graph.factors) <= _FEW_CLAUSES:
         try:
-            job = Planner(graph, CHEAP).prepare(Task(TRACEABLE, maximise=shown), evidence)
+            job = job_for(Planner(graph, CHEAP), Task(TRACEABLE, maximise=shown), evidence)
             if job.tape.total <= CHEAP and (job.flat.values >= 0).all():
                 outcome = run(job)
                 if not nonzero(outcome.result).all():

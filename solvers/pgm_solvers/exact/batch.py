@@ -12,7 +12,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pgm_solvers.exact.prepare import Planner, Task, checked_schedule, require_table
+from pgm_solvers.exact.costs import checked_schedule, require_table
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Task
 from pgm_solvers.execution.kernels.compiled import Store
 from pgm_solvers.execution.run import run
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints, Wide
@@ -21,6 +23,7 @@ from pgm_solvers.ir.flat import Lists
 from pgm_solvers.planning.order import KEEP, find_order
 from pgm_solvers.planning.plan import plan_elimination
 from pgm_solvers.planning.schedule import FORWARD, Tape
+from pgm_solvers.runtime.cache import bytes_in
 from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import OverBudget, check_time, limits
 
@@ -56,45 +59,50 @@ class _Source(NamedTuple):
 
 
 class _Group:
-    """The plan for some rows. Its tables are the graph's, the gaps' factors, and a row of ones."""
+    """The plan for rows in which some variables are `observed`, and of those some are `complete`.
 
-    def __init__(self, batch: Batch, gaps: Flags) -> None:
+    Its tables are the graph's, the extra ones, the gaps' factors, and a row of ones.
+    """
+
+    def __init__(self, batch: Batch, observed: list[int], complete: list[int]) -> None:
         planner, keep = batch.planner, batch.task.keep
-        observed = np.flatnonzero(~gaps.all(axis=1)).tolist()
-        self.sliced = {v for v in observed if not gaps[v].any() and v not in keep}
-        self.sizes = sizes = planner.flat.sizes
+        layout, used = planner.lay_out(planner.relevant([*keep, *observed, *batch.weighted]))
+        self.sliced = {v for v in complete if v not in keep}
+        self.sizes = sizes = np.array(layout.expansion.sizes, np.int64)
         self.gapped = [v for v in observed if v not in self.sliced and sizes[v] > 1]
-        used = planner.relevant(batch.task, [*observed, *(t.scope[0] for t in batch.extra)])
-        self.tables = [*(planner.tables[table] for table in used), *batch.extra]
+        self.tables = [*(layout.tables[table] for table in used), *batch.extra]
         free = [[v for v in t.scope if v not in self.sliced and sizes[v] > 1] for t in self.tables]
         self.scopes = [*free, *([v] for v in self.gapped), []]
         self.keep = [v for v in keep if sizes[v] > 1]
         self.purpose = batch.task.purpose
-        self.stages = np.append(planner.stages(batch.task), KEEP)
+        self.stages = np.append(layout.stages(), KEEP)
         self.stages[self.keep] = KEEP
         self.order = find_order(sizes, Lists.of(self.scopes), self.stages[:-1]).order
-        self._tapes: dict[int, Tape] = {}
-        self.single = single = self.tape(1)
+        self.single = self.tape(1)
         self.layouts = [self._layout(index) for index in range(len(self.tables))]
-        cases_that_fit = limits.get().memory // (64 * (single.length + int(single.largest)))
-        self.block = max(
-            min(max(_BLOCK_CELLS // single.length, _MIN_CASES), _MAX_CASES, cases_that_fit), 1
-        )
+
+    @property
+    def nbytes(self) -> int:
+        return bytes_in(self.single) + sum(200 + offsets.nbytes for offsets, _ in self.layouts)
+
+    @property
+    def block(self) -> int:
+        """The number of cases to run at once."""
+        length, largest = self.single.length, int(self.single.largest)
+        cases_that_fit = limits.get().memory // (64 * (length + largest))
+        return max(min(max(_BLOCK_CELLS // length, _MIN_CASES), _MAX_CASES, cases_that_fit), 1)
 
     def tape(self, cases: int) -> Tape:
-        """Return the tape for a block of this many cases."""
-        if cases not in self._tapes:
-            axis = len(self.sizes)
-            scopes = Lists.of([[*scope, axis] for scope in self.scopes])
-            keep = np.array([*self.keep, axis])
-            plan = plan_elimination(np.append(self.sizes, cases), scopes, self.order, keep)
-            self._tapes[cases] = checked_schedule(plan, self.stages, self.purpose)
-        return self._tapes[cases]
+        """Return a tape for a block of this many cases."""
+        axis = len(self.sizes)
+        scopes = Lists.of([[*scope, axis] for scope in self.scopes])
+        keep = np.array([*self.keep, axis])
+        plan = plan_elimination(np.append(self.sizes, cases), scopes, self.order, keep)
+        return checked_schedule(plan, self.stages, self.purpose)
 
     def _layout(self, index: int) -> tuple[Ints, list[tuple[int, int]]]:
         """Return where a table's entries lie, in tape order, and its sliced variables' strides."""
         scope = self.tables[index].scope
-        shape = self.sizes[list(scope)].tolist()
         shape = self.sizes[list(scope)].tolist()
         strides = {v: math.prod(shape[i + 1 :]) for i, v in enumerate(scope)}
         offsets = np.zeros(1, np.int64)
@@ -107,8 +115,10 @@ class _Group:
 class Block:
     """The cases that one run takes."""
 
-    def __init__(self, group: _Group, sources: list[_Source], codes: Ints, sets: Ints) -> None:
-        self.tape = group.tape(len(sets))
+    def __init__(
+        self, group: _Group, tape: Tape, sources: list[_Source], codes: Ints, sets: Ints
+    ) -> None:
+        self.tape = tape
         self.tables = group.tables
         self.fits_scaled_floats = all(source.values.dtype != object for source in sources)
         self._group, self._sources, self._codes = group, sources, codes
@@ -129,12 +139,15 @@ class Block:
             yield ((states[:, None] == codes) | (codes == GAP)).ravel().astype(np.float64)
         yield np.ones(self._codes.shape[1])
 
+    def magnitudes(self) -> Floats:
+        of_ones = [(0.0, 0.0)] * (self.tape.one - len(self._sources))
+        return np.array([*(source.magnitudes for source in self._sources), *of_ones])
+
     def load(self, store: Store) -> None:
         for offset, table in zip(self.tape.offsets, self.given(exact=False), strict=False):
             store.buffer[offset : offset + len(table)] = table
         store.buffer[self.tape.offsets[self.tape.one]] = 1.0
-        for index, source in enumerate(self._sources):
-            store.magnitudes[index] = source.magnitudes
+        store.magnitudes[: self.tape.one] = self.magnitudes()
 
 
 class Batch:
@@ -154,6 +167,8 @@ class Batch:
     ) -> None:
         self.planner, self.codes, self.extra = planner, codes, extra
         self.task = Task(purpose, keep)
+        self.weighted = [table.scope[0] for table in extra]
+        self._tapes: dict[tuple[_Group, int], Tape] = {}
         self._groups: list[_Group] = []
         self._group_of = np.zeros(codes.shape[1], np.int64)
         gaps = codes == GAP
@@ -169,7 +184,7 @@ class Batch:
         """Make one plan for the rows, or one for each half if their combined gaps are costly."""
         present = np.unique(kinds[rows])
         try:
-            group = _Group(self, gaps[:, rows])
+            group = self._group(gaps[:, rows])
             if len(present) == 1 or group.single.total <= _HEAVY + 8 * len(group.tables):
                 self._group_of[rows] = len(self._groups)
                 self._groups.append(group)
@@ -181,13 +196,32 @@ class Batch:
             check_time()
             self._plan(rows[np.isin(kinds[rows], half)], gaps, kinds)
 
+    def _group(self, gaps: Flags) -> _Group:
+        """Return the plan for rows with these gaps, from the planner's cache if it is there."""
+        is_observed = ~gaps.all(axis=1)
+        is_complete = is_observed & ~gaps.any(axis=1)
+        shape = (self.task, is_observed.tobytes(), is_complete.tobytes(), tuple(self.extra))
+        key = (self.planner.variant, *shape)
+        group: _Group | None = self.planner.cache.get(key)
+        if group is None:
+            observed = np.flatnonzero(is_observed).tolist()
+            group = _Group(self, observed, np.flatnonzero(is_complete).tolist())
+            self.planner.cache.put(key, group, group.nbytes + 2 * len(gaps))
+        return group
+
+    def _tape(self, group: _Group, cases: int) -> Tape:
+        """Return the group's tape for this many cases, which EM asks for in every round."""
+        if (group, cases) not in self._tapes:
+            self._tapes[group, cases] = group.single if cases == 1 else group.tape(cases)
+        return self._tapes[group, cases]
+
     def blocks(self, variants: Variants, sets: Ints, rows: Ints) -> Iterator[tuple[Ints, Block]]:
         """Yield each block, paired with the numbers of the cases in it."""
         sources: dict[Cells | None, _Source] = {}
         groups = self._group_of[rows]
         for cases in _positions_by_key(groups):
             group = self._groups[groups[cases[0]]]
-            tier.expect(4e-8 * len(cases) * group.single.total)
+            tier.expect(3e-9 * len(cases) * group.single.total)
             for _, cells, _ in group.tables:
                 if cells is not None and cells not in sources:
                     sources[cells] = _Source.of(cells, variants)
@@ -195,7 +229,8 @@ class Batch:
             for at in range(0, len(cases), group.block):
                 block_cases = cases[at : at + group.block]
                 codes = self.codes.take(rows[block_cases], axis=1).astype(np.int64)
-                yield block_cases, Block(group, group_sources, codes, sets[block_cases])
+                tape = self._tape(group, len(block_cases))
+                yield block_cases, Block(group, tape, group_sources, codes, sets[block_cases])
 
     def sum_product(self, variants: Variants, sets: Ints, rows: Ints) -> Wide:
         """Return, for each case, the weight of its row with each state of the kept variables."""

@@ -1,27 +1,36 @@
-"""From a question to a job: simplify, search for an order, plan and schedule, or reuse all that."""
+"""Prepare a question: plan for its shape once, and then let its values vary.
 
-import math
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+The shape of a question is its task, the variables that are observed and those that have a
+likelihood. Its values are the observed states and the likelihoods' numbers.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from pgm_solvers.exact.costs import checked_schedule
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.execution.repeat import Repeat, Repeater
 from pgm_solvers.execution.run import Job
+from pgm_solvers.execution.specialise import Program, specialise
 from pgm_solvers.ir.arithmetic import Flags, Ints
-from pgm_solvers.ir.expand import expand
-from pgm_solvers.ir.factors import Cells, Evidence, FactorGraph, Table
-from pgm_solvers.ir.flat import Flat, flatten
+from pgm_solvers.ir.factors import Cells, Evidence, Table
+from pgm_solvers.ir.flat import Flat, states_within, with_last_tables
 from pgm_solvers.planning.order import CELLS_PER_STEP, KEEP, find_order
-from pgm_solvers.planning.plan import EXISTS, MAX, SUM, Plan, plan_elimination
-from pgm_solvers.planning.schedule import FORWARD, MARGINALS, TRACEABLE, Tape, schedule
-from pgm_solvers.planning.simplify import reduced_scopes, relevant_tables, rule_out_states
-from pgm_solvers.runtime.jit import Kernel, tier
-from pgm_solvers.runtime.limits import MissingTable, OverBudget, ZeroWeight, limits, require_memory
+from pgm_solvers.planning.plan import plan_elimination
+from pgm_solvers.planning.schedule import FORWARD, MARGINALS, TRACEABLE, Tape
+from pgm_solvers.planning.simplify import ANY_STATE, reduced_scopes, simplify
+from pgm_solvers.runtime.cache import bytes_in, capacity
+from pgm_solvers.runtime.jit import tier
+from pgm_solvers.runtime.limits import OverBudget, ZeroWeight, limits
 
-_LARGEST_PRODUCT = 2.0**50  # beyond this many cells, a tape's offsets could overflow
-_EXPECTED_RUNS = 50  # the search for a reusable plan is spread over this many runs
-_PLANNING_CELLS = 200_000  # what the fixed costs of planning come to, in cells of work
+_EXPECTED_RUNS = 50  # the search for a plan for any values is spread over this many runs
+_PLANNING_CELLS, _PLANNING_CELLS_PER_TABLE = 200_000, 2000  # planning's cost, in cells of work
+_HOPED_FOR_SAVING = 4  # a repeat may well do this many times less work than its tape
+_NANOSECONDS_PER_CELL = 0.5
+_BYTES_PER_TABLE = 32  # in the lists of a layout
+_ASKED_ONCE = object()
 
 
 class Task(NamedTuple):
@@ -30,220 +39,226 @@ class Task(NamedTuple):
     purpose: int = FORWARD
     keep: tuple[int, ...] = ()
     maximise: tuple[int, ...] = ()
+    targets: tuple[int, ...] | None = None
+    """The variables whose marginals are wanted, if those are not all of them."""
 
 
-@dataclass
-class _QueryRecord:
-    """The record of one task with one set of variables observed, whatever their values."""
+class Findings(NamedTuple):
+    """The values of a question: a state for each observed variable, and some likelihoods."""
 
-    fresh_cost: float  # the cost of planning and running it for the values first observed
-    compared: bool = False  # whether a plan for any values has been compared with that
-    job: Job | None = None  # that plan, if it was cheaper
+    observed: tuple[int, ...] = ()
+    states: Sequence[int] = ()
+    likelihoods: Sequence[Table] = ()
+    """Tables of one variable each, which multiply the graph."""
+
+    @staticmethod
+    def of(
+        sizes: Sequence[int], evidence: Evidence, likelihoods: Sequence[Table] = ()
+    ) -> "Findings":
+        """Return the evidence as findings. A choice of states is a likelihood of ones and zeros."""
+        observed = tuple(variable for variable, states in evidence.items() if len(states) == 1)
+        choices = [
+            Table((variable,), Cells(np.bincount(states, minlength=sizes[variable]).astype(float)))
+            for variable, states in evidence.items()
+            if len(states) != 1
+        ]
+        return Findings(observed, [evidence[v][0] for v in observed], [*likelihoods, *choices])
 
 
-class Planner:
-    """The maker of jobs on one graph, which remembers the plans that it made.
+class _Planned(NamedTuple):
+    """A tape, with what it was planned for, and what planning it cost in cells of work."""
 
-    `search_budget` limits the search for an order, in multiplications.
+    tape: Tape
+    key: tuple[bytes, float]  # the variables' sizes, and the budget of the search
+    cost: float
+
+
+class Prepared:
+    """A question of one shape, which can be asked with any findings of that shape.
+
+    At first each job is planned for its own values, which may rule out many states. Once it has
+    been generalised, one plan serves all values, if that is the cheaper way. Threads may share it.
     """
 
-    def __init__(self, graph: FactorGraph, search_budget: float = math.inf) -> None:
-        self.graph = graph
-        self.search_budget = search_budget
-        self.expansion = expansion = expand(graph)
-        # A variable that only conditional tables mention still counts once those are dropped.
-        covered = {table.child for table in expansion.tables}
-        covered.update(*(table.scope for table in expansion.tables if table.child is None))
-        free = [v for v in range(len(graph.sizes)) if v not in covered]
-        ones = {size: Cells(np.ones(size)) for size in {graph.sizes[v] for v in free}}
-        self.tables = [*expansion.tables, *(Table((v,), ones[graph.sizes[v]]) for v in free)]
-        self.flat = flatten(expansion.sizes, self.tables)
-        self._tapes: dict[Hashable, tuple[Tape, float]] = {}
-        self._records: dict[Hashable, _QueryRecord] = {}
+    def __init__(self, planner: Planner, task: Task, findings: Findings) -> None:
+        self.task, self.observed = task, findings.observed
+        self.tier: str | None = None
+        """The tier for which it has been generalised, if any."""
+        self._weighted = [table.scope[0] for table in findings.likelihoods]
+        needed = None
+        if task.purpose != MARGINALS or task.targets is not None:
+            named = (task.keep, task.maximise, task.targets or (), self.observed, self._weighted)
+            needed = set().union(*named)
+        # Ties and draws depend on how the variables are numbered, so a traceback has them all.
+        self.layout, self._used = planner.lay_out(
+            planner.relevant(needed), findings.likelihoods, in_full=task.purpose == TRACEABLE
+        )
+        self._is_layout_shared = planner.keeps(self.layout)
+        self._search_budget = planner.search_budget
+        self._first_likelihoods = findings.likelihoods
+        self._last: _Planned | None = None
+        self._general: Job | None = None
+        self._repeater: Repeater | None = None
 
-    def prepare(self, task: Task, evidence: Evidence) -> Job:
-        """Return a job for the task, reusing an earlier plan where that is cheaper.
+    @property
+    def nbytes(self) -> int:
+        """The memory that it alone keeps in use."""
+        tape = self._general.tape if self._general else self._last
+        total = bytes_in(tape) + self._used.nbytes + int(self.layout.flat.first_state[-1])
+        if not self._is_layout_shared:
+            total += bytes_in(self.layout.flat) + _BYTES_PER_TABLE * len(self.layout.tables)
+        return total + (bytes_in(self._repeater.program) if self._repeater else 0)
 
-        The first question of a kind is pruned by the observed values. The second tries a plan that
-        serves any values, and that plan is kept if it costs less than planning afresh.
+    def repeat(self, findings: Findings) -> Repeat | None:
+        """Answer in one compiled call, or return None if these values need a job."""
+        if self._repeater is None:
+            return None
+        return self._repeater.run(self._states(findings), findings.likelihoods)
 
-        Raise ZeroWeight where simplifying alone shows that the evidence is impossible.
+    def allowed_states(self, variable: int) -> Ints:
+        """Return the states of an unobserved variable that a repeat runs over."""
+        assert self._general is not None
+        return self._general.states(variable)
+
+    def _states(self, findings: Findings) -> Ints:
+        """Return the observed states, in the order of this question's own variables."""
+        if findings.observed == self.observed:
+            return np.array(findings.states, np.int64)
+        state_of = dict(zip(findings.observed, findings.states, strict=True))
+        return np.array([state_of[variable] for variable in self.observed], np.int64)
+
+    def job(self, findings: Findings) -> Job:
+        """Return a job for these values. Raise ZeroWeight if they are plainly impossible."""
+        flat, tables = self._tables(findings.likelihoods)
+        states = self._states(findings)
+        if (general := self._general) is not None:
+            allowed = general.allowed.copy()
+            for variable, state in zip(self.observed, states.tolist(), strict=True):
+                first, last = flat.first_state[variable : variable + 2].tolist()
+                allowed[first:last] = False
+                allowed[first + state] = True
+            return Job(general.tape, flat, tables, self._used, allowed)
+        allowed, sizes = self._simplify(flat, states)
+        key, last = (sizes.tobytes(), min(self._search_budget, limits.get().work)), self._last
+        if last is None or last.key != key:
+            self._last = last = self._plan(sizes, key[1], runs=1)
+        return Job(last.tape, flat, tables, self._used, allowed)
+
+    def generalise(self, findings: Findings) -> None:
+        """Plan for any values, and keep that plan if it beats planning afresh for such values.
+
+        A traceback is always planned for its values, so that ties fall the same way whatever was
+        asked before.
         """
-        if task.purpose == TRACEABLE:  # ties must fall the same way whatever was asked before
-            return self._plan_for_values(task, evidence)[0]
-        kind = (task, frozenset(evidence))
-        record = self._records.get(kind)
-        if record is None:
-            job, cost = self._plan_for_values(task, evidence)
-            remember(self._records, kind, _QueryRecord(cost))
-            return job
-        # A reusable plan needs each observed variable to have exactly one state.
-        if set(map(len, evidence.values())) - {1}:
-            return self._plan_for_values(task, evidence)[0]
-        if not record.compared:
-            record.job = self._plan_for_any_values(task, evidence, record.fresh_cost)
-            record.compared = True
-        if record.job is None:
-            return self._plan_for_values(task, evidence)[0]
-        tape, flat, tables, used, allowed = record.job
-        return Job(tape, flat, tables, used, confine(flat, allowed, evidence))
+        self.tier, example = None, self.job(findings)
+        assert self._last is not None
+        if self.task.purpose != TRACEABLE and self.nbytes <= capacity():
+            to_beat = self._last.cost + example.tape.total
+            general = self._plan_for_any_values(to_beat)
+            if general and general.tape.total <= to_beat * _HOPED_FOR_SAVING:
+                program = self._specialised(general)
+                cost = (
+                    program.nanoseconds / _NANOSECONDS_PER_CELL if program else general.tape.total
+                )
+                if cost <= to_beat:
+                    self._general, self._last = general, None
+                    self._repeater = Repeater(program) if program else None
+        self.tier = tier.name
 
-    def simplify(self, task: Task, evidence: Evidence) -> tuple[Ints, Flags]:
-        """Return the relevant tables, and the states that the evidence and their zeros allow."""
-        used = self.relevant(task, evidence)
-        return used, self._prune(used, evidence)
-
-    def _plan_for_values(self, task: Task, evidence: Evidence) -> tuple[Job, float]:
-        """Return a job pruned by the observed values, and its cost with planning."""
-        used, allowed = self.simplify(task, evidence)
-        tape, planning = self._tape(task, used, self._sizes(allowed))
-        return Job(tape, self.flat, self.tables, used, allowed), planning + tape.total
-
-    def _plan_for_any_values(self, task: Task, evidence: Evidence, to_beat: float) -> Job | None:
-        """Return a job for whatever values are observed, or None if it costs over `to_beat`."""
-        used = self.relevant(task, evidence)
-        allowed = self._prune(used, {})
-        sizes = self._sizes(allowed)
-        sizes[list(evidence)] = 1
+    def _plan_for_any_values(self, to_beat: float) -> Job | None:
+        """Return a job in which the findings rule out nothing, or None if that is far too large."""
+        sizes = self.layout.graph.sizes
+        flat, tables = self._tables([Table((v,), Cells(np.ones(sizes[v]))) for v in self._weighted])
+        allowed, counts = self._simplify(flat, np.full(len(self.observed), ANY_STATE))
+        budget = min(to_beat, self._search_budget, limits.get().work)
         try:
-            tape, _ = self._tape(task, used, sizes, search_budget=to_beat, effort=_EXPECTED_RUNS)
+            # A long search is itself slow in plain Python, so it is left for the compiled tier.
+            tape = self._plan(counts, budget, _EXPECTED_RUNS if tier.compiled else 1).tape
         except OverBudget:
             return None
-        cheaper = tape.total <= to_beat
-        return Job(tape, self.flat, self.tables, used, allowed) if cheaper else None
+        # A state that zeros rule out may still be observed, and then the weight comes to 0.
+        for variable in self.observed:
+            allowed[flat.first_state[variable] : flat.first_state[variable + 1]] = True
+        return Job(tape, flat, tables, self._used, allowed)
 
-    def relevant(self, task: Task, observed: Iterable[int]) -> Ints:
-        """Return the tables that are not barren, or raise MissingTable if one has no numbers."""
-        flat = self.flat
-        tier.expect(3e-5 * len(self.tables) + 1e-6 * len(flat.values))
-        needed = np.zeros(len(flat.sizes), np.bool_)
-        if task.purpose == MARGINALS or self.graph.hidden:
-            needed[: len(self.graph.sizes)] = True
-        needed[[*task.keep, *task.maximise, *observed]] = True
-        used = relevant_tables(flat, needed)
-        unknown = used[flat.first_cell[used] == flat.first_cell[used + 1]]
-        if len(unknown):
-            raise MissingTable(self.tables[unknown[0]].scope[-1])
-        return used
+    def _specialised(self, job: Job) -> Program | None:
+        """Return a program for the job's repeats, where one fits in half of the cache."""
+        has_fixed_places = set(self.observed).isdisjoint([*self.task.keep, *self._weighted])
+        if not (tier.compiled and job.fits_scaled_floats and has_fixed_places):
+            return None
+        targets: Sequence[int] = ()
+        if self.task.purpose == MARGINALS:
+            targets = self.task.targets or range(len(self.layout.graph.sizes))
+        return specialise(job, self.observed, len(self._weighted), targets, capacity() // 2)
 
-    def _prune(self, used: Ints, evidence: Evidence) -> Flags:
-        """Return the states that are left by the evidence and by arc consistency."""
-        allowed = confine(self.flat, np.ones(self.flat.first_state[-1], np.bool_), evidence)
-        if not rule_out_states(self.flat, used, allowed):
+    def _tables(self, likelihoods: Sequence[Table]) -> tuple[Flat, Sequence[Table]]:
+        """Return the layout's tables, flat and as they are, with these likelihoods for its own."""
+        flat, tables = self.layout.flat, self.layout.tables
+        if not likelihoods or likelihoods is self._first_likelihoods:
+            return flat, tables
+        return with_last_tables(flat, likelihoods), [*tables[: -len(likelihoods)], *likelihoods]
+
+    def _simplify(self, flat: Flat, states: Ints) -> tuple[Flags, Ints]:
+        """Return the states that the evidence and the zeros allow, and each variable's count."""
+        tier.expect(2e-5 * len(self._used))
+        observed = np.array(self.observed, np.int64)
+        allowed = np.ones(flat.first_state[-1], np.bool_)
+        is_possible, sizes = simplify(flat, self._used, allowed, observed, states)
+        if not is_possible:
             raise ZeroWeight
-        return allowed
+        return allowed, sizes
 
-    def _sizes(self, allowed: Flags) -> Ints:
-        """Count the allowed states of each variable."""
-        return np.add.reduceat(allowed, self.flat.first_state[:-1], dtype=np.int64)
-
-    def _tape(
-        self, task: Task, used: Ints, sizes: Ints, search_budget: float = math.inf, effort: int = 1
-    ) -> tuple[Tape, float]:
-        """Return the tape, and what planning it costs in cells of work."""
-        search_budget = min(search_budget, self.search_budget, limits.get().work)
-        key = (task, used.tobytes(), sizes.tobytes(), search_budget, effort)
-        if key in self._tapes:
-            return self._tapes[key]
+    def _plan(self, sizes: Ints, search_budget: float, runs: int) -> _Planned:
+        """Search for an order that suits this many runs, and make a tape of it."""
+        task = self.task
+        tier.expect(6e-5 * len(self._used))
         keep = np.array([v for v in task.keep if sizes[v] > 1], np.int64)
-        stages = self.stages(task)
+        stages = self.layout.stages(task.maximise)
         stages[keep] = KEEP
-        scopes = reduced_scopes(self.flat, used, sizes)
+        scopes = reduced_scopes(self.layout.flat, self._used, sizes)
         passes = 2 if task.purpose == MARGINALS else 1
-        search = find_order(
-            sizes, scopes, stages, search_budget=search_budget, runs=effort * passes
-        )
+        search = find_order(sizes, scopes, stages, search_budget=search_budget, runs=runs * passes)
         plan = plan_elimination(sizes, scopes, search.order, keep)
+        cost = _PLANNING_CELLS + _PLANNING_CELLS_PER_TABLE * len(self._used)
+        cost += search.steps * CELLS_PER_STEP
         tape = checked_schedule(plan, stages, task.purpose)
-        planning_cost = _PLANNING_CELLS + 2000 * len(used) + search.steps * CELLS_PER_STEP
-        remember(self._tapes, key, (tape, planning_cost))
-        return tape, planning_cost
-
-    def all_but(self, used: Ints) -> Ints:
-        """Return the tables that a job leaves out, since they sum to 1."""
-        return np.setdiff1d(np.arange(len(self.tables)), used, assume_unique=True)
-
-    def stages(self, task: Task) -> Ints:
-        """Return how each variable is eliminated: by EXISTS, SUM or MAX."""
-        stages = np.full(len(self.flat.sizes), SUM)
-        stages[list(task.maximise)] = MAX
-        stages[list(self.graph.hidden)] = EXISTS
-        if task.maximise or self.graph.hidden:
-            # A variable that others determine can go with the first of them, however they do.
-            for variable, inputs in self.expansion.determined.items():
-                stages[variable] = min((stages[v] for v in inputs), default=SUM)
-        return stages
+        return _Planned(tape, (sizes.tobytes(), search_budget), cost)
 
 
-class Cost(NamedTuple):
-    """The forecast for a plan: its width, its largest table, its work in cells, and its bytes."""
+def prepare(planner: Planner, task: Task, findings: Findings) -> Prepared:
+    """Return the question of this shape, from the planner's cache if it is there.
 
-    width: int
-    largest_table: int
-    cells: int
-    memory: int
-
-
-def forecast(planner: Planner) -> Cost:
-    """Return what all marginals cost from the graph alone, before any evidence or zeros help."""
-    flat = planner.flat
-    stages = planner.stages(Task())
-    scopes = reduced_scopes(flat, np.arange(len(planner.tables)), flat.sizes)
-    order = find_order(flat.sizes, scopes, stages, tries=12).order
-    plan = plan_elimination(flat.sizes, scopes, order, order[:0])
-    tape = checked_schedule(plan, stages, MARGINALS)
-    return Cost(plan.width, int(plan.cells.max()), int(tape.total), 8 * int(tape.length))
-
-
-def checked_schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
-    """Schedule the plan, or raise OverBudget if a product is too large for a tape to address."""
-    if (largest := plan.cells.max()) > _LARGEST_PRODUCT:
-        raise OverBudget(largest, 8 * largest)
-    return schedule(plan, stages, purpose)
-
-
-def require_table(sizes: Sequence[int], bytes_per_cell: int) -> None:
-    """Refuse an answer that is too large to hold, however it is computed."""
-    cells = math.prod(sizes)
-    require_memory(cells, cells * bytes_per_cell)
-
-
-def confine(flat: Flat, allowed: Flags, evidence: Evidence) -> Flags:
-    """Return `allowed`, less the states that the evidence excludes.
-
-    Raise ZeroWeight if that leaves an observed variable with no state.
+    Most questions are asked only once, so the first time the cache notes nothing but that. The
+    second time, the question is generalised and kept.
     """
-    pairs = [number for v, states in evidence.items() for s in states for number in (v, s)]
-    tier.expect(1e-6 * len(pairs))
-    confined = allowed.copy()
-    if not (
-        all(evidence.values())
-        and _confine(flat.first_state, np.array(pairs, np.int64), allowed, confined)
-    ):
+    weighted = tuple([table.scope for table in findings.likelihoods])
+    key = (planner.variant, task, frozenset(findings.observed), weighted)
+    known = planner.cache.get(key)
+    if isinstance(known, Prepared) and known.tier == tier.name:
+        return known
+    question = Prepared(planner, task, findings)
+    key_bytes = 64 * (len(findings.observed) + len(weighted) + len(task.maximise))
+    if known is not None:
+        question.generalise(findings)
+        if planner.cache.put(key, question, key_bytes + question.nbytes):
+            return question
+    planner.cache.put(key, _ASKED_ONCE, key_bytes)
+    return question
+
+
+def job_for(planner: Planner, task: Task, evidence: Evidence) -> Job:
+    """Return a job for the task. Raise ZeroWeight if the evidence is plainly impossible."""
+    findings = Findings.of(planner.graph.sizes, evidence)
+    return prepare(planner, task, findings).job(findings)
+
+
+def simplified(planner: Planner, evidence: Evidence) -> tuple[Ints, Flags]:
+    """Return the relevant tables of the whole layout, and the states that are not ruled out.
+
+    Raise ZeroWeight if the evidence is plainly impossible.
+    """
+    layout, used = planner.lay_out(planner.relevant(evidence), in_full=True)
+    allowed, nothing = states_within(layout.flat, evidence), used[:0]
+    if not (all(evidence.values()) and simplify(layout.flat, used, allowed, nothing, nothing)[0]):
         raise ZeroWeight
-    return confined
-
-
-@Kernel
-def _confine(first: Ints, pairs: Ints, allowed: Flags, confined: Flags) -> bool:
-    """Narrow `confined` to the listed states, and return False if a variable has none left.
-
-    `pairs` holds a variable and a state in turn.
-    """
-    for variable in pairs[::2]:
-        confined[first[variable] : first[variable + 1]] = False
-    for at in range(0, len(pairs), 2):
-        state = first[pairs[at]] + pairs[at + 1]
-        confined[state] = allowed[state]
-    for at in range(0, len(pairs), 2):
-        is_new = at == 0 or pairs[at] != pairs[at - 2]
-        if is_new and not confined[first[pairs[at]] : first[pairs[at] + 1]].any():
-            return False
-    return True
-
-
-def remember(memory: dict[Any, Any], key: Hashable, value: object, most: int = 16) -> None:
-    """Store a value, and forget all but the `most` newest."""
-    memory[key] = value
-    for old in list(memory)[:-most]:
-        memory.pop(old, None)
+    return used, allowed

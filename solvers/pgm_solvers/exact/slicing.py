@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from pgm_solvers.exact.prepare import checked_schedule
+from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.execution.drive import forecast
-from pgm_solvers.execution.run import Job
+from pgm_solvers.execution.run import Job, plain_seconds
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.planning.order import KEEP, find_order
 from pgm_solvers.planning.plan import SUM, plan_elimination
@@ -68,7 +68,6 @@ def _grow_cutset(
     job: Job, tape: Tape, fixed: list[int], max_bytes: float, refusal: OverBudget, exact: bool
 ) -> Tape:
     """Extend `fixed` until a slice's forecast is within `max_bytes`, and return its tape."""
-    tier.expect(4e-8 * tape.total)
     left = limits.get().deadline - time.monotonic()
     time_limit = max(left, MAX_SECONDS) if left < math.inf else MAX_SECONDS
     while True:
@@ -83,6 +82,10 @@ def _grow_cutset(
             raise refusal
         fixed.append(int(tape.variables[scores.argmax()]))
         tape = _replanned(job, tape, fixed[-1])
+    if not (exact or tier.compiled):
+        uncompiled = _count_slices(job, fixed) * plain_seconds(tape)
+        tier.expect(uncompiled)
+        seconds = seconds if tier.compiled else uncompiled
     megabytes = refusal.memory / 2**20
     needs = f"{megabytes:,.0f} MB" if megabytes >= 2 else f"{refusal.memory:,.0f} bytes"
     logging.getLogger("pgm").warning(

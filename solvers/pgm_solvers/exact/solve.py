@@ -7,53 +7,73 @@ from functools import partial
 
 import numpy as np
 
-from pgm_solvers.exact.prepare import Planner, Task, require_table
+from pgm_solvers.exact.costs import require_table
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings, Prepared, Task, prepare
 from pgm_solvers.exact.slicing import in_slices
 from pgm_solvers.execution.run import Job, last_table, run
 from pgm_solvers.execution.traceback import best_states
 from pgm_solvers.ir.arithmetic import Array, Ints, Weights, Wide, nonzero, plain, zeros
-from pgm_solvers.ir.factors import Evidence
 from pgm_solvers.planning.plan import SUM
 from pgm_solvers.planning.schedule import MARGINALS, TRACEABLE
 from pgm_solvers.runtime.jit import Kernel
 from pgm_solvers.runtime.limits import ZeroWeight
 
+_ALL_MARGINALS = Task(MARGINALS)
+
 
 def sum_product(
-    planner: Planner, evidence: Evidence, keep: tuple[int, ...] = (), *, exact: bool = False
+    planner: Planner, findings: Findings, keep: tuple[int, ...] = (), *, exact: bool = False
 ) -> Weights:
-    """Return the unnormalised P(keep, evidence), by bucket elimination (Dechter, 1999).
+    """Return the unnormalised P(keep, findings), by bucket elimination (Dechter, 1999).
 
-    That is the product of the factors where it agrees with the evidence, summed over all variables
+    That is the product of the factors where it agrees with the findings, summed over all variables
     but `keep`. The result has a leading axis of length 1, so that Z too is an array.
     """
     shape = [planner.graph.sizes[variable] for variable in keep]
     require_table(shape, 8)
     try:
-        job = planner.prepare(Task(keep=keep), evidence)
+        question = prepare(planner, Task(keep=keep), findings)
+        # The table is copied as it is spread over all states and normalised.
+        require_table(shape, 256 if exact else 64)
+        if not exact and (repeat := question.repeat(findings)):
+            result, allowed = repeat.result(), question.allowed_states
+        else:
+            job = question.job(findings)
+            result = in_slices(job, partial(last_table, exact=exact), operator.add, exact=exact)
+            allowed = job.states
     except ZeroWeight:
         return zeros((1, *shape), exact=exact)
-    # The table is copied as it is spread over all states and normalised.
-    require_table(shape, 256 if exact else 64)
-    result = in_slices(job, partial(last_table, exact=exact), operator.add, exact=exact)
     if result.shape == (math.prod(shape),):  # no state was ruled out
         return result.reshape((1, *shape))
-    states = [np.zeros(1, np.int64), *(job.states(variable) for variable in keep)]
+    states = [np.zeros(1, np.int64), *map(allowed, keep)]
     table = zeros((1, *shape), exact=exact)
     table[np.ix_(*states)] = result.reshape(tuple(map(len, states)))
     return table
 
 
-def marginals(planner: Planner, evidence: Evidence, *, exact: bool = False) -> Array:
+def marginals(planner: Planner, findings: Findings, *, exact: bool = False) -> Array:
     """Return the posterior probability of every state of every variable, end to end.
 
     One forward and one backward pass give them all (Darwiche, 2003).
     """
-    job = planner.prepare(Task(MARGINALS), evidence)
-    posteriors, weight = in_slices(job, partial(_marginals_of, exact=exact), _mixture, exact=exact)
+    return posteriors(prepare(planner, _ALL_MARGINALS, findings), findings, exact=exact)
+
+
+def posteriors(question: Prepared, findings: Findings, *, exact: bool = False) -> Array:
+    """Return the marginals that a prepared question asks for, end to end."""
+    if not exact and (repeat := question.repeat(findings)):
+        if not repeat.is_possible():
+            raise ZeroWeight
+        return repeat.posteriors
+    job = question.job(findings)
+    found, weight = in_slices(job, partial(_marginals_of, exact=exact), _mixture, exact=exact)
     if not nonzero(weight)[0]:
         raise ZeroWeight
-    return posteriors
+    first = job.flat.first_state
+    if question.task.targets is None:  # The auxiliary variables come last.
+        return found[: first[len(question.layout.graph.sizes)]]
+    return np.concatenate([found[first[v] : first[v + 1]] for v in question.task.targets])
 
 
 def _marginals_of(job: Job, *, exact: bool) -> tuple[Array, Weights]:
@@ -62,18 +82,18 @@ def _marginals_of(job: Job, *, exact: bool) -> tuple[Array, Weights]:
     tape = job.tape
     # Each allowed state starts at 1 and each other state at 0.
     if exact:
-        posteriors = np.where(job.allowed, np.array(Fraction(1)), np.array(Fraction(0)))
+        shares = np.where(job.allowed, np.array(Fraction(1)), np.array(Fraction(0)))
     else:
-        posteriors = job.allowed.astype(np.float64)
+        shares = job.allowed.astype(np.float64)
     if not nonzero(result)[0]:
-        return posteriors * 0, result
+        return shares * 0, result
     if len(powers) and tape.first_marginal < len(tape.cells):
         place = slice(tape.offsets[tape.first_marginal], tape.offsets[-1] + tape.cells[-1])
         values[place] = (Wide(values[place], powers[place]) / result).floats()
     start = tape.offsets[min(tape.first_marginal, len(tape.cells) - 1)]
     spread = _spread.plain if exact else _spread
-    spread(values[start:], tape.variables, tape.stages, job.flat.first_state, posteriors)
-    return posteriors, result
+    spread(values[start:], tape.variables, tape.stages, job.flat.first_state, shares)
+    return shares, result
 
 
 def _mixture(one: tuple[Array, Weights], other: tuple[Array, Weights]) -> tuple[Array, Weights]:
@@ -87,32 +107,32 @@ def _mixture(one: tuple[Array, Weights], other: tuple[Array, Weights]) -> tuple[
 
 
 @Kernel
-def _spread(found: Array, variables: Ints, stages: Ints, first: Ints, posteriors: Array) -> None:
-    """Put the tape's marginals on the states whose `posteriors` are not 0, and normalise them."""
+def _spread(found: Array, variables: Ints, stages: Ints, first: Ints, shares: Array) -> None:
+    """Put the tape's marginals on the states whose `shares` are not 0, and normalise them."""
     summed = np.zeros(len(first), np.bool_)
     for axis, variable in enumerate(variables):
         summed[variable] = stages[axis] == SUM
     taken = 0
     for variable in range(len(first) - 1):
-        total = 0 * posteriors[0]  # a zero of the same type, float or Fraction
+        total = 0 * shares[0]  # a zero of the same type, float or Fraction
         for state in range(first[variable], first[variable + 1]):
-            if summed[variable] and posteriors[state]:
-                posteriors[state] *= found[taken]
+            if summed[variable] and shares[state]:
+                shares[state] *= found[taken]
                 taken += 1
-            total += posteriors[state]
+            total += shares[state]
         for state in range(first[variable], first[variable + 1]):
-            posteriors[state] /= total
+            shares[state] /= total
 
 
 def maximise(
-    planner: Planner, evidence: Evidence, variables: tuple[int, ...], *, exact: bool = False
+    planner: Planner, findings: Findings, variables: tuple[int, ...], *, exact: bool = False
 ) -> tuple[Ints, Weights]:
     """Return the best states of `variables` once the rest are summed out, and their weight.
 
     This is marginal MAP by bucket elimination (Dechter, 1999). When no variable is left to sum out,
     it gives the most probable explanation.
     """
-    job = planner.prepare(Task(TRACEABLE, maximise=variables), evidence)
+    job = prepare(planner, Task(TRACEABLE, maximise=variables), findings).job(findings)
     outcome = run(job, exact=exact)
     if not nonzero(outcome.result).all():
         raise ZeroWeight

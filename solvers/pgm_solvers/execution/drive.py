@@ -5,20 +5,23 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pgm_solvers.execution.kernels import compiled
-from pgm_solvers.ir.arithmetic import Floats
+from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.planning.schedule import TRACEABLE, Tape
 from pgm_solvers.runtime.limits import check_time, limits, require_memory
 from pgm_solvers.runtime.progress import track
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+Stretch = Callable[[compiled.Store, int], tuple[int, bool]]
+"""A kernel that runs from a step, and returns the next step and whether threads share it."""
 
 _LONG_WORK = 3e8  # this many products take a fraction of a second
 _TARGET_PIECES = 8  # pieces to aim for, when threads share a step
@@ -28,43 +31,55 @@ _NO_BUFFER = np.empty(0)
 _kept = threading.local()
 
 
-def drive(
+def run_tape(
     tape: Tape, load: Callable[[compiled.Store], None], modulus: int = 0
 ) -> compiled.Store | None:
     """Run every step of the tape on the tables that `load` puts in a store, and return the store.
 
     Return None if one exponent for each table is not enough.
     """
-    count, budget = len(tape.cells), limits.get()
-    threads = budget.threads if tape.largest >= compiled.SHARED else 1
     require_memory(tape.largest, forecast(tape))
-    panel = _panel_cells(tape)
-    buffer = _buffer(tape.length + 3 * panel * threads, reuse=tape.purpose != TRACEABLE)
-    shifts, magnitudes = np.zeros(count, np.int64), np.zeros((count, 2))
-    store = compiled.Store(buffer, shifts, magnitudes, float(modulus), panel)
+    count = len(tape.cells)
+    store = new_store(tape, np.zeros(count, np.int64), np.zeros((count, 2)), modulus)
     load(store)
-    steps_reached = _run_stretches(tape, store, threads)
+    return store if drive(tape, store, partial(compiled.run_stretch.compiled, tape)) else None
+
+
+def new_store(tape: Tape, shifts: Ints, magnitudes: Floats, modulus: int = 0) -> compiled.Store:
+    """Return a store for the tape, whose buffer is not yet filled."""
+    panel = _panel_cells(tape)
+    buffer = new_buffer(tape, scratch=3 * panel * _threads(tape))
+    return compiled.Store(buffer, shifts, magnitudes, float(modulus), panel)
+
+
+def drive(tape: Tape, store: compiled.Store, stretch: Stretch) -> bool:
+    """Run the tape a stretch at a time, and return whether one exponent for each table sufficed."""
+    if tape.total < compiled.SHARED:  # It all runs in one stretch.
+        check_time()
+        return stretch(store, 0)[0] >= 0
+    steps_reached = _run_stretches(tape, store, stretch)
     if tape.total > _LONG_WORK:
         steps_reached = _with_progress(tape, steps_reached)
-    for step in steps_reached:
-        if step < 0:
-            return None
-    return store
+    return all(step >= 0 for step in steps_reached)
 
 
-def _run_stretches(tape: Tape, store: compiled.Store, threads: int) -> Iterator[int]:
+def _run_stretches(tape: Tape, store: compiled.Store, stretch: Stretch) -> Iterator[int]:
     """Run the tape, and yield the next step at each return from compiled code.
 
     A step of -1 says that the run has failed.
     """
-    step = 0
-    while 0 <= step < len(tape.steps):
+    step, is_shared = 0, True
+    while is_shared or 0 <= step < len(tape.steps):
         check_time()
-        step, is_shared = compiled.run_stretch.compiled(tape, store, step)
+        step, is_shared = stretch(store, step)
         if is_shared:
-            _run_in_threads(tape, store, step, threads)
+            _run_in_threads(tape, store, step, _threads(tape))
             step += 1
         yield step
+
+
+def _threads(tape: Tape) -> int:
+    return limits.get().threads if tape.largest >= compiled.SHARED else 1
 
 
 def _with_progress(tape: Tape, steps_reached: Iterator[int]) -> Iterator[int]:
@@ -99,12 +114,13 @@ def _panel_cells(tape: Tape) -> int:
     return max(compiled.PANEL, int(tape.sizes.max()))
 
 
-def _buffer(length: int, *, reuse: bool) -> Floats:
-    """Return an uninitialised buffer, which with `reuse` may be this thread's last one.
+def new_buffer(tape: Tape, scratch: int = 0) -> Floats:
+    """Return an uninitialised buffer, which may be this thread's last one unless it is traced.
 
     Each thread keeps its last large buffer, because fresh memory is slower to touch than to fill.
     """
-    if not reuse or length < compiled.PANEL:
+    length = tape.length + scratch
+    if tape.purpose == TRACEABLE or length < compiled.PANEL:
         return np.empty(length)
     kept: Floats = vars(_kept).pop("buffer", _NO_BUFFER)
     if not length <= len(kept) <= limits.get().memory // 8:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import chain
 from math import prod
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pgm_solvers.execution.drive import drive
+from pgm_solvers.execution.drive import new_buffer, run_tape
 from pgm_solvers.execution.kernels import arrays, compiled, loading
-from pgm_solvers.ir.arithmetic import Array, Flags, Ints, Weights, Wide, to_integers
+from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints, Weights, Wide, to_integers
 from pgm_solvers.ir.factors import Table
 from pgm_solvers.ir.flat import Flat
 from pgm_solvers.planning.schedule import Tape
@@ -31,6 +32,9 @@ class Runnable(Protocol):
 
     def given(self, *, exact: bool) -> Iterator[Array]:
         """Yield the entries of each given table, in the tape's order."""
+
+    def magnitudes(self) -> Floats:
+        """Return bounds on log2 of each given table's entries other than 0, as (table, 2)."""
 
     def load(self, store: compiled.Store) -> None:
         """Put those entries, and the constant 1, into a store."""
@@ -55,17 +59,30 @@ class Job(NamedTuple):
         return not np.count_nonzero(self.flat.needs_wide_floats.take(self.used))
 
     def given(self, *, exact: bool) -> Iterator[Array]:
-        for index, table in enumerate(self.used):
+        flat, tape = self.flat, self.tape
+        counts = np.add.reduceat(self.allowed, flat.first_state[:-1], dtype=np.int64)
+        narrowed = {v: self.states(v) for v in np.flatnonzero(counts < flat.sizes).tolist()}
+        start, on_tape = tape.scopes.start.tolist(), tape.variables[tape.scopes.items].tolist()
+        for index, table in enumerate(self.used.tolist()):
             scope, cells, _ = self.tables[table]
             assert cells is not None
-            order = [scope.index(v) for v in self.tape.variables[self.tape.scopes.at(index)]]
-            values = (
-                cells.fractions if exact or self.flat.needs_wide_floats[table] else cells.floats
-            )
-            yield arrays.select(values, [self.states(v) for v in scope], order).ravel()
+            values = cells.fractions if exact or flat.needs_wide_floats[table] else cells.floats
+            for axis, variable in enumerate(scope):
+                if variable in narrowed:
+                    values = values.take(narrowed[variable], axis)
+            order = [scope.index(v) for v in on_tape[start[index] : start[index + 1]]]
+            fixed = [axis for axis in range(len(scope)) if axis not in order]
+            yield values.transpose(order + fixed).ravel()
+
+    def magnitudes(self) -> Floats:
+        return self.flat.magnitudes.take(self.used, axis=0)
 
     def load(self, store: compiled.Store) -> None:
-        loading.load.compiled(self.tape, self.flat, self.used, self.allowed, store)
+        tape, flat, _, used, allowed = self
+        copy = loading.copy_tables.compiled
+        copy(flat, used, allowed, tape.scopes, tape.variables, tape.offsets, store.buffer)
+        store.buffer[tape.offsets[tape.one]] = 1.0
+        store.magnitudes[: tape.one] = self.magnitudes()
 
 
 class Outcome(NamedTuple):
@@ -86,9 +103,9 @@ def run(job: Runnable, *, exact: bool = False) -> Outcome:
     if exact:
         return _run_exact(job)
     if not tier.compiled:
-        tier.expect(1e-4 * len(job.tape.work) + 4e-8 * job.tape.total)
-    if tier.compiled and job.fits_scaled_floats:
-        outcome = _run_scaled(job)
+        tier.expect(plain_seconds(job.tape))
+    if job.fits_scaled_floats:
+        outcome = _run_compiled(job) if tier.compiled else _run_scaled(job)
         if outcome is not None:
             return outcome
     return _run_wide(job)
@@ -102,18 +119,41 @@ def last_table(job: Runnable, *, exact: bool = False) -> Weights:
 
 def run_modulo(job: Runnable, prime: int) -> int:
     """Return Z modulo a prime below 2**27, for tables of zeros and ones."""
-    store = drive(job.tape, job.load, prime)
+    store = run_tape(job.tape, job.load, prime)
     assert store is not None
     return int(_read_result(job.tape, store.buffer).item())
 
 
-def _run_scaled(job: Runnable) -> Outcome | None:
+def plain_seconds(tape: Tape) -> float:
+    """Return the forecast for running the tape in the NumPy tier."""
+    return 1.5e-5 * len(tape.steps) + 1.5e-9 * tape.total
+
+
+def scaled_result(tape: Tape, buffer: Floats, shift: int) -> Wide:
+    """Return the last table of a run on scaled floats, given its power of two."""
+    last = _read_result(tape, buffer)
+    return Wide.one(last.item(), shift) if len(last) == 1 else Wide.of(last, shift)
+
+
+def _run_compiled(job: Runnable) -> Outcome | None:
     """Run compiled, with one exponent for each table, or return None if that is not enough."""
-    if (store := drive(job.tape, job.load)) is None:
+    if (store := run_tape(job.tape, job.load)) is None:
         return None
-    last, shift = _read_result(job.tape, store.buffer), int(store.shifts[job.tape.result])
-    result = Wide.one(last.item(), shift) if len(last) == 1 else Wide.of(last, shift)
+    result = scaled_result(job.tape, store.buffer, int(store.shifts[job.tape.result]))
     return Outcome(result, store.buffer, _NO_POWERS)
+
+
+def _run_scaled(job: Runnable) -> Outcome | None:
+    """Run in NumPy, with one exponent for each table, or return None if that is not enough."""
+    tape = job.tape
+    require_memory(tape.largest, 8 * (tape.length + 2 * min(tape.largest, arrays.BLOCK)))
+    buffer = new_buffer(tape)
+    arrays.put_tables(tape, buffer, chain(job.given(exact=False), [np.ones(1)]))
+    magnitudes = job.magnitudes().tolist()
+    magnitudes += [[0.0, 0.0]] * (len(tape.cells) - len(magnitudes))
+    if (shift := arrays.run_scaled(tape, buffer, magnitudes)) is None:
+        return None
+    return Outcome(scaled_result(tape, buffer, shift), buffer, _NO_POWERS)
 
 
 def _run_wide(job: Runnable) -> Outcome:
@@ -122,7 +162,8 @@ def _run_wide(job: Runnable) -> Outcome:
     largest = tape.largest
     require_memory(largest, 16 * tape.length + 48 * largest)  # NumPy makes each product in full
     buffer = Wide(np.empty(tape.length), np.empty(tape.length, np.int64))
-    arrays.run_steps(tape, buffer, map(Wide.of, [*job.given(exact=False), np.ones(1)]))
+    arrays.put_tables(tape, buffer, map(Wide.of, [*job.given(exact=False), np.ones(1)]))
+    arrays.run_steps(tape, buffer)
     return Outcome(_read_result(tape, buffer), buffer.mantissa, buffer.exponent)
 
 
@@ -143,7 +184,8 @@ def _run_exact(job: Runnable) -> Outcome:
         largest, product_bytes + min(cell_bytes @ tape.cells, cell_bytes.max() * tape.length)
     )
     buffer = np.zeros(tape.length, object)
-    arrays.run_steps(tape, buffer, [*tables, np.ones(1, object)])
+    arrays.put_tables(tape, buffer, [*tables, np.ones(1, object)])
+    arrays.run_steps(tape, buffer)
     scale = Fraction(1, prod(denominator for _, denominator in given))
     return Outcome(np.asarray(_read_result(tape, buffer) * scale), buffer, _NO_POWERS)
 

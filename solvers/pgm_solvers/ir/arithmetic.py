@@ -19,6 +19,9 @@ Number: TypeAlias = float | Fraction | Decimal
 DECIMALS = Context(prec=15, Emin=MIN_EMIN, Emax=MAX_EMAX)
 """A context with as many digits as a float is good for, and no practical bound on the exponent."""
 
+SAFE_BITS = 1000
+"""Products of plain floats are kept between 2**-1000 and 2**1000."""
+
 _EXPONENT_OF_ZERO = -(2**60)
 
 
@@ -106,6 +109,11 @@ class Wide:
         """Return the nearest floats."""
         powers = np.minimum(np.maximum(self.exponent, -2000), 2000).astype(np.int32)
         return np.asarray(np.ldexp(self.mantissa, powers))
+
+    def proportions(self) -> Floats:
+        """Return each entry over the sum of them all, which must not be 0."""
+        aligned = Wide(self.mantissa, self.exponent - self.exponent.max()).floats()
+        return np.asarray(aligned / aligned.sum())
 
     def log(self) -> Floats:
         """Return the natural logarithms, with -inf for 0."""

@@ -84,6 +84,8 @@ class Expansion:
         self.tables: list[Table] = []
         self.origins: list[AnyFactor] = []
         """The factor that each table is, or is part of."""
+        self.first_table: Sequence[int] = ()
+        """Where the tables of each factor begin, and where those of the last one end."""
         self.determined: dict[int, tuple[int, ...]] = {}
         """The auxiliary variables that are functions of others, and those others."""
         self._cells = 0
@@ -210,7 +212,10 @@ def expand(graph: FactorGraph) -> Expansion:
     if set(map(type, graph.factors)) == {Table}:  # as in most networks: nothing to expand
         expansion.origins += graph.factors
         expansion.tables += cast(Sequence[Table], graph.factors)
+        expansion.first_table = range(len(graph.factors) + 1)
         return expansion
+    expansion.first_table = first_table = [0]
     for factor in graph.factors:
         expansion.add(factor)
+        first_table.append(len(expansion.tables))
     return expansion

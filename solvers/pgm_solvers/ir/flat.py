@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
-from pgm_solvers.ir.factors import FLOAT_RANGE, Table
-from pgm_solvers.runtime.jit import Kernel, reordered, tier
+from pgm_solvers.ir.factors import FLOAT_RANGE, Evidence, Table
+from pgm_solvers.runtime.jit import Kernel, loops_for, tier
 
 _NO_CELLS = np.empty(0)
 
@@ -59,7 +59,7 @@ def flatten(sizes: Sequence[int], tables: Sequence[Table]) -> Flat:
     first_cell = starts([array.size for array in arrays])
     values = np.frombuffer(bytearray().join(arrays))  # for small arrays, far quicker than NumPy
     children = np.array([-1 if t.child is None else t.child for t in tables], np.int64)
-    tier.expect(2e-5 * len(tables) + 4e-7 * len(values))
+    tier.expect(1e-5 * len(tables) + 1e-8 * len(values))
     scopes = Lists.of([table.scope for table in tables])
     return _build_flat(np.array(sizes, np.int64), scopes, children, first_cell, values)
 
@@ -97,15 +97,41 @@ def _build_flat(
     )  # fmt: skip
 
 
-@reordered
 def _extremes(values: Floats) -> tuple[float, float, float]:
     """Return the least value, and the least and greatest magnitudes other than 0.
 
     All three are taken as if 1 were among the values.
     """
+    magnitudes = abs(values[values != 0])
+    return values.min(initial=1.0), magnitudes.min(initial=1.0), magnitudes.max(initial=1.0)
+
+
+@loops_for(_extremes)
+def _extremes_in_one_pass(values: Floats) -> tuple[float, float, float]:
     least = low = high = 1.0
     for cell in range(len(values)):
         value = values[cell]
         least, high = min(least, value), max(high, abs(value))
         low = min(low, abs(value) if value else 1.0)
     return least, low, high
+
+
+def states_within(flat: Flat, evidence: Evidence) -> Flags:
+    """Mark the states of all the variables that the evidence leaves open."""
+    allowed = np.ones(flat.first_state[-1], np.bool_)
+    for variable, states in evidence.items():
+        own = allowed[flat.first_state[variable] : flat.first_state[variable + 1]]
+        own[:] = False
+        own[list(states)] = True
+    return allowed
+
+
+def with_last_tables(flat: Flat, tables: Sequence[Table]) -> Flat:
+    """Return the flat form with other numbers in its last tables, whose scopes stay the same."""
+    tail, kept = flatten(flat.sizes.tolist(), tables), len(flat.has_zeros) - len(tables)
+    return flat._replace(
+        has_zeros=np.concatenate([flat.has_zeros[:kept], tail.has_zeros]),
+        needs_wide_floats=np.concatenate([flat.needs_wide_floats[:kept], tail.needs_wide_floats]),
+        magnitudes=np.concatenate([flat.magnitudes[:kept], tail.magnitudes]),
+        values=np.concatenate([flat.values[: flat.first_cell[kept]], tail.values]),
+    )

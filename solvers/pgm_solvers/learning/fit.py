@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_solvers.exact.batch import GAP, Batch, Variants, distinct
-from pgm_solvers.exact.prepare import Planner, require_table
+from pgm_solvers.exact.costs import require_table
+from pgm_solvers.exact.layout import Planner
 from pgm_solvers.execution.run import run
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints, Wide

@@ -26,6 +26,7 @@ _SEARCH_SHARE = 1 / 3
 MAX_STEPS = 30_000_000
 """The most steps that the search for a better order is given, however costly the job."""
 
+_PLAIN_SECONDS_PER_STEP = 5e-7
 _UNITS_PER_BIT = 1024  # table sizes are kept as integer logarithms, so both tiers agree exactly
 _WEIGHTED_FILL, _FILL, _TABLE_SIZE = range(3)
 
@@ -56,7 +57,7 @@ def find_order(
     The effort is a share of the cost of some `runs` of the best so far, and at most `search_budget`
     cells for each. It is counted in steps, so the same input always gives the same order.
     """
-    tier.expect(2e-5 * len(scopes.items))
+    tier.expect(1e-5 * len(scopes.items))
     bits = np.rint(np.log2(sizes) * _UNITS_PER_BIT).astype(np.int64)
     best = _greedy(sizes, bits, scopes, stages, 0, MAX_CELLS)
     steps, tried = best.steps, 1
@@ -67,7 +68,8 @@ def find_order(
         give_up = not best.finished and tried >= 3
         if give_up or (tried >= tries and steps + best.steps > step_budget):
             break
-        tier.expect(1e-6 * best.steps)
+        if tried == 1:
+            tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget, tries * best.steps))
         attempt = _greedy(sizes, bits, scopes, stages, tried, min(best.cost, MAX_CELLS))
         steps, tried = steps + attempt.steps, tried + 1
         if attempt.finished:

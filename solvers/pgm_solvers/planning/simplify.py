@@ -1,37 +1,40 @@
-"""Shrink a question before planning it: drop barren tables, and states that zeros rule out."""
+"""Shrink a question before planning it: rule out the states that evidence and zeros forbid."""
 
 import numpy as np
 
 from pgm_solvers.ir.arithmetic import Flags, Ints
 from pgm_solvers.ir.flat import Flat, Lists
-from pgm_solvers.runtime.jit import Kernel, helper
+from pgm_solvers.runtime.jit import Kernel, helper, inner
+
+ANY_STATE = -1
+"""The state of a variable that will be observed, in a plan that is to serve whatever is seen."""
 
 
 @Kernel
-def relevant_tables(flat: Flat, needed: Flags) -> Ints:
-    """Return the tables that do not sum to 1 when all variables but the `needed` are summed out.
+def simplify(
+    flat: Flat, tables: Ints, allowed: Flags, observed: Ints, states: Ints
+) -> tuple[bool, Ints]:
+    """Narrow `allowed` to the observed states, and then to those that the tables' zeros leave.
 
-    Those are the unnormalised tables, and the conditional tables of all that is needed or that a
-    relevant table mentions. Dropping the others is barren-node removal (Shachter, 1986).
+    Return whether the evidence may be possible, and how many states each variable has left. An
+    observed variable counts as having one.
     """
-    start, items = flat.scopes
-    relevant = ~flat.conditional
-    for variable in range(len(needed)):
-        if needed[variable] and flat.cpd_table[variable] >= 0:
-            relevant[flat.cpd_table[variable]] = True
-    pending = [table for table in range(len(relevant)) if relevant[table]]
-    while pending:
-        table = pending.pop()
-        for at in range(start[table], start[table + 1]):
-            parent_table = flat.cpd_table[items[at]]
-            if parent_table >= 0 and not relevant[parent_table]:
-                relevant[parent_table] = True
-                pending.append(parent_table)
-    return np.nonzero(relevant)[0].copy()
+    for index, variable in enumerate(observed):
+        if states[index] != ANY_STATE:
+            for state in range(flat.sizes[variable]):
+                allowed[flat.first_state[variable] + state] = state == states[index]
+    is_possible = _rule_out_states(flat, tables, allowed)
+    sizes = np.zeros(len(flat.sizes), np.int64)
+    for variable in range(len(sizes)):
+        for state in range(flat.first_state[variable], flat.first_state[variable + 1]):
+            sizes[variable] += allowed[state]
+    for variable in observed:
+        sizes[variable] = 1
+    return is_possible, sizes
 
 
-@Kernel
-def rule_out_states(flat: Flat, tables: Ints, allowed: Flags) -> bool:
+@helper
+def _rule_out_states(flat: Flat, tables: Ints, allowed: Flags) -> bool:
     """Clear from `allowed` each state that some table gives only zeros, to a fixed point.
 
     This is arc consistency by AC-3 (Mackworth, 1977), generalised to tables of any number of
@@ -40,82 +43,83 @@ def rule_out_states(flat: Flat, tables: Ints, allowed: Flags) -> bool:
     start, items = flat.scopes
     idle = np.zeros(len(flat.has_zeros), np.bool_)  # has zeros, is relevant and is not queued
     queue = [table for table in tables if flat.has_zeros[table]]
-    most_cells = 1
-    for table in queue:
-        most_cells = max(most_cells, flat.first_cell[table + 1] - flat.first_cell[table])
-    cells = np.empty(most_cells, np.int64)
-    done = 0
-    while done < len(queue):
-        table = queue[done]
-        done += 1
-        count = _allowed_cells(flat, table, allowed, cells)
-        if not _any_nonzero(flat, cells, count, count, 0, count):
+    # For each state, the last visit on which a table had an entry other than 0 for it.
+    supported_on = np.full(len(allowed), -1)
+    current = np.empty(len(flat.sizes), np.int64)
+    visit = 0
+    while visit < len(queue):
+        table = queue[visit]
+        scope = items[start[table] : start[table + 1]]
+        if not len(scope) and flat.values[flat.first_cell[table]] == 0:
             return False
-        # Among the listed cells, each allowed state of a variable has `run` in every `period`.
-        period = count
-        for at in range(start[table], start[table + 1]):
-            variable = items[at]
-            first, last = flat.first_state[variable], flat.first_state[variable + 1]
-            run = period // _count_allowed(allowed, first, last)
-            offset = 0
-            for state in range(first, last):
+        for variable in scope:
+            is_left = False
+            for state in range(flat.first_state[variable], flat.first_state[variable + 1]):
                 if not allowed[state]:
                     continue
-                if not _any_nonzero(flat, cells, count, period, offset, run):
+                if supported_on[state] == visit:
+                    is_left = True
+                elif _find_support(flat, table, allowed, variable, state, current):
+                    is_left = True
+                    for other in scope:
+                        supported_on[current[other]] = visit
+                else:
                     allowed[state] = False
-                    for use in range(
-                        flat.holders.start[variable], flat.holders.start[variable + 1]
-                    ):
-                        other = flat.holders.items[use]
-                        if idle[other]:
-                            idle[other] = False
-                            queue.append(other)
-                offset += run
-            period = run
+                    holders = flat.holders
+                    for use in range(holders.start[variable], holders.start[variable + 1]):
+                        if idle[holders.items[use]]:
+                            idle[holders.items[use]] = False
+                            queue.append(holders.items[use])
+            if not is_left:
+                return False
         idle[table] = True
+        visit += 1
     return True
 
 
-@helper
-def _count_allowed(allowed: Flags, first: int, last: int) -> int:
-    count = 0
-    for state in range(first, last):
-        if allowed[state]:
-            count += 1
-    return count
+@inner
+def _find_support(
+    flat: Flat, table: int, allowed: Flags, fixed: int, state: int, current: Ints
+) -> bool:
+    """Search a table for an entry other than 0, among the allowed ones with `fixed` in `state`.
 
-
-@helper
-def _allowed_cells(flat: Flat, table: int, allowed: Flags, cells: Ints) -> int:
-    """List in `cells` the entries of a table whose states are all allowed, and count them."""
-    start, items = flat.scopes
-    cells[0] = flat.first_cell[table]
-    count = stride = 1
-    for at in range(start[table + 1] - 1, start[table] - 1, -1):
-        first, last = flat.first_state[items[at]], flat.first_state[items[at] + 1]
-        copies = copy = _count_allowed(allowed, first, last)
-        for state in range(last - 1, first - 1, -1):  # backwards: the first copy is the source
-            if allowed[state]:
-                copy -= 1
-                for cell in range(count):
-                    cells[copy * count + cell] = cells[cell] + (state - first) * stride
-        count *= copies
-        stride *= last - first
-    return count
-
-
-@helper
-def _any_nonzero(flat: Flat, cells: Ints, count: int, period: int, offset: int, run: int) -> bool:
-    """Return whether some of the first `count` listed cells hold an entry other than 0.
-
-    Only `run` cells in every `period` are examined, beginning at `offset`.
+    The states of that entry are left in `current`. They turn like the wheels of an odometer.
     """
-    while offset < count:
-        for cell in range(offset, offset + run):
-            if flat.values[cells[cell]] != 0:
-                return True
-        offset += period
-    return False
+    start, items = flat.scopes
+    first_state = flat.first_state
+    cell, stride = flat.first_cell[table], 1
+    for at in range(start[table + 1] - 1, start[table] - 1, -1):
+        variable = items[at]
+        current[variable] = state if variable == fixed else first_state[variable]
+        while not allowed[current[variable]]:
+            current[variable] += 1
+        cell += stride * (current[variable] - first_state[variable])
+        stride *= flat.sizes[variable]
+    while flat.values[cell] == 0:
+        at, stride, carries = start[table + 1], 1, True
+        while carries:
+            at -= 1
+            if at < start[table]:
+                return False
+            variable = items[at]
+            if variable != fixed:
+                before = current[variable]
+                after = _next_allowed(allowed, before, first_state, variable)
+                current[variable], carries = after, after <= before
+                cell += stride * (after - before)
+            stride *= flat.sizes[variable]
+    return True
+
+
+@inner
+def _next_allowed(allowed: Flags, state: int, first_state: Ints, variable: int) -> int:
+    """Return the variable's next allowed state. After the last comes the first."""
+    while True:
+        state += 1
+        if state == first_state[variable + 1]:
+            state = first_state[variable]
+        if allowed[state]:
+            return state
 
 
 @Kernel

@@ -1,6 +1,5 @@
 """Run one function as plain Python while jobs are small, and through Numba once they are not."""
 
-import logging
 import os
 import threading
 import time
@@ -10,44 +9,76 @@ from contextvars import ContextVar
 from functools import cache, cached_property, partial
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
+from pgm_solvers.runtime.limits import limits
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
-LOADING_SECONDS = 0.6
-"""The time that it takes to import Numba and load the kernels from its cache."""
+LOADING_SECONDS = 0.4
+"""The time that it takes to import Numba and load the kernels from their cache."""
 
-_IMPORTED = time.time()
+COMPILING_SECONDS = 25.0
+"""The time that it takes to compile the kernels."""
 
-_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+_TIERS = ("numpy", "numba")
+_SECONDS_BETWEEN_LOOKS = 0.5  # at the cache, while it is being filled
+
+# No kernel is called from C, so none needs the wrapper for that.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_REORDERED = {"_nrt": False, "fastmath": {"contract", "reassoc", "nnan", "nsz"}}
+
+# Each helper waits here with the code that Numba is to compile for it, and its options.
+_unregistered: list[tuple[Callable[..., Any], Callable[..., Any], dict[str, Any]]] = []
 _registering = threading.Lock()
 
 
 class Tier:
     """The choice of whether kernels run as plain Python ("numpy") or compiled ("numba").
 
-    Whether Numba has become worth loading is a fact about the whole process. A choice of tier,
-    which overrules it, lasts for one block of code, or comes from the variable `PGM_TIER`.
+    Whether the compiled kernels are worth loading, and are there to load, is a fact about the whole
+    process. A choice of tier, which overrules it, lasts for one block of code, or comes from the
+    variable `PGM_TIER`.
     """
 
     def __init__(self) -> None:
         default = os.environ.get("PGM_TIER")
-        self._chosen = ContextVar("tier", default=default)
+        self._chosen = ContextVar("tier", default=default if default in _TIERS else None)
         self._plain_seconds = 0.0
         self._is_loaded = False
+        self._has_started_compiler = False
+        self._next_look = 0.0
 
     def expect(self, seconds: float) -> None:
-        """Note work that is about to be done, priced as if it ran uncompiled."""
+        """Note work that is about to be done, priced as if it ran uncompiled.
+
+        The kernels are loaded once this work, or all the work before it, outweighs loading them.
+        Work waits for the compiler only if it alone would take longer than compiling does.
+        """
+        if self._is_loaded or self._chosen.get():
+            return
+        if max(seconds, self._plain_seconds) > LOADING_SECONDS:
+            self.load()
         self._plain_seconds += seconds
-        if self._plain_seconds > LOADING_SECONDS:
+        if min(seconds, limits.get().deadline - time.monotonic()) > COMPILING_SECONDS:
             self._is_loaded = True
 
     def load(self) -> None:
-        """Use Numba from now on, wherever no tier is chosen."""
-        self._is_loaded = True
+        """Use the compiled kernels from now on if they are ready, and otherwise have them made."""
+        if self._is_loaded or self._chosen.get() or time.monotonic() < self._next_look:
+            return
+        from pgm_solvers.runtime import kernel_cache
+
+        self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        if _run_off_main_thread(kernel_cache.is_full):
+            self._is_loaded = True
+        elif not self._has_started_compiler and (folder := kernel_cache.folder()):
+            from pgm_solvers.runtime.background import start_compiler
+
+            self._has_started_compiler = start_compiler(folder)
 
     @contextmanager
-    def using(self, name: str) -> Iterator[None]:
-        """Run this thread's kernels in the named tier until the block ends."""
+    def using(self, name: str | None) -> Iterator[None]:
+        """Run this thread's kernels in the named tier until the block ends. None is no choice."""
         token = self._chosen.set(name)
         try:
             yield
@@ -63,28 +94,41 @@ class Tier:
     def name(self) -> str:
         return "numba" if self.compiled else "numpy"
 
+    @property
+    def settled(self) -> str | None:
+        """The name of the tier, or None if it may yet change."""
+        return "numba" if self.compiled else self._chosen.get()
+
 
 tier = Tier()
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function that kernels call."""
-    _unregistered.append((function, {}))
+    _unregistered.append((function, function, {}))
     return function
 
 
 def inner(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a helper that allocates nothing, and so need not count references to its arrays."""
-    _unregistered.append((function, {"_nrt": False}))
+    _unregistered.append((function, function, {"_nrt": False}))
     return function
 
 
 def reordered(function: Callable[P, R]) -> Callable[P, R]:
     """Mark an inner helper whose sums may be taken in any order, so that they can be vectorised."""
-    _unregistered.append(
-        (function, {"_nrt": False, "fastmath": {"contract", "reassoc", "nnan", "nsz"}})
-    )
+    _unregistered.append((function, function, _REORDERED))
     return function
+
+
+def loops_for(vectorised: Callable[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Mark a reordered helper that compiled kernels call in place of one written with NumPy."""
+
+    def mark(function: Callable[P, R]) -> Callable[P, R]:
+        _unregistered.append((vectorised, function, _REORDERED))
+        return function
+
+    return mark
 
 
 class Kernel(Generic[P, R]):
@@ -102,6 +146,18 @@ class Kernel(Generic[P, R]):
         """The Numba version of the function, whatever the current tier."""
         return cast(Callable[P, R], _run_off_main_thread(_make_dispatcher, self.plain))
 
+    def compiled_for(self, *examples: Any) -> Callable[P, R]:
+        """Return the machine code for arguments of exactly the types that the examples have.
+
+        It does not check them, which for tuples of arrays takes longer than a small job does.
+        """
+        import numba
+
+        dispatcher: Any = self.compiled
+        if dispatcher is self.plain:
+            return self.plain
+        return cast(Callable[P, R], dispatcher.compile(tuple(map(numba.typeof, examples))))
+
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         function = self.compiled if tier.compiled else self.plain
         return function(*args, **kwargs)
@@ -109,23 +165,31 @@ class Kernel(Generic[P, R]):
 
 def _make_dispatcher(function: Callable[..., Any]) -> Any:
     """Wrap a function for Numba, after registering the helpers that it may call."""
-    import numba.extending
+    import numba
 
-    from pgm_solvers.runtime.kernel_cache import cache_for
+    from pgm_solvers.runtime.kernel_cache import KernelFiles, folder
 
     with _registering:
         _announce_compiling()
         while _unregistered:
-            callee, options = _unregistered.pop()
-            # Inlining spares copying tuples of arrays, which is most of what a tiny step costs.
-            numba.extending.register_jitable(error_model="numpy", forceinline=True, **options)(
-                callee
-            )
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+            _register(*_unregistered.pop())
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     if dispatcher is not function:  # under NUMBA_DISABLE_JIT, njit returns its argument
         dispatcher.compile = partial(_run_off_main_thread, dispatcher.compile)
-        dispatcher._cache = cache_for(function, _IMPORTED) or dispatcher._cache
+        if place := folder():
+            dispatcher._cache = KernelFiles(function, place)
     return dispatcher
+
+
+def _register(
+    callee: Callable[..., Any], code: Callable[..., Any], options: dict[str, Any]
+) -> None:
+    """Tell Numba to compile `code` wherever a kernel calls `callee`."""
+    from numba.extending import overload
+
+    # Inlining spares copying tuples of arrays, which is most of what a tiny step costs.
+    options = {"forceinline": True, **_OPTIONS, **options}
+    overload(callee, jit_options=options, strict=False)(lambda *_: code)
 
 
 def _run_off_main_thread(action: Callable[..., R], *arguments: Any) -> R:
@@ -147,6 +211,8 @@ def _run_off_main_thread(action: Callable[..., R], *arguments: Any) -> R:
 @cache
 def _announce_compiling() -> None:
     """Log a line whenever our kernels turn out to be missing from Numba's cache."""
+    import logging
+
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]

@@ -44,7 +44,7 @@ def run_jobs(function: Callable[[T], R], items: Sequence[T], label: str) -> Iter
     """
     pool = executor.get()
     if len(items) > 1:
-        # The tiers round differently, so the tier must not change from one job to the next.
+        # The tiers round differently, so if the kernels are ready, all the jobs are to use them.
         tier.load()
     if pool and len(items) > 1:
         results = _map_on_executor(pool, function, items)
@@ -62,7 +62,7 @@ def _map_on_executor(
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(_run_on_worker, budget, tier.name, function, item))
+            pending.append(pool.submit(_run_on_worker, budget, tier.settled, function, item))
             if len(pending) >= _MAX_PENDING:
                 yield _oldest_result(pending)
         while pending:
@@ -81,7 +81,7 @@ def _oldest_result(pending: "deque[Future[R]]") -> R:
     return pending.popleft().result()
 
 
-def _run_on_worker(budget: Limits, tier_name: str, function: Callable[[T], R], item: T) -> R:
+def _run_on_worker(budget: Limits, tier_name: str | None, function: Callable[[T], R], item: T) -> R:
     """Run one job on a worker, with the limits and the tier of whoever sent it."""
     token = limits.set(budget)
     try:

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+STARTED = time.time()
+"""The time at which this process began to import the solvers."""
+
 
 def _available_cores() -> int:
     """Count the cores that this process may use, or else all those of the machine."""

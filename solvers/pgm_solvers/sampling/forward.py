@@ -34,6 +34,11 @@ def in_drawing_order(tables: Sequence[Table], chosen: Ints) -> Ints:
     return np.array([*(table_of[variable] for variable in order), *rest], np.int64)
 
 
+def barren_tables(tables: Sequence[Table], used: Ints) -> Ints:
+    """Return in drawing order the tables that a job leaves out, since they sum to 1."""
+    return in_drawing_order(tables, np.setdiff1d(np.arange(len(tables)), used, assume_unique=True))
+
+
 @Kernel
 def draw_forward(flat: Flat, tables: Ints, uniforms: Floats, states: Ints) -> None:
     """Draw the child of each table given its parents, by forward sampling (Henrion, 1988).

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgm_solvers.exact.prepare import Planner, Task
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import simplified
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints
 from pgm_solvers.ir.factors import Evidence
 from pgm_solvers.ir.flat import Flat, Lists
 from pgm_solvers.runtime.jit import Kernel, tier
-from pgm_solvers.sampling.forward import draw_forward, in_drawing_order
+from pgm_solvers.sampling.forward import barren_tables, draw_forward
 from pgm_solvers.sampling.sample import uniform_blocks
 from pgm_solvers.sampling.weighted import Draws
 
@@ -43,10 +44,10 @@ class Chains:
     """
 
     def __init__(self, planner: Planner, evidence: Evidence) -> None:
-        self.planner, self.flat = planner, planner.flat
-        self.used, self.allowed = planner.simplify(Task(), evidence)
-        self.barren = in_drawing_order(planner.tables, planner.all_but(self.used))
-        scopes = [planner.tables[table].scope for table in self.used]
+        self.tables, self.flat = planner.whole.tables, planner.whole.flat
+        self.used, self.allowed = simplified(planner, evidence)
+        self.barren = barren_tables(self.tables, self.used)
+        scopes = [self.tables[table].scope for table in self.used]
         self.states = {v: self._allowed_states(v) for v in sorted({v for s in scopes for v in s})}
         self.free = np.array([v for v, states in self.states.items() if len(states) > 1], np.int64)
         self.safe = self._safe_states()
@@ -67,12 +68,12 @@ class Chains:
         states, safe = dict(self.states), {}
 
         def support(table: int) -> Array:
-            scope, cells, _ = self.planner.tables[table]
+            scope, cells, _ = self.tables[table]
             assert cells is not None
             return np.asarray(cells.floats[np.ix_(*(states[v] for v in scope))] > 0)
 
         def scope(table: int) -> tuple[int, ...]:
-            return self.planner.tables[table].scope
+            return self.tables[table].scope
 
         with_zeros = {
             t for t in self.used[self.flat.has_zeros[self.used]].tolist() if not support(t).all()

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgm_solvers.exact.prepare import Planner, Task
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Task, job_for
 from pgm_solvers.execution.run import run
 from pgm_solvers.execution.traceback import random_states
 from pgm_solvers.ir.arithmetic import Floats, Ints, nonzero
@@ -15,7 +16,7 @@ from pgm_solvers.planning.schedule import TRACEABLE
 from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import ZeroWeight, check_time
 from pgm_solvers.runtime.progress import track
-from pgm_solvers.sampling.forward import draw_forward, in_drawing_order
+from pgm_solvers.sampling.forward import barren_tables, draw_forward
 
 BLOCK = 2**18
 """The rough number of states in a block of draws. Changing it changes what a seed gives."""
@@ -38,8 +39,8 @@ def sample(
     After elimination, each variable is drawn given those that were eliminated later, as in random
     propagation (Dawid, 1992). Whatever can fail does so before the first block.
     """
-    job = planner.prepare(Task(TRACEABLE), evidence)
-    barren = in_drawing_order(planner.tables, planner.all_but(job.used))
+    job = job_for(planner, Task(TRACEABLE), evidence)
+    barren = barren_tables(job.tables, job.used)
     outcome = run(job)
     if not nonzero(outcome.result).all():
         raise ZeroWeight

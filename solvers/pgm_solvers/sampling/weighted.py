@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_solvers.exact.prepare import Planner, confine
+from pgm_solvers.exact.layout import Planner
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
-from pgm_solvers.ir.flat import Flat, flatten
+from pgm_solvers.ir.flat import Flat, flatten, states_within
 from pgm_solvers.sampling.forward import draw_weighted, in_drawing_order
 from pgm_solvers.sampling.sample import uniform_blocks
 
@@ -32,7 +32,7 @@ def likelihood(
     (Fung and Chang, 1989; Shachter and Peot, 1989).
     """
     flat, order = _proposal(planner)
-    allowed = confine(flat, np.ones(flat.first_state[-1], np.bool_), evidence)
+    allowed = states_within(flat, evidence)
     for uniforms in uniform_blocks(rng, len(flat.sizes), count):
         states = np.empty(uniforms.shape, np.int64)
         yield Draws(states, draw_weighted(flat, order, allowed, uniforms, states))
@@ -46,7 +46,7 @@ def rejection(
     A factor that is not a conditional table accepts a draw with the probability of its entry over
     its largest entry, which is rejection sampling in general (von Neumann, 1951).
     """
-    factors = (t.cells.floats for t in planner.tables if t.child is None and t.cells)
+    factors = (t.cells.floats for t in planner.whole.tables if t.child is None and t.cells)
     log_bound = sum(np.log(values.max()) for values in factors)
     for states, logs, _ in likelihood(planner, {}, count, rng):
         kept = rng.random(len(logs)) < np.exp(logs - log_bound)
@@ -61,10 +61,10 @@ def _proposal(planner: Planner) -> tuple[Flat, Ints]:
     A variable with no conditional table is given a uniform one. Weighing reads a table along its
     last variable, so a constant is spread over the states of variable 0.
     """
-    sizes = planner.flat.sizes.tolist()
-    without_table = np.flatnonzero(planner.flat.cpd_table < 0).tolist()
+    sizes = planner.whole.flat.sizes.tolist()
+    without_table = np.flatnonzero(planner.whole.flat.cpd_table < 0).tolist()
     uniform = (Table((v,), Cells(np.ones(sizes[v]), rows=True), v) for v in without_table)
-    tables = [*planner.tables, *uniform]
+    tables = [*planner.whole.tables, *uniform]
     for index, (scope, cells, _) in enumerate(tables):
         if cells and sizes and not scope:
             tables[index] = Table((0,), Cells(np.full(sizes[0], cells.floats)))

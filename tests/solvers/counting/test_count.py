@@ -17,7 +17,8 @@ from pgm_solvers.counting.choices import exclusive_groups, with_choices
 from pgm_solvers.counting.cnf import encode
 from pgm_solvers.counting.count import count
 from pgm_solvers.exact import solve
-from pgm_solvers.exact.prepare import Planner, Task
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings, Task, job_for
 from pgm_solvers.ir import expand
 from pgm_solvers.ir.factors import Cells, Clause, FactorGraph, Table
 from pgm_solvers.runtime.limits import ZeroWeight
@@ -60,7 +61,7 @@ def test_long_clauses_and_choices_keep_the_count(tier, monkeypatch, rng):
     graph = random_formula(rng)
     formula = encode(graph, {}).formula
     for same in (graph, with_choices(formula, exclusive_groups(formula))):
-        assert solve.sum_product(Planner(same), {}, exact=True).item() == joint(graph).sum()
+        assert solve.sum_product(Planner(same), Findings(), exact=True).item() == joint(graph).sum()
 
 
 @given(rngs)
@@ -77,9 +78,9 @@ def test_marginals_of_a_projected_formula(tier, rng):
     table = joint(graph)
     if table.sum() == 0:
         with pytest.raises(ZeroWeight):
-            solve.marginals(Planner(graph), {})
+            solve.marginals(Planner(graph), Findings())
         return
-    found = solve.marginals(Planner(graph), {})
+    found = solve.marginals(Planner(graph), Findings())
     for v in set(range(table.ndim)) - graph.hidden:
         assert found[2 * v] == pytest.approx(float(table.take(0, v).sum() / table.sum()))
 
@@ -92,12 +93,12 @@ def test_any_graph_keeps_its_count_as_a_formula(rng):
     expected = joint(graph, evidence).sum()
     assert count(graph, evidence, exact=True).value == expected
     if len(as_clauses.sizes) < 40:
-        assert solve.sum_product(Planner(as_clauses), {}, exact=True).item() == expected
+        assert solve.sum_product(Planner(as_clauses), Findings(), exact=True).item() == expected
 
 
 def test_a_variable_with_many_states_as_a_formula():
     formula = encode(FactorGraph((40,), ()), {0: tuple(range(3, 40))}).formula
-    assert solve.sum_product(Planner(with_choices(formula, [])), {}).item() == 37
+    assert solve.sum_product(Planner(with_choices(formula, [])), Findings()).item() == 37
 
 
 @pytest.mark.slow
@@ -121,7 +122,7 @@ def test_residues_recombine_to_the_exact_count(tier, monkeypatch):
         ways = {row: sum(n for last, n in ways.items() if not row & last) for row in ways}
     primes, run_modulo = [], residues.run_modulo
     monkeypatch.setattr(residues, "run_modulo", lambda j, p: primes.append(p) or run_modulo(j, p))
-    assert residues.count_solutions(Planner(graph).prepare(Task(), {})) == sum(ways.values())
+    assert residues.count_solutions(job_for(Planner(graph), Task(), {})) == sum(ways.values())
     assert len(primes) > 1 or tier == "numpy"
 
 

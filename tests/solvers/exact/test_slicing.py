@@ -15,7 +15,8 @@ from running import cli, cli_json
 import pgm
 from pgm.plugins import biasvar
 from pgm_solvers.exact import slicing, solve
-from pgm_solvers.exact.prepare import Planner
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.execution import drive
 from pgm_solvers.execution.kernels import compiled
 from pgm_solvers.ir.arithmetic import plain
@@ -43,10 +44,16 @@ def test_any_slices_add_up_to_enumeration(tier, monkeypatch, exact, rng):
     graph = random_graph(rng)
     evidence, keep = random_evidence(rng, graph), random_variables(rng, graph)
     table = joint(graph, evidence)
-    found = [plain(solve.sum_product(Planner(graph), evidence, keep, exact=exact))[0]]
+    found = [
+        plain(
+            solve.sum_product(Planner(graph), Findings.of(graph.sizes, evidence), keep, exact=exact)
+        )[0]
+    ]
     expected = [summed(table, keep)]
     if table.sum():
-        found.append(solve.marginals(Planner(graph), evidence, exact=exact))
+        found.append(
+            solve.marginals(Planner(graph), Findings.of(graph.sizes, evidence), exact=exact)
+        )
         expected.append(np.hstack([summed(table, (v,)) / table.sum() for v in range(table.ndim)]))
     for ours, right in zip(found, expected, strict=True):
         assert (
@@ -80,7 +87,7 @@ def test_large_steps_of_every_shape_whatever_the_threads(tier, rng):
     graph, found = FactorGraph(tuple(map(int, sizes)), tuple(tables)), []
     for threads in (1, 3):
         token = limits.set(limits.get()._replace(threads=threads))
-        found.append(plain(solve.sum_product(Planner(graph), {}, keep))[0])
+        found.append(plain(solve.sum_product(Planner(graph), Findings(), keep))[0])
         limits.reset(token)
     free = math.prod(size for v, size in enumerate(sizes) if v not in (*scopes[0], *scopes[1]))
     expected = np.einsum(arrays[0], scopes[0], arrays[1], scopes[1], keep, optimize=True)

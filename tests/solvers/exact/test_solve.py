@@ -6,7 +6,8 @@ from enumeration import joint, random_evidence, random_graph, random_variables, 
 from hypothesis import given
 
 from pgm_solvers.exact import solve
-from pgm_solvers.exact.prepare import Planner
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import plain
 from pgm_solvers.ir.factors import Cells, FactorGraph, Table
 from pgm_solvers.ir.flat import Lists
@@ -30,7 +31,7 @@ def assert_same(found, expected, exact):
 def test_tables(tier, exact, rng):
     graph = random_graph(rng)
     evidence, keep = random_evidence(rng, graph), random_variables(rng, graph)
-    found = solve.sum_product(Planner(graph), evidence, keep, exact=exact)
+    found = solve.sum_product(Planner(graph), Findings.of(graph.sizes, evidence), keep, exact=exact)
     assert_same(plain(found)[0], summed(joint(graph, evidence), keep), exact)
 
 
@@ -44,10 +45,14 @@ def test_marginals_as_the_observed_values_change(tier, exact, rng):
         table = joint(graph, evidence)
         if table.sum() == 0:
             with pytest.raises(ZeroWeight):
-                solve.marginals(planner, evidence, exact=exact)
+                solve.marginals(planner, Findings.of(graph.sizes, evidence), exact=exact)
             continue
         expected = [summed(table, (v,)) / table.sum() for v in range(table.ndim)]
-        assert_same(solve.marginals(planner, evidence, exact=exact), np.hstack(expected), exact)
+        assert_same(
+            solve.marginals(planner, Findings.of(graph.sizes, evidence), exact=exact),
+            np.hstack(expected),
+            exact,
+        )
 
 
 @both_numbers
@@ -58,9 +63,11 @@ def test_most_probable_states(tier, exact, rng):
     table = np.asarray(summed(joint(graph, evidence), chosen))
     if table.max() == 0:
         with pytest.raises(ZeroWeight):
-            solve.maximise(Planner(graph), evidence, chosen, exact=exact)
+            solve.maximise(Planner(graph), Findings.of(graph.sizes, evidence), chosen, exact=exact)
         return
-    states, weight = solve.maximise(Planner(graph), evidence, chosen, exact=exact)
+    states, weight = solve.maximise(
+        Planner(graph), Findings.of(graph.sizes, evidence), chosen, exact=exact
+    )
     assert_same(plain(weight)[0], table.max(), exact)
     assert_same(float(table[tuple(states)]), table.max(), False)
 
@@ -82,8 +89,10 @@ def test_large_steps(tier, rng):
         table = np.einsum(table, range(7), cells.floats, scope, range(7))
     planner = Planner(graph)
     expected = [summed(table, (v,)) / table.sum() for v in range(7)]
-    np.testing.assert_allclose(solve.marginals(planner, {}), np.hstack(expected), rtol=1e-10)
-    states, weight = solve.maximise(planner, {}, tuple(range(7)))
+    np.testing.assert_allclose(
+        solve.marginals(planner, Findings()), np.hstack(expected), rtol=1e-10
+    )
+    states, weight = solve.maximise(planner, Findings(), tuple(range(7)))
     assert weight.item() == pytest.approx(table.max()) == table[tuple(states)]
 
 
@@ -98,9 +107,9 @@ def test_entries_that_span_hundreds_of_orders_of_magnitude(tier, rng):
     table = joint(graph)
     if table.sum() > 0:
         expected = np.hstack([summed(table, (v,)) / table.sum() for v in range(table.ndim)])
-        found = solve.marginals(Planner(graph), {})
+        found = solve.marginals(Planner(graph), Findings())
         np.testing.assert_allclose(found, expected.astype(float), rtol=1e-11, atol=1e-300)
-        states, _ = solve.maximise(Planner(graph), {}, tuple(range(table.ndim)))
+        states, _ = solve.maximise(Planner(graph), Findings(), tuple(range(table.ndim)))
         assert table[tuple(states)] / table.max() == pytest.approx(1)
 
 
@@ -114,19 +123,3 @@ def test_both_tiers_make_the_same_plan():
             order = find_order(sizes, scopes, np.full(40, SUM), search_budget=0, tries=9).order
             plans.append(list(plan_elimination(sizes, scopes, order, order[:0]).buckets()))
     assert plans[0] == plans[1]
-
-
-def test_repeated_queries_reuse_a_plan(robot, monkeypatch):
-    """Count preparations, since the cache of tapes would hide a search for an order."""
-    prepared, plan_for_values = [], Planner._plan_for_values
-
-    def counted(planner, task, evidence):
-        prepared.append(evidence)
-        return plan_for_values(planner, task, evidence)
-
-    monkeypatch.setattr(Planner, "_plan_for_values", counted)
-    outside = {"TT": 9 / 13, "TF": 1 / 5, "FT": 1 / 37, "FF": 1 / 5}
-    for (wet, rains), expected in outside.items():
-        found = robot.marginals({"Wet": wet, "Rains": rains})
-        assert found["Outside"]["T"] == pytest.approx(expected)
-    assert len(prepared) == 1

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from running import cli, cli_json
 
 import pgm
-from pgm_solvers.exact.prepare import Planner
+from pgm_solvers.exact.layout import Planner
 from pgm_solvers.runtime.limits import ZeroWeight
 from pgm_solvers.sampling import gibbs, weighted
 from pgm_solvers.sampling.sample import sample

@@ -8,7 +8,8 @@ from enumeration import joint, random_graph, random_variables, rngs, summed
 from hypothesis import given
 
 from pgm_solvers.exact import solve
-from pgm_solvers.exact.prepare import Planner
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import Wide, plain
 from pgm_solvers.ir.factors import Cells, FactorGraph, Table
 from pgm_solvers.textbook.elimination import eliminate, variable_elimination
@@ -80,7 +81,9 @@ def test_the_engines_tables_are_the_textbooks(tier, exact, rng):
     graph = random_graph(rng)
     evidence, keep, order = random_question(rng, graph)
     expected = variable_elimination(factors_of(graph), order, evidence).aligned(keep)
-    found = solve.sum_product(Planner(graph), as_sets(evidence), keep, exact=exact)
+    found = solve.sum_product(
+        Planner(graph), Findings.of(graph.sizes, as_sets(evidence)), keep, exact=exact
+    )
     assert_same(plain(found)[0], expected, exact)
 
 
@@ -93,7 +96,9 @@ def test_the_engines_marginals_are_the_textbooks_on_wider_graphs(tier, exact, rn
     order = [v for v in range(16) if v != asked and v not in evidence]
     weights = variable_elimination(factors_of(graph, exact=False), order, evidence).values
     expected = plain(weights / weights.sum((0,), keepdims=True))
-    found = solve.marginals(Planner(graph), as_sets(evidence), exact=exact)
+    found = solve.marginals(
+        Planner(graph), Findings.of(graph.sizes, as_sets(evidence)), exact=exact
+    )
     first = sum(graph.sizes[:asked])
     assert_same(found[first : first + graph.sizes[asked]].astype(float), expected, False)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from pgm_solvers.ir.arithmetic import Array, Floats, Ints
+from pgm_solvers.ir.arithmetic import SAFE_BITS, Array, Floats, Ints
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.runtime.jit import Kernel, inner, reordered
 
@@ -23,17 +23,18 @@ PANEL = 2**14
 SHARED = 4e6
 """The fewest products in a step for which threads repay the cost of waking them."""
 
+STRETCH = 1e8
+"""The products between returns to Python, which then sees Ctrl-C."""
+
 _SHORT_VECTOR = 24  # a vector operation this long is worth more than a longer one that must gather
 _MAX_STRIDE = 2048  # the most cells between an axis's states, for a quick gather along it
 _MAX_TILE = 4096  # the most cells in one vector operation
 _LONG_VECTOR = 128  # the loops around a vector operation this long cost little
 _MIN_MATRIX_WORK = 1000  # the fewest products in a step that is worth running as matrices
-_SAFE_BITS = 1000  # products must lie between 2**-1000 and 2**1000
-_STRETCH = 1e8  # products between returns to Python, which then sees Ctrl-C
 
 # A step's axes are rows of (stride in a, in b, in c, size, counter), innermost first.
-_SIZE, _COUNTER = 3, 4
-_MAX_AXES = 64
+SIZE, _COUNTER = 3, 4
+MAX_AXES = 64
 _signed: Any = np.int64
 
 
@@ -53,14 +54,14 @@ def run_stretch(tape: Tape, store: Store, step: int) -> tuple[int, bool]:
 
     The next step is -1 if some table's entries lie too far apart for one power of two.
     """
-    axes, places = np.empty((_MAX_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
+    axes, places = np.empty((MAX_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
     work = 0.0
-    while step < len(tape.steps) and work < _STRETCH:
-        if not _keep_in_range(tape, store, step):
+    while step < len(tape.steps) and work < STRETCH:
+        if not keep_in_range(tape, store, step):
             return -1, False
         if tape.work[step] >= SHARED:
             return step, True
-        _run_piece(tape, store, step, 0, 1, tape.length, axes, places)
+        run_step(tape, store, step, 0, 1, tape.length, axes, places)
         work += tape.work[step]
         step += 1
     return step, False
@@ -69,22 +70,20 @@ def run_stretch(tape: Tape, store: Store, step: int) -> tuple[int, bool]:
 @Kernel
 def run_piece(tape: Tape, store: Store, step: int, piece: int, pieces: int, thread: int) -> None:
     """Run one of the `pieces` of a shared step, in the scratch space of `thread`."""
-    axes, places = np.empty((_MAX_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
-    _run_piece(
-        tape, store, step, piece, pieces, tape.length + 3 * store.panel * thread, axes, places
-    )
+    axes, places = np.empty((MAX_AXES, 5), np.int64), np.empty((6, store.panel), np.uint64)
+    run_step(tape, store, step, piece, pieces, tape.length + 3 * store.panel * thread, axes, places)
 
 
 @inner
-def _run_piece(
+def run_step(
     tape: Tape, store: Store, step: int, piece: int, pieces: int,
     scratch: int, axes: Ints, places: Array,
 ) -> None:  # fmt: skip
-    """Run one piece of a step, by tiles or by matrices.
+    """Run a step or one piece of it, by tiles or by matrices.
 
     A piece is the step with the output's first axes fixed, which have `pieces` states in all.
     """
-    count, offsets = _list_axes(tape, step, axes), tape.offsets
+    count, offsets = list_axes(tape, step, axes), tape.offsets
     a, b, c = (
         offsets[tape.steps[step, 0]],
         offsets[tape.steps[step, 1]],
@@ -94,8 +93,8 @@ def _run_piece(
     while pieces > 1:
         axis -= 1
         if axes[axis, 2]:
-            pieces //= axes[axis, _SIZE]
-            state, piece, axes[axis, _SIZE] = piece // pieces, piece % pieces, 1
+            pieces //= axes[axis, SIZE]
+            state, piece, axes[axis, SIZE] = piece // pieces, piece % pieces, 1
             a, b, c = (
                 a + state * axes[axis, 0],
                 b + state * axes[axis, 1],
@@ -110,7 +109,7 @@ def _run_piece(
 
 
 @inner
-def _keep_in_range(tape: Tape, store: Store, step: int) -> bool:
+def keep_in_range(tape: Tape, store: Store, step: int) -> bool:
     """Bound the step's products, rescaling its inputs if that keeps them in range.
 
     Return False if they cannot be kept in range.
@@ -120,18 +119,18 @@ def _keep_in_range(tape: Tape, store: Store, step: int) -> bool:
     for attempt in range(2):
         low = magnitudes[a, 0] + magnitudes[b, 0]
         high = magnitudes[a, 1] + magnitudes[b, 1] + growth
-        if store.modulus or (low > -_SAFE_BITS and high < _SAFE_BITS):
+        if store.modulus or (low > -SAFE_BITS and high < SAFE_BITS):
             magnitudes[c, 0], magnitudes[c, 1] = low, high
             store.shifts[c] = store.shifts[a] + store.shifts[b]
             return True
         if not attempt:
-            _rescale(tape, store, a)
-            _rescale(tape, store, b)
+            rescale(tape, store, a)
+            rescale(tape, store, b)
     return False
 
 
 @inner
-def _rescale(tape: Tape, store: Store, table: int) -> None:
+def rescale(tape: Tape, store: Store, table: int) -> None:
     """Replace a table's bounds by its true magnitudes, and centre those on 1."""
     values = store.buffer[tape.offsets[table] : tape.offsets[table] + tape.cells[table]]
     least, most = np.inf, 0.0
@@ -148,20 +147,20 @@ def _rescale(tape: Tape, store: Store, table: int) -> None:
 
 
 @inner
-def _list_axes(tape: Tape, step: int, axes: Ints) -> int:
+def list_axes(tape: Tape, step: int, axes: Ints) -> int:
     """Fill in a row of `axes` for each axis of the step, innermost first, and count them."""
     a, b, c = tape.steps[step, 0], tape.steps[step, 1], tape.steps[step, 2]
     start, items = tape.scopes
     i, j, k = start[a + 1] - 1, start[b + 1] - 1, start[c + 1] - 1
     cells_a = cells_b = cells_c = 1
-    for count in range(_MAX_AXES):
+    for count in range(MAX_AXES):
         axis_a = items[i] if i >= start[a] else -1
         axis_b = items[j] if j >= start[b] else -1
         axis_c = items[k] if k >= start[c] else -1
         axis = max(axis_a, axis_b, axis_c)
         if axis < 0:
             return count
-        size = axes[count, _SIZE] = tape.sizes[axis]
+        size = axes[count, SIZE] = tape.sizes[axis]
         axes[count, 0] = axes[count, 1] = axes[count, 2] = axes[count, _COUNTER] = 0
         if axis_a == axis:
             axes[count, 0], cells_a, i = cells_a, cells_a * size, i - 1
@@ -169,7 +168,7 @@ def _list_axes(tape: Tape, step: int, axes: Ints) -> int:
             axes[count, 1], cells_b, j = cells_b, cells_b * size, j - 1
         if axis_c == axis:
             axes[count, 2], cells_c, k = cells_c, cells_c * size, k - 1
-    return _MAX_AXES
+    return MAX_AXES
 
 
 @inner
@@ -187,16 +186,16 @@ def _gather(buffer: Floats, target: int, source: int, places: Array, row: int, c
 
 
 @inner
-def _advance(axes: Ints, count: int, a: int, b: int, c: int) -> tuple[int, int, int, bool]:
+def advance(axes: Ints, count: int, a: int, b: int, c: int) -> tuple[int, int, int, bool]:
     """Return the next place in each table, over the first `count` axes, and whether there is none.
 
     The axes' counters turn like the wheels of an odometer.
     """
     for row in range(count):
         axes[row, _COUNTER] += 1
-        move = 1 if axes[row, _COUNTER] < axes[row, _SIZE] else 1 - axes[row, _SIZE]
+        move = 1 if axes[row, _COUNTER] < axes[row, SIZE] else 1 - axes[row, SIZE]
         a, b, c = a + move * axes[row, 0], b + move * axes[row, 1], c + move * axes[row, 2]
-        if axes[row, _COUNTER] < axes[row, _SIZE]:
+        if axes[row, _COUNTER] < axes[row, SIZE]:
             return a, b, c, False
         axes[row, _COUNTER] = 0
     return a, b, c, True
@@ -225,7 +224,7 @@ def _by_tiles(
     whole_a = whole_b = whole_c = True  # whether the tile is contiguous in each table
     places[0, 0] = places[1, 0] = places[2, 0] = 0
     for axis in range(len(axes)):
-        a, b, c, size = axes[axis, 0], axes[axis, 1], axes[axis, 2], axes[axis, _SIZE]
+        a, b, c, size = axes[axis, 0], axes[axis, 1], axes[axis, 2], axes[axis, SIZE]
         if size == 1:
             continue
         cells *= size if c else 1
@@ -251,7 +250,7 @@ def _by_tiles(
             for column in range(5):
                 axes[row, column] = axes[row - 1, column]
             row -= 1
-        axes[row, 0], axes[row, 1], axes[row, 2], axes[row, _SIZE] = a, b, c, size
+        axes[row, 0], axes[row, 1], axes[row, 2], axes[row, SIZE] = a, b, c, size
         axes[row, _COUNTER] = cost
     axes[:outer, _COUNTER] = 0
 
@@ -278,7 +277,7 @@ def _by_tiles(
             for n in range(uint64(tile)):
                 buffer[z + n] += buffer[x + n] * buffer[y + n]
         last_a, last_b, last_c = a, b, c
-        a, b, c, done = _advance(axes, outer, a, b, c)
+        a, b, c, done = advance(axes, outer, a, b, c)
         if not whole_c and (last_c != c or done):
             for cell in range(0, tile, run):
                 target = uint64(last_c) + places[2, uint64(cell)]
@@ -305,12 +304,12 @@ def _choose_matrix(axes: Ints, work: float) -> int:
     for axis in range(len(axes)):
         if not (axes[axis, 0] and axes[axis, 1] and axes[axis, 2]):
             break
-        common *= axes[axis, _SIZE]
+        common *= axes[axis, SIZE]
     best, least = -1, work * (0.4 if common >= _SHORT_VECTOR else 1.2)
     for table in range(3):
         row_length = one = other = 1.0
         for axis in range(len(axes)):
-            size = axes[axis, _SIZE]
+            size = axes[axis, SIZE]
             row_length *= size if _runs_along(axes, axis, table) else 1
             one *= size if axes[axis, (table + 1) % 3] else 1
             other *= size if axes[axis, (table + 2) % 3] else 1
@@ -328,7 +327,7 @@ def _runs_along(axes: Ints, axis: int, matrix: int) -> bool:
     the cache.
     """
     one, other = axes[axis, (matrix + 1) % 3], axes[axis, (matrix + 2) % 3]
-    is_near = 0 < one <= _MAX_STRIDE and 0 < other <= _MAX_STRIDE and axes[axis, _SIZE] <= _MAX_TILE
+    is_near = 0 < one <= _MAX_STRIDE and 0 < other <= _MAX_STRIDE and axes[axis, SIZE] <= _MAX_TILE
     return bool(is_near and axes[axis, matrix] == 0)
 
 
@@ -348,12 +347,12 @@ def _by_matrices(
     buffer, (x, y) = store.buffer, (0, 1) if z == 2 else (1 - z, 2)
     rows = 1
     for axis in range(len(axes)):
-        rows *= axes[axis, _SIZE] if axes[axis, y] == 0 else 1
+        rows *= axes[axis, SIZE] if axes[axis, y] == 0 else 1
     tile, longest = 1, min(max(4096 // rows, _LONG_VECTOR), 1024)
     whole_x = whole_y = True  # whether a row is contiguous in each table
     places[:, 0] = 0
     for axis in range(len(axes)):
-        size, still_x, still_y = axes[axis, _SIZE], axes[axis, x] == tile, axes[axis, y] == tile
+        size, still_x, still_y = axes[axis, SIZE], axes[axis, x] == tile, axes[axis, y] == tile
         if _runs_along(axes, axis, z) and tile * size <= (
             _MAX_TILE if tile < _SHORT_VECTOR else longest
         ):
@@ -362,10 +361,10 @@ def _by_matrices(
             _extend(places, 0, tile, size, axes[axis, x])
             _extend(places, 1, tile, size, axes[axis, y])
             whole_x, whole_y, tile = whole_x and still_x, whole_y and still_y, tile * size
-            axes[axis, _SIZE] = 1
+            axes[axis, SIZE] = 1
     p, q, outer, summed = 1, 1, 0, 0
     for axis in range(len(axes)):
-        size, in_x, in_y = axes[axis, _SIZE], axes[axis, x] > 0, axes[axis, y] > 0
+        size, in_x, in_y = axes[axis, SIZE], axes[axis, x] > 0, axes[axis, y] > 0
         fits = (z < 2 or axes[axis, z] > 0) and in_x != in_y
         if fits and (p if in_x else q) * size * tile <= store.panel:
             _extend(places, 2 if in_x else 4, p if in_x else q, size, axes[axis, x if in_x else y])
@@ -395,7 +394,7 @@ def _by_matrices(
             _combine(buffer, places, panel, p, row if whole_y else spare, matrix, tile, first)
             for cell in range(uint64(0 if whole_y else tile)):
                 buffer[uint64(row) + places[1, cell]] = buffer[uint64(spare) + cell]
-        a, b, c, done = _advance(axes, outer, at[0], at[1], at[2])
+        a, b, c, done = advance(axes, outer, at[0], at[1], at[2])
         at = (a, b, c)
 
 

@@ -3,51 +3,67 @@
 import numpy as np
 from numpy import uint64
 
-from pgm_solvers.execution.kernels.compiled import Store
-from pgm_solvers.ir.arithmetic import Flags, Ints
-from pgm_solvers.ir.flat import Flat
-from pgm_solvers.planning.schedule import Tape
-from pgm_solvers.runtime.jit import Kernel, helper
+from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
+from pgm_solvers.ir.flat import Flat, Lists
+from pgm_solvers.runtime.jit import Kernel, inner
+
+_BLOCK = 512  # the most cells whose places are listed at once, unless one axis is longer
 
 
 @Kernel
-def load(tape: Tape, flat: Flat, tables: Ints, allowed: Flags, store: Store) -> None:
-    """Copy the allowed entries of the given tables into the buffer, in the tape's axis order."""
-    buffer, values = store.buffer, flat.values
+def copy_tables(
+    flat: Flat, tables: Ints, allowed: Flags, scopes: Lists, variables: Ints, offsets: Ints,
+    buffer: Floats,
+) -> None:  # fmt: skip
+    """Copy the allowed entries of some tables to these offsets in the buffer.
+
+    A copy has the axes in `scopes`, along which lie `variables`. Any other variable of its table is
+    fixed at its first allowed state.
+    """
     start, items = flat.scopes
     stride_of = np.empty(len(flat.sizes), np.int64)
-    cells = np.empty(tape.cells[: tape.one + 1].max(), np.int64)
+    most_cells = 1
+    for table in tables:
+        most_cells = max(most_cells, flat.first_cell[table + 1] - flat.first_cell[table])
+    # A copy is made block by block. `within` lists where the entries of a block lie, which is the
+    # same for them all, and `blocks` where each begins. Both grow by an axis at a time.
+    within, blocks = np.empty(most_cells, np.int64), np.empty(most_cells, np.int64)
     for index, table in enumerate(tables):
-        # `cells` lists where the entries to copy lie. It begins with the one for each variable's
-        # first allowed state, and grows by one axis at a time, innermost first.
-        cells[0] = flat.first_cell[table]
-        stride = 1
+        within[0], blocks[0], stride = 0, flat.first_cell[table], 1
         for at in range(start[table + 1] - 1, start[table] - 1, -1):
             variable = items[at]
             stride_of[variable] = stride
-            cells[0] += stride * (
-                _first_allowed(flat, allowed, variable) - flat.first_state[variable]
-            )
+            skipped = _first_allowed(flat, allowed, variable) - flat.first_state[variable]
+            blocks[0] += stride * skipped
             stride *= flat.sizes[variable]
-        count = 1
-        for at in range(tape.scopes.start[index + 1] - 1, tape.scopes.start[index] - 1, -1):
-            variable = tape.variables[tape.scopes.items[at]]
-            first, block = _first_allowed(flat, allowed, variable), count
-            for state in range(first + 1, flat.first_state[variable + 1]):
-                if allowed[state]:
-                    shift = (state - first) * stride_of[variable]
-                    for cell in range(block):
-                        cells[uint64(count + cell)] = cells[uint64(cell)] + shift
-                    count += block
-        offset = tape.offsets[index]
-        for cell in range(count):
-            buffer[uint64(offset + cell)] = values[uint64(cells[uint64(cell)])]
-        store.magnitudes[index, 0] = flat.magnitudes[table, 0]
-        store.magnitudes[index, 1] = flat.magnitudes[table, 1]
-    buffer[tape.offsets[tape.one]] = 1.0
+        length = count = 1
+        for at in range(scopes.start[index + 1] - 1, scopes.start[index] - 1, -1):
+            variable = variables[scopes.items[at]]
+            if length == 1 or (count == 1 and length * flat.sizes[variable] <= _BLOCK):
+                length = _add_axis(flat, allowed, variable, stride_of[variable], within, length)
+            else:
+                count = _add_axis(flat, allowed, variable, stride_of[variable], blocks, count)
+        for block in range(count):
+            source, target = uint64(blocks[block]), uint64(offsets[index] + block * length)
+            for cell in range(uint64(length)):
+                buffer[target + cell] = flat.values[source + uint64(within[cell])]
 
 
-@helper
+@inner
+def _add_axis(
+    flat: Flat, allowed: Flags, variable: int, stride: int, places: Ints, count: int
+) -> int:
+    """Repeat the first `count` places for each further allowed state, and count them all."""
+    first, block = _first_allowed(flat, allowed, variable), count
+    for state in range(first + 1, flat.first_state[variable + 1]):
+        if allowed[state]:
+            for cell in range(block):
+                places[uint64(count + cell)] = places[uint64(cell)] + (state - first) * stride
+            count += block
+    return count
+
+
+@inner
 def _first_allowed(flat: Flat, allowed: Flags, variable: int) -> int:
     state: int = flat.first_state[variable]
     while not allowed[state]:

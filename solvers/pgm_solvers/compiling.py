@@ -1,0 +1,57 @@
+"""Compile every kernel, by giving each a small job. The background compiler runs this module."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pgm_solvers.exact import solve
+from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings, Task, job_for
+from pgm_solvers.execution.drive import run_tape
+from pgm_solvers.execution.kernels.compiled import run_piece
+from pgm_solvers.ir.factors import Cells, FactorGraph, Table
+from pgm_solvers.learning.fit import Fitter
+from pgm_solvers.runtime import kernel_cache
+from pgm_solvers.runtime.jit import tier
+from pgm_solvers.runtime.limits import Limits, limits
+from pgm_solvers.sampling import gibbs, weighted
+from pgm_solvers.sampling.sample import sample
+
+
+def compile_kernels() -> Path | None:
+    """Fill the cache with whatever it lacks. Return its folder, or None if it cannot be written."""
+    if (folder := kernel_cache.folder()) is None:
+        return None
+    token = limits.set(Limits())  # A small budget would keep some kernels from being used.
+    try:
+        with tier.using("numba"):
+            _use_every_kernel()
+    finally:
+        limits.reset(token)
+    kernel_cache.mark_full(folder)
+    return folder if kernel_cache.is_full() else None
+
+
+def _use_every_kernel() -> None:
+    """Put every kind of question to a chain of three coins."""
+    first = Table((0,), Cells(np.array([0.5, 0.5])), 0)
+    copied = Cells(np.array([[0.9, 0.1], [0.2, 0.8]]))
+    tables = (first, Table((0, 1), copied, 1), Table((1, 2), copied, 2))
+    planner, rng = Planner(FactorGraph((2, 2, 2), tables)), np.random.default_rng(0)
+    evidence = {2: (0,)}
+    findings = Findings.of(planner.graph.sizes, evidence)
+    for _ in range(2):  # The second is a repeat.
+        solve.marginals(planner, findings)
+
+    job = job_for(planner, Task(), evidence)
+    run_piece.compiled(job.tape, run_tape(job.tape, job.load), 0, 0, 1, 0)
+
+    solve.maximise(planner, findings, (0, 1))
+    list(sample(planner, evidence, 2, rng))
+    list(weighted.likelihood(planner, evidence, 2, rng))
+    list(gibbs.Chains(planner, evidence).run(gibbs.FEWEST, rng))
+    Fitter(planner, tables, np.zeros((3, 2), np.int8)).count(np.ones((2, 2)))
+
+
+if __name__ == "__main__":
+    compile_kernels()
