@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import pgm
+from pgm_solvers.compiling import compile_kernels
+from pgm_solvers.runtime import kernel_cache
 from pgm_solvers.runtime.jit import tier as current
 
 settings.register_profile(
@@ -33,13 +35,19 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def quick_tests_never_compile(request):
-    """Left to itself, the engine would be compiled once enough small jobs had added up."""
-    if is_quick(request.config):
-        with current.using("numpy"):
-            yield
-    else:
+def kernels(request):
+    """Keep the quick tests in the NumPy tier, and compile everything before the others."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PGM_BACKGROUND_COMPILE", "0")  # No test may leave a process behind.
+        if is_quick(request.config):
+            with current.using("numpy"):
+                yield
+            return
+        compile_kernels()
+        compiled_ahead = set(kernel_cache._used)
         yield
+        # A kernel that was missed, or that takes other types too, would keep some user waiting.
+        assert kernel_cache._used == compiled_ahead
 
 
 @pytest.fixture(autouse=True)

@@ -44,7 +44,8 @@ def _use_every_kernel() -> None:
         solve.marginals(planner, findings)
 
     job = job_for(planner, Task(), evidence)
-    run_piece.compiled(job.tape, run_tape(job.tape, job.load), 0, 0, 1, 0)
+    if store := run_tape(job.tape, job.load):  # Threads share only large steps, so ask directly.
+        run_piece.compiled(job.tape, store, 0, 0, 1, 0)
 
     solve.maximise(planner, findings, (0, 1))
     list(sample(planner, evidence, 2, rng))

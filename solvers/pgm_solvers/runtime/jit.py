@@ -153,9 +153,9 @@ class Kernel(Generic[P, R]):
         """
         import numba
 
-        dispatcher: Any = self.compiled
-        if dispatcher is self.plain:
+        if self.compiled is self.plain:
             return self.plain
+        dispatcher: Any = self.compiled
         return cast(Callable[P, R], dispatcher.compile(tuple(map(numba.typeof, examples))))
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

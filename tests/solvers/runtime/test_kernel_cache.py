@@ -68,11 +68,11 @@ def test_a_process_that_outlives_an_upgrade_leaves_no_code(site):
 
 def test_damaged_files_are_made_again(site):
     run(site)
-    for pattern, spoil in [
-        ("*.nbi", lambda data: data[: len(data) // 2]),
-        ("*.nbc", lambda data: data[:1000] + bytes(1000) + data[2000:]),
+    for spoil in [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:1000] + bytes(1000) + data[2000:],
     ]:
-        [file] = site.rglob(pattern)
+        [file] = site.rglob("*.nbc")
         file.write_bytes(spoil(file.read_bytes()))
         answer, said = run(site)
         assert (answer, "Compiling" in said) == (3, True)
@@ -85,3 +85,17 @@ def test_with_nowhere_to_write_the_kernel_still_runs(site):
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked / "x"))
     answer, said = run(site, **places)
     assert (answer, "is not kept" in said) == (3, True)
+
+
+def test_loading_a_kernel_leaves_the_compiler_unimported(site):
+    run(site)
+    check = "first.compiled(PAIR); import sys; assert 'numba.np.linalg' not in sys.modules"
+    assert run(site, check) == (3, "")
+
+
+def test_a_full_cache_serves_though_it_cannot_be_written(site):
+    beside_the_code = {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(site / "home")}
+    cache = "from pgm_solvers.runtime import kernel_cache as c"
+    run(site, f"{cache}; first.compiled(PAIR); c.mark_full(c.folder())", **beside_the_code)
+    read_only = f"{cache}; c.tempfile = None; assert c.is_full()"
+    assert run(site, read_only, **beside_the_code) == (3, "")
