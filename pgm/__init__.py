@@ -8,30 +8,11 @@ The names in `__all__` are the public interface. So are those of `pgm.plugins`; 
 sub-packages are not part of it.
 """
 
-from pgm.api import old_pickles as _old_pickles
-from pgm.api import pickles as _pickles
-from pgm.api.data import Data, TableSets, encode, learn
-from pgm.api.functions import (
-    draw,
-    explain,
-    limits,
-    load,
-    load_evidence,
-    network,
-    parallel,
-    parse,
-    save,
-)
-from pgm.api.model import Model
-from pgm.drawing.output import Drawing
-from pgm.explanations.explanation import Explanation
-from pgm.results.counts import Satisfiability
-from pgm.results.estimates import Estimate
-from pgm.results.tables import Marginals, Table
-from pgm.results.values import Assignment
-from pgm.results.verdicts import Independence, Verdict
-from pgm.text.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
+from typing import TYPE_CHECKING
 
+from pgm.api.former_modules import register_former_modules as _register_former_modules
+
+# ruff: noqa: F403, F405 (ruff cannot see the names that a star imports)
 __all__ = [
     "Assignment",
     "Data",
@@ -63,11 +44,27 @@ __all__ = [
     "save",
 ]
 
-_restore = _pickles.restore
-"""The one name of ours that pickles hold, which therefore has to stay."""
+# The names are imported when first used, so that the `pgm` program can prepare for importing NumPy.
+if TYPE_CHECKING:
+    from pgm.api.public import *
+else:
 
-_pickles.register_classes()
-_old_pickles.register_former_modules()
+    def __getattr__(name: str) -> object:
+        """Return a public name, or `_restore`, which has to stay because pickles call it."""
+        if name not in (*__all__, "_restore"):
+            raise AttributeError(f"module 'pgm' has no attribute {name!r}")
+        from pgm.api import public
+        from pgm.storage.tags import restore
+
+        globals().update({each: getattr(public, each) for each in __all__}, _restore=restore)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        """List the public names too, whether or not they have been imported."""
+        return sorted({*globals(), *__all__} - {"TYPE_CHECKING"})
+
+
+_register_former_modules()
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -68,7 +68,7 @@ def test_there_is_no_circle_of_imports(imports):
         for module, pairs in imports.items()
     }  # fmt: skip
     order = list(graphlib.TopologicalSorter(graph).static_order())  # raises CycleError
-    assert order.index("pgm.text.errors") < order.index("pgm.shell.cli")
+    assert order.index("pgm.text.errors") < order.index("pgm.shell.program")
 
 
 def test_only_public_packages_and_the_ir_import_anything(imports):

@@ -13,6 +13,7 @@ import numpy as np
 from pgm.api.model import Model, Names, engine_of, numbers_of, question_of
 from pgm.inference.answer import joint_and_total
 from pgm.inference.conditions import Given
+from pgm.storage.tags import tagged
 from pgm.text.errors import Error, require_whole
 from pgm_solvers.ir.arithmetic import Array, Floats
 from pgm_solvers.runtime.limits import ZeroWeight
@@ -27,6 +28,7 @@ Source: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
 """A DataFrame, or the path of a CSV file."""
 
 
+@tagged("Data")
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
     """Rows of data, as the numbers of a model's states. Make one with `pgm.encode`.
@@ -202,6 +204,7 @@ class Data:
         return TableSets(self.model, tables, counts), logs
 
 
+@tagged("TableSets")
 @dataclass(frozen=True, eq=False, repr=False)
 class TableSets:
     """Many sets of numbers for one model. Every answer has a first axis over the sets.

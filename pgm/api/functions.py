@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgm.api.model import Model, Names, claim_of, engine_of, question_of, working
+from pgm.api.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
 from pgm.explanations.explanation import Explanation, explanation_of, working_of
@@ -26,6 +27,8 @@ from pgm_solvers.runtime import limits as budget
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+register_classes()  # Every model is made here, so none can be pickled before this has run.
 
 
 @uncollected()

@@ -4,19 +4,17 @@ Where such a module is gone, importing it gives a stand-in that holds today's cl
 old names. The other names in those pickles are still in place, and `tests/release` checks that.
 """
 
-import sys
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
-from importlib.machinery import ModuleSpec
 from operator import itemgetter
-from types import ModuleType
 from typing import Any, Self
 
-from pgm.api.pickles import CLASSES
+from pgm.api import public  # noqa: F401 (gives every class its tag)
 from pgm.explanations.explanation import Recipe
 from pgm.inference.answer import Question
 from pgm.results.tables import Table
+from pgm.storage.tags import CLASSES
 
 Attributes = dict[str, Any]
 
@@ -66,7 +64,7 @@ def _unchanged(*tags: str) -> dict[str, type]:
 
 
 @cache
-def _former_modules() -> dict[str, dict[str, type]]:
+def former_modules() -> dict[str, dict[str, type]]:
     """Return the classes of each module that is gone, by their old names."""
     network = itemgetter("variables", "graph", "open", "is_signed", "formulas", "seen")
     errors = ("Error", "Errors", "Mismatch", "ImpossibleEvidence", "TooLarge", "TimedOut")
@@ -107,23 +105,3 @@ def _former_modules() -> dict[str, dict[str, type]]:
         "pgm_solvers.schedule": {"Tape": _RetiredTuple},
         "pgm_solvers.separation": {"Dag": _RetiredTuple},
     }
-
-
-class _FormerModules:
-    """The finder and loader that Python asks about a module once it has looked everywhere else."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name.startswith(("pgm.", "pgm_solvers.")) and name in _former_modules():
-            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Leave it to Python to make the empty module."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(_former_modules()[module.__name__])
-
-
-def register_former_modules() -> None:
-    """Let `pickle` import the modules that are gone."""
-    sys.meta_path.append(_FormerModules())

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pgm.storage.tags import tagged
 from pgm.storage.writing import require_writable, write_whole
 from pgm.text.errors import Error, listing, plural
 
@@ -19,6 +20,7 @@ _MAX_PIXELS = 12_000
 """The most pixels along one side of a PNG."""
 
 
+@tagged("Drawing")
 class Drawing:
     """A diagram, or the frames of a build. `pgm.draw` makes one.
 

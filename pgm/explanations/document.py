@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from pgm.results import html
+from pgm.storage.tags import tagged
 from pgm.text.errors import width
 
 MAX_WIDTH = 100
 """A grid wider than this is turned on its side, and a line of algebra is broken."""
 
 
+@tagged("Heading")
 class Heading(NamedTuple):
     text: str
 
 
+@tagged("Piece")
 class Piece(NamedTuple):
     """A term, a summation sign with its variables, or a bracket or operator."""
 
@@ -28,6 +31,7 @@ class Piece(NamedTuple):
         return f"Σ_{{{self.text}}}" if ", " in self.text else f"Σ_{self.text}"
 
 
+@tagged("Line")
 class Line(NamedTuple):
     """A line of algebra, with a note on how it follows from the one before."""
 
@@ -47,6 +51,7 @@ class Line(NamedTuple):
             at_start = sign == "["
 
 
+@tagged("Grid")
 class Grid(NamedTuple):
     """A table whose rows each have a label. The first `keys` rows hold states, the rest numbers."""
 

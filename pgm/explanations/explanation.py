@@ -12,12 +12,14 @@ from pgm.explanations.latex import as_latex
 from pgm.inference.answer import Question
 from pgm.inference.engine import Engine
 from pgm.results.equality import ComparedByValue
+from pgm.storage.tags import tagged
 from pgm.text.symbols import printing
 
 if TYPE_CHECKING:
     from pgm.explanations.working import Working
 
 
+@tagged("Recipe")
 class Recipe(NamedTuple):
     """All that it takes to do the same working again, which is what a pickle keeps of it."""
 
@@ -27,6 +29,7 @@ class Recipe(NamedTuple):
     exact: bool
 
 
+@tagged("Explanation")
 class Explanation(ComparedByValue):
     """The working of a query by variable elimination, which prints as text.
 

@@ -10,6 +10,7 @@ from typing import Any
 from pgm.language.names import quote, quote_state
 from pgm.results.display import Result, columns, exactly
 from pgm.results.equality import ComparedByValue
+from pgm.storage.tags import tagged
 from pgm.text.symbols import printing
 from pgm_solvers.ir.arithmetic import log
 
@@ -20,6 +21,7 @@ _METHODS = {
 }
 
 
+@tagged("Count")
 @dataclass(frozen=True, repr=False, eq=False)
 class Count(ComparedByValue):
     """The partition function Z: the number of solutions, or the sum of their weights.
@@ -92,6 +94,7 @@ class Count(ComparedByValue):
         )
 
 
+@tagged("Satisfiability")
 @dataclass(frozen=True, repr=False)
 class Satisfiability(Result):
     """The answer of `Model.sat`, which is true if some assignment has a weight other than 0.

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from pgm.results import html
+from pgm.storage.tags import tagged
 from pgm.text.errors import width
 from pgm.text.symbols import printing
 from pgm_solvers.ir.arithmetic import DECIMALS, Number
@@ -49,6 +50,7 @@ class Result:
         return html.preformatted(str(self))
 
 
+@tagged("Report")
 class Report(Result):
     """A command's answer that is nothing more than its text and its JSON.
 
@@ -88,6 +90,7 @@ class Report(Result):
         return self._text
 
 
+@tagged("FileText")
 class FileText(Report):
     """A report whose text is the contents of a file, so that it is UTF-8 wherever it is piped.
 

@@ -11,6 +11,7 @@ from pgm.results.display import MAX_ROWS, bar, columns, show_number
 from pgm.results.equality import ComparedByValue
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Probability
+from pgm.storage.tags import tagged
 from pgm.text.errors import plural
 from pgm.text.symbols import printing
 
@@ -18,6 +19,7 @@ FEW_SAMPLES = 100
 """The number of effective samples below which the errors are themselves in doubt."""
 
 
+@tagged("Diagnostics")
 class Diagnostics(NamedTuple):
     """How an estimate was made, and how far it can be trusted. `Estimate` describes the fields."""
 
@@ -43,6 +45,7 @@ class Diagnostics(NamedTuple):
             yield "With so few effective samples, the true errors may be much larger."
 
 
+@tagged("Estimate")
 class Estimate(ComparedByValue):
     """An answer found by sampling, with its error. `Model.estimate` makes one.
 

@@ -8,10 +8,12 @@ from pgm.language.names import quote, quote_state
 from pgm.results.display import columns, json_number, show_alone
 from pgm.results.equality import ComparedByValue
 from pgm.results.tables import Title
+from pgm.storage.tags import tagged
 from pgm.text.symbols import printing
 from pgm_solvers.ir.arithmetic import Number, log
 
 
+@tagged("Probability")
 @dataclass(frozen=True, repr=False, eq=False)
 class Probability(ComparedByValue):
     """The probability of an event, with the query that it answers."""
@@ -34,6 +36,7 @@ class Probability(ComparedByValue):
         return f"{self.title} = {show_alone(self.value)}"
 
 
+@tagged("Assignment")
 @dataclass(frozen=True, repr=False, eq=False)
 class Assignment(ComparedByValue):
     """The most probable states of some variables. `Model.mpe` and `Model.map` make one.

@@ -6,11 +6,13 @@ from typing import Any, Literal
 from pgm.language.names import quote
 from pgm.results import html
 from pgm.results.display import Result
+from pgm.storage.tags import tagged
 from pgm.text.symbols import printing
 
 Kind = Literal["structural", "accidental", "context-specific", "dependent", "connected"]
 
 
+@tagged("Independence")
 @dataclass(frozen=True, repr=False)
 class Independence(Result):
     """The statement of conditional independence left ⊥ right | given.
@@ -51,6 +53,7 @@ class Independence(Result):
         return f"{left} ⊥ {right}" + (f" | {given}" if given else "")
 
 
+@tagged("Verdict")
 @dataclass(frozen=True, repr=False)
 class Verdict(Result):
     """The answer to a query X ⊥ Y | Z, which is true if the independence is known to hold.

@@ -1,0 +1,54 @@
+"""The public names of `pgm`, which imports this module when one of them is first used."""
+
+from pgm.api.data import Data, TableSets, encode, learn
+from pgm.api.functions import (
+    draw,
+    explain,
+    limits,
+    load,
+    load_evidence,
+    network,
+    parallel,
+    parse,
+    save,
+)
+from pgm.api.model import Model
+from pgm.drawing.output import Drawing
+from pgm.explanations.explanation import Explanation
+from pgm.results.counts import Satisfiability
+from pgm.results.estimates import Estimate
+from pgm.results.tables import Marginals, Table
+from pgm.results.values import Assignment
+from pgm.results.verdicts import Independence, Verdict
+from pgm.text.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
+
+__all__ = [
+    "Assignment",
+    "Data",
+    "Drawing",
+    "Error",
+    "Estimate",
+    "Explanation",
+    "ImpossibleEvidence",
+    "Independence",
+    "InputWarning",
+    "Marginals",
+    "Model",
+    "Satisfiability",
+    "Table",
+    "TableSets",
+    "TimedOut",
+    "TooLarge",
+    "Verdict",
+    "draw",
+    "encode",
+    "explain",
+    "learn",
+    "limits",
+    "load",
+    "load_evidence",
+    "network",
+    "parallel",
+    "parse",
+    "save",
+]
