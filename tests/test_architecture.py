@@ -17,7 +17,7 @@ import pytest
 import pgm
 from pgm import plugins
 from pgm.plugins import biasvar
-from pgm.shell.commands.define import COMMANDS
+from pgm.shell.commands.registry import all_commands
 
 ROOT = Path(__file__).parent.parent
 SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
@@ -85,7 +85,7 @@ def test_no_module_has_a_public_name(package):
 
 def test_built_in_commands_use_only_what_a_plug_in_may(imports):
     public = [getattr(package, name) for package in (pgm, plugins) for name in package.__all__]
-    modules = {inspect.unwrap(command.callback).__module__ for command in COMMANDS.values()}
+    modules = {inspect.unwrap(command.callback).__module__ for command in all_commands().values()}
     built_in = {module for module in modules if module.startswith("pgm.shell.")}
     assert "pgm.shell.commands.questions" in built_in
     for module in built_in:

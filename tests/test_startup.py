@@ -64,6 +64,16 @@ def test_a_command_runs_with_the_collector_and_the_users_environment(setting):
     assert after_the_program(state, "examples", **setting) == f"True {setting}"
 
 
+def test_a_question_imports_neither_other_commands_nor_what_they_need():
+    imported = after_the_program("*sys.modules", "ask", "rusty_robot", "P(Rains | Wet=F)").split()
+    assert "pgm.shell.commands.questions" in imported
+    unwanted = (
+        "gzip", "json", "importlib.metadata", "pgm.api.data", "pgm.api.old_pickles",
+        "pgm.explanations", "pgm.learning", "pgm.plugins", "pgm.shell.commands.reasoning",
+    )  # fmt: skip
+    assert [name for name in imported if name.startswith(unwanted)] == []
+
+
 PICKLE_AGAIN = """
 import pickle, pickletools, sys, zipfile
 data = pickle.dumps(pickle.loads(zipfile.ZipFile(sys.argv[1]).read(sys.argv[2])), 0)

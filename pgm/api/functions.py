@@ -13,7 +13,6 @@ from pgm.api.model import Model, Names, claim_of, engine_of, question_of, workin
 from pgm.api.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
-from pgm.explanations.explanation import Explanation, explanation_of, working_of
 from pgm.formats.files import extension, locate, read_file, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.language.statements import read_statements
@@ -27,6 +26,8 @@ from pgm_solvers.runtime import limits as budget
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from pgm.explanations.explanation import Explanation
 
 register_classes()  # Every model is made here, so none can be pickled before this has run.
 
@@ -190,7 +191,7 @@ def explain(
     *,
     order: Names = (),
     exact: bool = False,
-) -> Explanation:
+) -> "Explanation":
     """Show the working of a query: its algebra, and each step of variable elimination.
 
     Parameters
@@ -218,11 +219,13 @@ def explain(
     >>> "259/394" in str(pgm.explain(robot, "P(Rains=T | Wet=F)", exact=True))
     True
     """
+    from pgm.explanations.explanation import explanation_of
+
     return explanation_of(working(model, query, given, order, exact=exact))
 
 
 def draw(
-    model: Model | Explanation,
+    model: "Model | Explanation",
     *,
     given: Given = None,
     cpts: bool = False,
@@ -283,6 +286,7 @@ def draw(
     from pgm.drawing.draw import draw_build, draw_model
     from pgm.drawing.graphviz.page import Look
     from pgm.drawing.scenes.models import Request
+    from pgm.explanations.explanation import Explanation, working_of
 
     look = Look(theme_named(theme), title, direction, slide, transparent)
     if isinstance(model, Explanation):

@@ -6,11 +6,10 @@ Plug-ins get this module as `pgm.plugins.reports`. Each function has the name of
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm.api.data import Data, Source
 from pgm.api.model import Model, Names, engine_of, numbers_of, respond
 from pgm.formats.files import bundled, scripts
 from pgm.graphs import separators
@@ -20,6 +19,9 @@ from pgm.results import estimates, tables
 from pgm.results.display import FileText, Report, Result, columns, show_alone
 from pgm.storage.reading import read_source
 from pgm.text.errors import Error, listing, nearest, plural
+
+if TYPE_CHECKING:
+    from pgm.api.data import Data, Source
 
 __all__ = [
     "ask",
@@ -270,7 +272,7 @@ def examples(name: str | None = None) -> Result:
     return FileText(texts[name].rstrip(), {"name": name, "text": texts[name]})
 
 
-def learn(fitted: Model, data: Data) -> Result:
+def learn(fitted: Model, data: "Data") -> Result:
     """Say what a model was fitted to, and how well it fits.
 
     Parameters
@@ -322,7 +324,7 @@ def learn(fitted: Model, data: Data) -> Result:
     return Report(f"{text}. {fit}", facts | fit.to_json())
 
 
-def score(model: Model, data: Source, *, counts: str | None = None) -> Result:
+def score(model: Model, data: "Source", *, counts: str | None = None) -> Result:
     """Give the log-likelihood of rows of data.
 
     Parameters

@@ -90,12 +90,14 @@ def read_bytes(path: Path, most: float = MAX_BYTES) -> bytes:
 
 def _open(path: Path) -> AbstractContextManager[Any]:
     """Open the file for its bytes. The name - stands for standard input."""
-    import gzip
-
     if str(path) == "-" and not path.exists():
         note_input(STANDARD_INPUT)
         return nullcontext(sys.stdin.buffer)
-    return gzip.open(path) if path.suffix.lower() == ".gz" else open(path, "rb")
+    if path.suffix.lower() == ".gz":
+        import gzip
+
+        return gzip.open(path)
+    return open(path, "rb")
 
 
 @contextmanager

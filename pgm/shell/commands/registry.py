@@ -1,31 +1,37 @@
 """Every command: those that are built in, and those that plug-ins register."""
 
+from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 
 import click
 
-from pgm.shell.commands import (
-    learning,  # noqa: F401 (registers them)
-    models,  # noqa: F401 (registers them)
-    pictures,  # noqa: F401 (registers them)
-    questions,  # noqa: F401 (registers them)
-    reasoning,  # noqa: F401 (registers them)
-)
-from pgm.shell.commands.define import COMMANDS
+from pgm.shell.commands.define import COMMANDS, Command
 from pgm.shell.output import note
 
-_BUILT_IN = dict(COMMANDS)
+_MODULES = ("questions", "models", "reasoning", "pictures", "learning")
+"""The modules of the built-in commands, with the most used first."""
+
+
+def built_in_commands() -> Iterator[tuple[str, click.Command]]:
+    """Yield each built-in command with its name, and import its module only on reaching it."""
+    for module in _MODULES:
+        for value in vars(import_module(f"pgm.shell.commands.{module}")).values():
+            if isinstance(value, Command):
+                yield str(value.name), value
 
 
 def find_command(name: str) -> click.Command | None:
-    """Find a command, and load plug-ins only if it is not built in, to keep start-up short."""
-    return _BUILT_IN.get(name) or all_commands().get(name)
+    """Find a command, and import no more than it takes to find it, to keep start-up short."""
+    found = (command for its_name, command in built_in_commands() if its_name == name)
+    return next(found, None) or all_commands().get(name)
 
 
 def all_commands() -> dict[str, click.Command]:
     """Return every command by name. A plug-in cannot replace one that is built in."""
+    built_in = dict(built_in_commands())
     _load_plug_ins()
-    return COMMANDS | _BUILT_IN
+    return COMMANDS | built_in
 
 
 @cache

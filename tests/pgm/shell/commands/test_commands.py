@@ -10,7 +10,7 @@ from running import cli, cli_json
 
 import pgm
 from pgm.formats.files import bundled
-from pgm.shell.commands.define import COMMANDS
+from pgm.shell.commands.registry import all_commands
 
 ROBOT = "rusty_robot"
 
@@ -135,7 +135,7 @@ def test_wrong_usage_has_status_2(arguments):
     assert not result.stdout
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", all_commands())
 def test_help_has_an_example(name):
     assert f"Example: pgm {name} " in cli(name, "--help").stdout
 
