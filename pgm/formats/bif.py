@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from lark import Token
 
-from pgm.formats.exporting import plain_tables, require_bayesian, require_names, rows_of
 from pgm.formats.nodes import Nodes
 from pgm.language.names import quote, quote_state
 from pgm.language.numbers import read_floats
@@ -228,6 +227,8 @@ def _labels(text: str, known: Sequence[Collection[str]]) -> Sequence[str | None]
 
 def write(network: Network) -> Iterator[str]:
     """Yield the text of a BIF file, in pieces."""
+    from pgm.formats.exporting import plain_tables, require_bayesian, require_names, rows_of
+
     require_bayesian(network, "BIF")
     require_names(network, "BIF", _can_be_quoted, _can_be_quoted)
     tables = plain_tables(network, "BIF")

@@ -100,7 +100,7 @@ def parse_tree(source: Source, start: str) -> Any:
     return run_parser(parser, source, _explain, start, as_typed(source.text))
 
 
-_TYPESET = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]')
+_TYPESET = r'"(?:[^"\\\n]|\\.)*+"?|#.*|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]'
 
 
 def as_typed(text: str) -> str:
@@ -117,7 +117,7 @@ def as_typed(text: str) -> str:
             return f'"{found[1]}"'
         return {"−": "-", "∣": "|"}.get(found[0], " ")
 
-    return text if text.isascii() else _TYPESET.sub(plain, text)
+    return text if text.isascii() else re.sub(_TYPESET, plain, text)
 
 
 _WORDING = {

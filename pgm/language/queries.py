@@ -1,7 +1,5 @@
 """Read queries and evidence. Their names are not yet looked up in any model."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
@@ -54,7 +52,7 @@ class Evidence:
         self._items = tuple(items)
 
     @staticmethod
-    def read(text: str) -> Evidence:
+    def read(text: str) -> "Evidence":
         """Read evidence from text.
 
         Parameters
@@ -79,7 +77,7 @@ class Evidence:
     def __len__(self) -> int:
         return len(self._items)
 
-    def __add__(self, other: Evidence) -> Evidence:
+    def __add__(self, other: "Evidence") -> "Evidence":
         if not isinstance(other, Evidence):
             return NotImplemented
         return Evidence([*self, *other])

@@ -3,8 +3,6 @@
 They hold what a model file says, with loops unrolled and nothing checked.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -35,7 +33,7 @@ class Operation(NamedTuple):
     """An operator of the formula language, applied to its operands."""
 
     operator: str
-    operands: tuple[Formula, ...]
+    operands: tuple["Formula", ...]
     place: Place | None = None
 
 

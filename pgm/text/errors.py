@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from pgm.text.symbols import printing
 
-_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_CONTROL_IN_A_LINE = re.compile(rf"{_CONTROL.pattern}(?<!\n)(?<!\r(?=\n))")
+_CONTROL = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+_CONTROL_IN_A_LINE = rf"{_CONTROL}(?<!\n)(?<!\r(?=\n))"
 _EXCERPT_REACH = 60
 """The most characters that an excerpt shows on either side of its caret."""
 
@@ -31,12 +31,12 @@ def printable(text: str) -> str:
     >>> print(printable("Wet\x1b[2J"))
     Wet\x1b[2J
     """
-    return _CONTROL.sub(_escaped, text)
+    return re.sub(_CONTROL, _escaped, text)
 
 
 def printable_lines(text: str) -> str:
     """Do as `printable` does, but keep the ends of lines."""
-    return _CONTROL_IN_A_LINE.sub(_escaped, text)
+    return re.sub(_CONTROL_IN_A_LINE, _escaped, text)
 
 
 def _escaped(found: re.Match[str]) -> str:
