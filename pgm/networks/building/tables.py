@@ -62,6 +62,8 @@ class TableReader:
 
     def values(self, rows: list[Row], layout: Ints, *, rounded: bool) -> Array:
         """Return each row's numbers, checked. A valid row stands in for an unreadable one."""
+        if (pairs := self._decimal_pairs(rows)) is not None:
+            return pairs
         values = []
         for row in rows:
             try:
@@ -74,6 +76,22 @@ class TableReader:
         numbers = np.array(values)
         self._check(numbers, layout, lambda row: _value_place(rows[row]), rounded)
         return numbers
+
+    def _decimal_pairs(self, rows: list[Row]) -> Array | None:
+        """Return the rows of a Boolean as floats, or None unless each is one short decimal.
+
+        If p has at most 15 decimal places then so has 1 - p, and rounding finds the float that
+        stands for it. No fraction is needed to keep such a table exact.
+        """
+        true = None if self.child is None else self.variables.domains[self.child].true
+        pairs = []
+        for row in rows:
+            p = row.value
+            if true is None or type(p) is not float or not 0 <= p <= 1 or round(p, 15) != p:
+                return None
+            pair = (abs(p), round(1 - p, 15))  # The sign of -0.0 is dropped.
+            pairs.append(pair if true == 0 else pair[::-1])
+        return np.array(pairs) if pairs else None
 
     def _whole(self, body: Whole) -> Array:
         """Return the numbers as a matrix, with a row for each configuration of the parents."""
