@@ -187,18 +187,23 @@ class _Reader:
             return None
         parts = token.replace(")", ";").split(";")
         states = ([state.text for state in self.nodes.states[word.text]] for word in scope[1:])
-        written = dict(zip([label.strip()[1:] for label in parts[:-1:2]], itertools.count()))
+        written = dict(zip(map(str.strip, parts[:-1:2]), itertools.count()))
+        # Large tables repeat their rows, so each different one is read only once.
+        distinct: dict[str, int] = {}
+        layout = [distinct.setdefault(text, len(distinct)) for text in parts[1::2]]
         try:
-            order = [written[label] for label in map(", ".join, itertools.product(*states))]
+            order = [written["(" + label] for label in map(", ".join, itertools.product(*states))]
             # A -1 marks the end of each row. If a row has the wrong length, either the reshaping
             # fails or a mark lands among the probabilities.
-            numbers = read_floats(" -1 ".join([*parts[1::2], ""]), None).reshape(-1, size + 1)
+            numbers = read_floats(" -1 ".join([*distinct, ""]), None)
+            numbers = numbers.reshape(len(distinct), size + 1)[:, :-1]
         except (KeyError, ValueError, Error):
             return None
-        if len({*order}) != len(numbers) or (numbers[:, :-1] < 0).any():
+        if len({*order}) != len(texts) or numbers.min(initial=0) < 0:
             return None
-        ends = np.array(list(itertools.accumulate(len(text) + 1 for text in texts))) - 1
-        return Whole(numbers[order, :-1].ravel(), self.place(token), row_ends=ends[order])
+        ends = list(itertools.accumulate(map(len, texts)))
+        numbers = numbers.take([layout[row] for row in order], axis=0).ravel()
+        return Whole(numbers, self.place(token), row_ends=np.array([ends[r] + r for r in order]))
 
     def rows(self, entries: Sequence[Token], parents: Sequence[Word]) -> Iterator[Row]:
         """Yield the labelled and default rows one by one."""

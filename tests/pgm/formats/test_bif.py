@@ -42,6 +42,26 @@ def test_forms_of_table(load, block):
     assert load(HEAD + block).probability("C", exact=True) == Fraction(177, 500)
 
 
+REPEATS = """probability (C | A, B) {{
+(F, T) {0};
+(T, T) .9, .1;
+(F, F) .9, .1;
+(T, F) {0};
+}}"""
+
+
+def test_rows_that_repeat_each_go_to_their_own_case(load):
+    values = load(HEAD + REPEATS.format(".3, .7")).table("C").values
+    assert values[..., 0].tolist() == [[0.9, 0.3], [0.3, 0.9]]
+
+
+def test_a_fault_that_repeats_is_reported_at_the_end_of_each_row(load):
+    with pytest.raises(pgm.Error, match="sums to") as caught:
+        load(HEAD + REPEATS.format(".3, .3"))
+    places = [problem.place for problem in caught.value.problems]
+    assert [(place.line, place.column) for place in places] == [(8, 14), (11, 14)]
+
+
 def test_awkward_states(load):
     model = load('variable A { type discrete [4] { "(0, 5]", >=5, "très haut", None }; }')
     assert model.states("A") == ("(0, 5]", ">=5", "très haut", "None")
