@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, starmap
 from typing import Any
 
@@ -40,6 +40,7 @@ def unquoted(text: str) -> str:
     return re.sub(r'\\(["\\])', r"\1", found[1]) if found else text
 
 
+@lru_cache(maxsize=1024)  # Many variables have the same states.
 def quote_state(name: str) -> str:
     """Return a state's name as it must be typed. Numerals, true and false need no quotes."""
     return name if _PLAIN_STATE.fullmatch(name) else quote(name)

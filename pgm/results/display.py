@@ -121,7 +121,8 @@ def show_number(number: Number | int, places: int | None = None) -> str:
     >>> show_number(0.65736), show_number(2e-9), show_number(Fraction(1, 3))
     ('0.6574', '2.000e-09', '1/3')
     """
-    if isinstance(number, int | Fraction):
+    # Floats come first, since the test for a Fraction takes as long as printing a float.
+    if not isinstance(number, float) and isinstance(number, int | Fraction):
         return exactly(number)
     places = digits.get() if places is None else places
     if number == 0 or 10.0 ** -min(places - 1, 3) <= abs(float(number)) < 1e9:
