@@ -1,6 +1,7 @@
 """A language and exact solver for probabilistic graphical models.
 
->>> robot = load("rusty_robot")
+>>> import pgm
+>>> robot = pgm.load("rusty_robot")
 >>> robot.ask("P(Rains=T | Wet=F)", exact=True)
 Fraction(259, 394)
 

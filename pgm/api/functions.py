@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
     from pgm.explanations.explanation import Explanation
 
-register_classes()  # Every model is made here, so none can be pickled before this has run.
+register_classes()  # The library and the program both import this module before any model.
 
 
 @uncollected()

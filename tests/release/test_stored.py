@@ -15,7 +15,7 @@ RELEASED = json.loads((VERSION_1 / "stored.json").read_text("utf-8"))
 
 ARCHIVES = [VERSION_1 / f"pickles_of_protocol_{protocol}.zip" for protocol in PROTOCOLS]
 TAGGED = VERSION_1.parent / "tagged_pickles.zip"
-"""The same values, pickled by their tags as `pgm.api.pickles` does it."""
+"""The same values, pickled by their tags as `pgm.storage.tags` does it."""
 
 
 def stored_pickles(path):
