@@ -18,13 +18,14 @@ from pgm.inference.conditions import Given, read_given
 from pgm.results import estimates, tables
 from pgm.results.display import FileText, Report, Result, columns, show_alone
 from pgm.storage.reading import read_source
-from pgm.text.errors import Error, listing, nearest, plural
+from pgm.text.errors import Error, listing, nearest, plural, printable
 
 if TYPE_CHECKING:
     from pgm.api.data import Data, Source
 
 __all__ = [
     "ask",
+    "compile",
     "count",
     "examples",
     "independencies",
@@ -239,6 +240,31 @@ def show(model: Model, *names: str) -> Iterator[Result]:
         found = statements_about(network, variable)
         text = "\n".join(found) or f"# Nothing weighs {network.shown(variable)}."
         yield FileText(text, {"variable": name, "statements": found})
+
+
+def compile() -> Result:
+    """Compile the engine for this machine, unless that has been done, and say where it is kept.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> list(compile().to_json())  # doctest: +SKIP
+    ['folder']
+    """
+    from pgm_solvers.compiling import compile_kernels
+
+    try:
+        folder = compile_kernels()
+    except OSError as error:
+        raise Error(f"cannot keep the compiled engine: {error.strerror}.") from None
+    if folder is None:
+        raise Error(
+            "cannot keep the compiled engine. Set NUMBA_CACHE_DIR to a folder that can be written."
+        )
+    return Report(f"The compiled engine is in {printable(str(folder))}.", {"folder": str(folder)})
 
 
 def examples(name: str | None = None) -> Result:

@@ -1,4 +1,4 @@
-"""The commands about models themselves, and their files."""
+"""The commands about models themselves, their files, and the installation."""
 
 import glob
 import os
@@ -89,3 +89,14 @@ def examples(name: str | None) -> Result:
     Example: pgm examples rusty_robot
     """
     return reports.examples(name)
+
+
+@command("compile")
+def compile_() -> Result:
+    """Compile the engine now, as for a container image.
+
+    Otherwise that is done in the background, once a job is large enough to gain from it.
+
+    Example: pgm compile --json
+    """
+    return reports.compile()

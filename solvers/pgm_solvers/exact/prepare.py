@@ -5,15 +5,13 @@ likelihood. Its values are the observed states and the likelihoods' numbers.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.exact.layout import Planner
-from pgm_solvers.execution.repeat import Repeat, Repeater
 from pgm_solvers.execution.run import Job
-from pgm_solvers.execution.specialise import Program, specialise
 from pgm_solvers.ir.arithmetic import Flags, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
 from pgm_solvers.ir.flat import Flat, states_within, with_last_tables
@@ -24,6 +22,9 @@ from pgm_solvers.planning.simplify import ANY_STATE, reduced_scopes, simplify
 from pgm_solvers.runtime.cache import bytes_in, capacity
 from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import OverBudget, ZeroWeight, limits
+
+if TYPE_CHECKING:
+    from pgm_solvers.execution.repeat import Repeat, Repeater
 
 _EXPECTED_RUNS = 50  # the search for a plan for any values is spread over this many runs
 _PLANNING_CELLS, _PLANNING_CELLS_PER_TABLE = 200_000, 2000  # planning's cost, in cells of work
@@ -109,7 +110,7 @@ class Prepared:
             total += bytes_in(self.layout.flat) + _BYTES_PER_TABLE * len(self.layout.tables)
         return total + (bytes_in(self._repeater.program) if self._repeater else 0)
 
-    def repeat(self, findings: Findings) -> Repeat | None:
+    def repeat(self, findings: Findings) -> "Repeat | None":
         """Answer in one compiled call, or return None if these values need a job."""
         if self._repeater is None:
             return None
@@ -156,13 +157,11 @@ class Prepared:
             to_beat = self._last.cost + example.tape.total
             general = self._plan_for_any_values(to_beat)
             if general and general.tape.total <= to_beat * _HOPED_FOR_SAVING:
-                program = self._specialised(general)
-                cost = (
-                    program.nanoseconds / _NANOSECONDS_PER_CELL if program else general.tape.total
-                )
+                repeater, cost = self._make_repeater(general), general.tape.total
+                if repeater:
+                    cost = repeater.program.nanoseconds / _NANOSECONDS_PER_CELL
                 if cost <= to_beat:
-                    self._general, self._last = general, None
-                    self._repeater = Repeater(program) if program else None
+                    self._general, self._repeater, self._last = general, repeater, None
         self.tier = tier.name
 
     def _plan_for_any_values(self, to_beat: float) -> Job | None:
@@ -181,15 +180,19 @@ class Prepared:
             allowed[flat.first_state[variable] : flat.first_state[variable + 1]] = True
         return Job(tape, flat, tables, self._used, allowed)
 
-    def _specialised(self, job: Job) -> Program | None:
-        """Return a program for the job's repeats, where one fits in half of the cache."""
+    def _make_repeater(self, job: Job) -> "Repeater | None":
+        """Return a repeater for the job, where one fits in half of the cache."""
         has_fixed_places = set(self.observed).isdisjoint([*self.task.keep, *self._weighted])
         if not (tier.compiled and job.fits_scaled_floats and has_fixed_places):
             return None
+        from pgm_solvers.execution.repeat import Repeater
+        from pgm_solvers.execution.specialise import specialise
+
         targets: Sequence[int] = ()
         if self.task.purpose == MARGINALS:
             targets = self.task.targets or range(len(self.layout.graph.sizes))
-        return specialise(job, self.observed, len(self._weighted), targets, capacity() // 2)
+        program = specialise(job, self.observed, len(self._weighted), targets, capacity() // 2)
+        return Repeater(program) if program else None
 
     def _tables(self, likelihoods: Sequence[Table]) -> tuple[Flat, Sequence[Table]]:
         """Return the layout's tables, flat and as they are, with these likelihoods for its own."""

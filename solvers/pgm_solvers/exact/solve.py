@@ -16,7 +16,7 @@ from pgm_solvers.execution.traceback import best_states
 from pgm_solvers.ir.arithmetic import Array, Ints, Weights, Wide, nonzero, plain, zeros
 from pgm_solvers.planning.plan import SUM
 from pgm_solvers.planning.schedule import MARGINALS, TRACEABLE
-from pgm_solvers.runtime.jit import Kernel
+from pgm_solvers.runtime.jit import Kernel, by_element
 from pgm_solvers.runtime.limits import ZeroWeight
 
 _ALL_MARGINALS = Task(MARGINALS)
@@ -109,7 +109,7 @@ def _mixture(one: tuple[Array, Weights], other: tuple[Array, Weights]) -> tuple[
 @Kernel
 def _spread(found: Array, variables: Ints, stages: Ints, first: Ints, shares: Array) -> None:
     """Put the tape's marginals on the states whose `shares` are not 0, and normalise them."""
-    summed = np.zeros(len(first), np.bool_)
+    summed, first = by_element(np.zeros(len(first), np.bool_)), by_element(first)
     for axis, variable in enumerate(variables):
         summed[variable] = stages[axis] == SUM
     taken = 0

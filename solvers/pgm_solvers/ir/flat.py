@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import FLOAT_RANGE, Evidence, Table
-from pgm_solvers.runtime.jit import Kernel, loops_for, tier
+from pgm_solvers.runtime.jit import Kernel, compiled_form_of, tier
 
 _NO_CELLS = np.empty(0)
 
@@ -106,7 +106,7 @@ def _extremes(values: Floats) -> tuple[float, float, float]:
     return values.min(initial=1.0), magnitudes.min(initial=1.0), magnitudes.max(initial=1.0)
 
 
-@loops_for(_extremes)
+@compiled_form_of(_extremes, reorder=True)
 def _extremes_in_one_pass(values: Floats) -> tuple[float, float, float]:
     least = low = high = 1.0
     for cell in range(len(values)):

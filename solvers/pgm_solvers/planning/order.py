@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.runtime.jit import Kernel, helper, tier
+from pgm_solvers.runtime.jit import Kernel, by_element, helper, tier
 from pgm_solvers.runtime.limits import OverBudget
 
 KEEP = 2**40
@@ -110,18 +110,19 @@ def _greedy(
     graph = _Graph(
         [[0][:0] for _ in range(count)],
         {-1},
-        sizes.copy() if heuristic == _WEIGHTED_FILL else np.ones(count, np.int64),
-        np.zeros(count, np.int64),
-        np.zeros(count, np.int64),
-        bits,
-        bits.copy(),
-        list(scopes.items),
+        by_element(sizes.copy() if heuristic == _WEIGHTED_FILL else np.ones(count, np.int64)),
+        by_element(np.zeros(count, np.int64)),
+        by_element(np.zeros(count, np.int64)),
+        by_element(bits),
+        by_element(bits.copy()),
+        list(by_element(scopes.items)),
     )
+    sizes, scopes, stages = by_element(sizes), by_element(scopes), by_element(stages)
     steps = 100 + count
     for table in range(len(scopes.start) - 1):
         steps += _join_all(graph, scopes.items[scopes.start[table] : scopes.start[table + 1]])
 
-    noise_factor = np.ones(count)
+    noise_factor = by_element(np.ones(count))
     random_state = seed
     # The first three seeds skip this loop. It is a linear congruential generator, which gives the
     # same numbers in both tiers.
@@ -131,10 +132,10 @@ def _greedy(
             random_state / 2**31 * (1 + seed // 3 % 4) * (0.05 if heuristic == _TABLE_SIZE else 0.3)
         )
 
-    scores = np.full(count, -1.0)
+    scores = by_element(np.full(count, -1.0))
     heap = [(KEEP, 0.0, -1)]  # (stage, score, variable); this sentinel comes out last
     order = np.empty(count, np.int64)
-    clique = np.empty(count, np.int64)
+    clique = by_element(np.empty(count, np.int64))
     done, cost = 0, 0.0
     while True:
         while graph.changed:
@@ -174,7 +175,7 @@ def _greedy(
 def _edge(a: int, b: int) -> int:
     """Return the integer that stands for the undirected edge between `a` and `b`."""
     # The odd multiplier spreads edges over the low bits, which are all that a set's hash reads.
-    return min(a, b) * 2654435761 + max(a, b)
+    return a * 2654435761 + b if a < b else b * 2654435761 + a
 
 
 @helper
@@ -193,7 +194,7 @@ def _join_all(graph: _Graph, variables: Ints) -> int:
             common_weight = 0
             for common in neighbours[a]:
                 if weight[common] > 0 and _edge(common, b) in edges:
-                    common_weight += int(weight[common])
+                    common_weight += weight[common]
                     fill[common] -= weight[a] * weight[b]
                     changed.append(common)
             steps += 4 + len(neighbours[a])

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.runtime.jit import Kernel
+from pgm_solvers.runtime.jit import Kernel, by_element
 
 EXISTS, SUM, MAX = range(3)
 """The ways to eliminate a variable, which are also the stages at which that is done."""
@@ -62,19 +62,23 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
     output.
     """
     given, last = len(scopes.start) - 1, len(order)
-    variables = np.empty(last + len(keep), np.int64)
-    position = np.empty(len(sizes), np.int64)
+    variables, axis_sizes = (
+        np.empty(last + len(keep), np.int64),
+        np.empty(last + len(keep), np.int64),
+    )
+    position, scopes = by_element(np.empty(len(sizes), np.int64)), by_element(scopes)
     for i in range(len(variables)):
         variables[i] = order[i] if i < last else keep[i - last]
-        position[variables[i]] = i
+        position[variables[i]], axis_sizes[i] = i, sizes[variables[i]]
 
-    start = np.zeros(given + last + 1, np.int64)
+    first_axis = np.zeros(given + last + 1, np.int64)
+    start = by_element(first_axis)
     axes = [0][:0]
     # A bucket's tables form a linked list, which begins at `newest` and goes on through `older`.
-    newest = np.full(last + 1, -1)
-    older = np.empty(given + last, np.int64)
+    newest = by_element(np.full(last + 1, -1))
+    older = by_element(np.empty(given + last, np.int64))
     first_input, inputs = np.zeros(last + 2, np.int64), np.empty(given + last, np.int64)
-    last_bucket_of = np.full(len(variables), -1)  # the last bucket in which each axis was met
+    last_bucket_of = by_element(np.full(len(variables), -1))  # where each axis was last met
     cells = np.ones(last + 1)
     for table in range(given + last + 1):
         bucket = table - given
@@ -92,7 +96,7 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
                     axis = axes[at]
                     if last_bucket_of[axis] != bucket:
                         last_bucket_of[axis] = bucket
-                        cells[bucket] *= sizes[variables[axis]]
+                        cells[bucket] *= axis_sizes[axis]
                         if axis != bucket and bucket < last:
                             axes.append(axis)
                 member = older[member]
@@ -106,5 +110,5 @@ def plan_elimination(sizes: Ints, scopes: Lists, order: Ints, keep: Ints) -> Pla
                 i -= 1
         destination = min(axes[start[table]], last) if len(axes) > start[table] else last
         older[table], newest[destination] = newest[destination], table
-    sorted_scopes = Lists(start, np.array(axes, np.int64))
-    return Plan(variables, sizes[variables], sorted_scopes, Lists(first_input, inputs), cells)
+    sorted_scopes = Lists(first_axis, np.array(axes, np.int64))
+    return Plan(variables, axis_sizes, sorted_scopes, Lists(first_input, inputs), cells)

@@ -10,7 +10,7 @@ import numpy as np
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.flat import Lists
 from pgm_solvers.planning.plan import SUM, Plan
-from pgm_solvers.runtime.jit import Kernel, helper
+from pgm_solvers.runtime.jit import Kernel, by_element, helper
 
 FORWARD, TRACEABLE, MARGINALS, JOINTS = range(4)
 """The purposes of a tape.
@@ -67,24 +67,29 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
     buckets = len(plan.cells)
     one = len(plan.scopes.start) - buckets
     empty = [0][:0]
-    draft = _Draft(plan.sizes, [0], empty, empty[:], empty[:], [0.0][:0])
-    pending_uses = np.zeros(len(plan.sizes), np.int64)  # how many unused tables have each axis
+    draft = _Draft(by_element(plan.sizes), [0], empty, empty[:], empty[:], [0.0][:0])
+    given, inputs = by_element(plan.scopes), by_element(plan.inputs)
+    pending_uses = by_element(np.zeros(len(plan.sizes), np.int64))  # by unused tables, of each axis
     for table in range(one):
-        for at in range(plan.scopes.start[table], plan.scopes.start[table + 1]):
-            draft.axes.append(plan.scopes.items[at])
-            pending_uses[plan.scopes.items[at]] += 1
+        for at in range(given.start[table], given.start[table + 1]):
+            draft.axes.append(given.items[at])
+            pending_uses[given.items[at]] += 1
         _close_table(draft)
     _close_table(draft)
 
-    stage_of = stages[plan.variables]
-    union = np.empty(len(plan.sizes), np.int64)
-    tape_number = np.arange(one + buckets)  # the tape's number for each table of the plan
+    axis_stages = np.empty(len(plan.sizes), np.int64)
+    for axis, variable in enumerate(plan.variables):
+        axis_stages[axis] = stages[variable]
+    stage_of, union = by_element(axis_stages), by_element(np.empty(len(plan.sizes), np.int64))
+    output_of = by_element(np.empty(buckets, np.int64))  # the table that each bucket ends with
+    space = by_element(np.empty(len(inputs.items), np.int64))
     for bucket in range(buckets):
-        members = tape_number[
-            plan.inputs.items[plan.inputs.start[bucket] : plan.inputs.start[bucket + 1]]
-        ]
+        first, count = 0, inputs.start[bucket + 1] - inputs.start[bucket]
+        members = space[:count]
+        for index in range(count):
+            table = inputs.items[inputs.start[bucket] + index]
+            members[index] = table if table < one else output_of[table - one]
         stage = stage_of[bucket] if bucket < buckets - 1 else SUM
-        first, count = 0, len(members)
         while count - first > 1 or (bucket < buckets - 1 and pending_uses[bucket] > 0):
             a, b = members[first], one
             if count - first > 1:
@@ -102,24 +107,25 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
                     draft.axes.append(axis)
                     pending_uses[axis] += 1
             members[first] = _add_step(draft, a, b, stage != SUM, work)
-        tape_number[one + bucket] = members[first] if count else one
-    result = tape_number[-1]
+        output_of[bucket] = members[first] if count else one
+    result = output_of[-1]
 
     marginals = 0
     if purpose == MARGINALS:
-        marginals = _add_backward_pass(draft, plan.variables, stage_of, one)
+        marginals = _add_backward_pass(draft, by_element(plan.variables), stage_of, one)
     if purpose == JOINTS:
         marginals = _add_joints(draft, one)
     steps = np.array(draft.steps, np.int64).reshape((-1, 4))
     cells = np.array(draft.cells, np.int64)
     first_marginal = len(cells) - marginals
-    offsets, length = _allocate(cells, steps, one, result, first_marginal, purpose != TRACEABLE)
+    offsets, length = _allocate(draft, one, result, first_marginal, purpose != TRACEABLE)
     scopes = Lists(np.array(draft.start, np.int64), np.array(draft.axes, np.int64))
-    work_of = np.array(draft.work, np.float64)
-    largest = work_of.max() if len(work_of) else 1.0
+    work_of, total, largest = np.array(draft.work, np.float64), 0.0, 1.0
+    for work in draft.work:
+        total, largest = total + work, max(largest, work)
     return Tape(
-        plan.variables, plan.sizes, stage_of, scopes, cells, offsets, steps, work_of,
-        one, result, first_marginal, length, work_of.sum(), largest, purpose,
+        plan.variables, plan.sizes, axis_stages, scopes, cells, offsets, steps, work_of,
+        one, result, first_marginal, length, total, largest, purpose,
     )  # fmt: skip
 
 
@@ -145,6 +151,12 @@ def _add_step(draft: _Draft, a: int, b: int, maximise: bool, work: float) -> int
 
 
 @helper
+def _tables_of(draft: _Draft, step: int) -> tuple[int, int, int]:
+    """Return a step's two inputs and its output."""
+    return draft.steps[4 * step], draft.steps[4 * step + 1], draft.steps[4 * step + 2]
+
+
+@helper
 def _union(draft: _Draft, a: int, b: int, union: Ints) -> tuple[int, float]:
     """Merge two tables' axes into `union`, and return how many there are and their cells."""
     start, axes = draft.start, draft.axes
@@ -152,8 +164,8 @@ def _union(draft: _Draft, a: int, b: int, union: Ints) -> tuple[int, float]:
     while i < start[a + 1] or j < start[b + 1]:
         left = axes[i] if i < start[a + 1] else len(union)
         right = axes[j] if j < start[b + 1] else len(union)
-        union[width] = min(left, right)
-        cells *= draft.sizes[union[width]]
+        union[width] = axis = min(left, right)
+        cells *= draft.sizes[axis]
         # Adding the comparisons advances one list or both, without a branch that is hard to
         # predict.
         i += left <= right
@@ -196,9 +208,9 @@ def _add_joints(draft: _Draft, one: int) -> int:
 
     That product is the joint weight of the table's variables (Darwiche, 2003).
     """
-    derivative = np.full(len(draft.cells), one)
+    derivative = by_element(np.full(len(draft.cells), one))
     for step in range(len(draft.work) - 1, -1, -1):
-        a, b, c, _ = draft.steps[4 * step : 4 * step + 4]
+        a, b, c = _tables_of(draft, step)
         for table, other in ((a, b), (b, a)):
             if table != one:
                 derivative[table] = _add_derivative(draft, table, derivative[c], other, step)
@@ -218,10 +230,10 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
     derivatives.
     """
     forward, tables = len(draft.work), len(draft.cells)
-    source = np.full(len(variables), -1)  # the table that each marginal is cheapest to read from
-    least_cost = np.full(len(variables), np.inf)
+    source = by_element(np.full(len(variables), -1))  # where each marginal is cheapest to read
+    least_cost = by_element(np.full(len(variables), np.inf))
     for step in range(forward):
-        for table in draft.steps[4 * step : 4 * step + 2]:
+        for table in _tables_of(draft, step)[:2]:
             # Steps' outputs mostly need their derivatives anyway; given tables do not.
             cost = draft.cells[table] + (draft.work[step] if table < one else 0.0)
             for at in range(draft.start[table], draft.start[table + 1]):
@@ -234,25 +246,25 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
                     source[axis], least_cost[axis] = table, cost
 
     # Only the sources, and the tables computed from them, need their derivatives.
-    needs_derivative = np.zeros(tables, np.bool_)
+    needs_derivative = by_element(np.zeros(tables, np.bool_))
     for table in source:
         if table >= 0:
             needs_derivative[table] = True
     for step in range(forward):
-        a, b, c, _ = draft.steps[4 * step : 4 * step + 4]
+        a, b, c = _tables_of(draft, step)
         needs_derivative[c] |= needs_derivative[a] or needs_derivative[b]
 
     # The axes read from a table form a linked list, from `newest` on through `older`.
-    newest = np.full(tables, -1)
-    older = np.empty(len(variables), np.int64)
+    newest = by_element(np.full(tables, -1))
+    older = by_element(np.empty(len(variables), np.int64))
     for axis, table in enumerate(source):
         if table >= 0:
             older[axis], newest[table] = newest[table], axis
 
-    derivative = np.full(tables, one)
-    marginal = np.full(variables.max() + 1 if len(variables) else 0, -1)
+    derivative = by_element(np.full(tables, one))
+    marginal = by_element(np.full(max(variables) + 1 if len(variables) else 0, -1))
     for step in range(forward - 1, -1, -1):
-        a, b, c, _ = draft.steps[4 * step : 4 * step + 4]
+        a, b, c = _tables_of(draft, step)
         for table, other in ((a, b), (b, a)):
             if not needs_derivative[table]:
                 continue
@@ -275,16 +287,18 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
 
 @helper
 def _allocate(
-    cells: Ints, steps: Ints, one: int, result: int, first_marginal: int, reuse: bool
+    draft: _Draft, one: int, result: int, first_marginal: int, reuse: bool
 ) -> tuple[Ints, int]:
     """Give each table an offset in the buffer, and return the offsets and the buffer's length.
 
     A large intermediate table takes the first gap that fits it. With `reuse`, its space becomes a
     gap again after its last use.
     """
-    last_use = np.zeros(len(cells), np.int64)
-    for step in range(len(steps)):
-        last_use[steps[step, 0]] = last_use[steps[step, 1]] = steps[step, 2]
+    cells = draft.cells
+    last_use = by_element(np.zeros(len(cells), np.int64))
+    for step in range(len(draft.work)):
+        a, b, c = _tables_of(draft, step)
+        last_use[a] = last_use[b] = c
     last_use[result] = len(cells)
 
     offsets = np.empty(len(cells), np.int64)
@@ -295,8 +309,8 @@ def _allocate(
             length += cells[table]
 
     gaps = [(length, 2**62)]  # (begin, end), ascending
-    for step in range(len(steps)):
-        a, b, c, _ = steps[step]
+    for step in range(len(draft.work)):
+        a, b, c = _tables_of(draft, step)
         if c < first_marginal and cells[c] >= _LARGE:
             at = 0
             while gaps[at][1] - gaps[at][0] < cells[c]:

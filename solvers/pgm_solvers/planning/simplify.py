@@ -4,7 +4,7 @@ import numpy as np
 
 from pgm_solvers.ir.arithmetic import Flags, Ints
 from pgm_solvers.ir.flat import Flat, Lists
-from pgm_solvers.runtime.jit import Kernel, helper, inner
+from pgm_solvers.runtime.jit import Kernel, by_element, helper, inner
 
 ANY_STATE = -1
 """The state of a variable that will be observed, in a plan that is to serve whatever is seen."""
@@ -19,6 +19,7 @@ def simplify(
     Return whether the evidence may be possible, and how many states each variable has left. An
     observed variable counts as having one.
     """
+    flat, tables, allowed = by_element(flat), by_element(tables), by_element(allowed)
     for index, variable in enumerate(observed):
         if states[index] != ANY_STATE:
             for state in range(flat.sizes[variable]):
@@ -26,8 +27,10 @@ def simplify(
     is_possible = _rule_out_states(flat, tables, allowed)
     sizes = np.zeros(len(flat.sizes), np.int64)
     for variable in range(len(sizes)):
+        count = 0
         for state in range(flat.first_state[variable], flat.first_state[variable + 1]):
-            sizes[variable] += allowed[state]
+            count += allowed[state]
+        sizes[variable] = count
     for variable in observed:
         sizes[variable] = 1
     return is_possible, sizes
@@ -41,11 +44,11 @@ def _rule_out_states(flat: Flat, tables: Ints, allowed: Flags) -> bool:
     variables. Return False if a table has only zeros left.
     """
     start, items = flat.scopes
-    idle = np.zeros(len(flat.has_zeros), np.bool_)  # has zeros, is relevant and is not queued
+    idle = by_element(np.zeros(len(flat.has_zeros), np.bool_))  # has been visited, is not queued
     queue = [table for table in tables if flat.has_zeros[table]]
     # For each state, the last visit on which a table had an entry other than 0 for it.
-    supported_on = np.full(len(allowed), -1)
-    current = np.empty(len(flat.sizes), np.int64)
+    supported_on = by_element(np.full(len(allowed), -1))
+    current = by_element(np.empty(len(flat.sizes), np.int64))
     visit = 0
     while visit < len(queue):
         table = queue[visit]
@@ -125,13 +128,14 @@ def _next_allowed(allowed: Flags, state: int, first_state: Ints, variable: int) 
 @Kernel
 def reduced_scopes(flat: Flat, tables: Ints, sizes: Ints) -> Lists:
     """Return the scopes of `tables`, less the variables that have one state left."""
+    scopes, sizes = by_element(flat.scopes), by_element(sizes)
     start = np.zeros(len(tables) + 1, np.int64)
-    items = np.empty(len(flat.scopes.items), np.int64)
+    items = np.empty(len(scopes.items), np.int64)
     count = 0
     for index, table in enumerate(tables):
-        for at in range(flat.scopes.start[table], flat.scopes.start[table + 1]):
-            if sizes[flat.scopes.items[at]] > 1:
-                items[count] = flat.scopes.items[at]
+        for at in range(scopes.start[table], scopes.start[table + 1]):
+            if sizes[scopes.items[at]] > 1:
+                items[count] = scopes.items[at]
                 count += 1
         start[index + 1] = count
     return Lists(start, items[:count])

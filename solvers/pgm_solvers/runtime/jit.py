@@ -13,6 +13,7 @@ from pgm_solvers.runtime.limits import limits
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 LOADING_SECONDS = 0.4
 """The time that it takes to import Numba and load the kernels from their cache."""
@@ -121,14 +122,32 @@ def reordered(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
-def loops_for(vectorised: Callable[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Mark a reordered helper that compiled kernels call in place of one written with NumPy."""
+def compiled_form_of(
+    plain: Callable[P, R], *, reorder: bool = False
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Mark a helper that compiled kernels call in place of one that suits only plain Python."""
 
     def mark(function: Callable[P, R]) -> Callable[P, R]:
-        _unregistered.append((vectorised, function, _REORDERED))
+        _unregistered.append((plain, function, _REORDERED if reorder else {}))
         return function
 
     return mark
+
+
+def by_element(arrays: T) -> T:
+    """Return an array, or a named tuple of them, in the form that is quickest to index in a loop.
+
+    Plain Python gets a memoryview, whose elements are its own numbers. It computes with those
+    several times faster than with NumPy's. Compiled code gets the array itself.
+    """
+    if isinstance(arrays, tuple):
+        return cast(T, type(arrays)(*map(by_element, arrays)))
+    return cast(T, memoryview(cast(Any, arrays)))
+
+
+@compiled_form_of(by_element)
+def _as_it_is(arrays: T) -> T:
+    return arrays
 
 
 class Kernel(Generic[P, R]):
