@@ -5,6 +5,7 @@ All the tables lie end to end in one array, which has a row for each weighting.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -90,19 +91,41 @@ class Fitter:
         return probabilities
 
     def count(self, weights: Floats) -> Floats:
-        """Return the weight in each cell, of the rows that show all of its table's variables."""
+        """Return the weight in each cell, of the rows that show all of its table's variables.
+
+        NumPy counts one weighting at a time. Compiled code is faster only where there are many,
+        which it adds in one pass. Both add the rows in order, so they give the same sums.
+        """
         require_table([len(weights), int(self.first_cell[-1])], 64)
-        tier.expect(2e-7 * weights.size * len(self.tables))
-        counts, by_row = np.zeros((self.first_cell[-1], len(weights))), weights.T.copy()
-        for table, shape, begin in zip(self.tables, self.shapes, self.first_cell, strict=False):
-            cells = self.codes[table.scope[0]].astype(np.int64)
-            for variable, states in zip(table.scope[1:], shape[1:], strict=True):
-                cells *= states
-                cells += self.codes[variable]
-            if gapped := [v for v in table.scope if self._has_gaps[v]]:
-                cells[self.codes[gapped].min(axis=0) == GAP] = GAP
-            _add_rows(counts[begin:], cells, by_row)
-        return counts.T.copy()
+        has_many = len(weights) > 1
+        if has_many:
+            tier.expect(5e-9 * weights.size * len(self.tables))
+        by_row = weights.T.copy() if has_many and tier.compiled else None
+        counts = np.zeros((len(weights), self.first_cell[-1]))
+        for index, (begin, end) in enumerate(pairwise(self.first_cell)):
+            cells, size = self._cells_of_rows(index), end - begin
+            # The rows that have gaps fall in one more cell, which is left out.
+            sums = np.zeros((size + 1, len(weights)))
+            if by_row is None:
+                for weighting, row_weights in enumerate(weights):
+                    sums[:, weighting] = np.bincount(cells, row_weights, size + 1)
+            else:
+                _add_rows(sums, cells, by_row)
+            counts[:, begin:end] = sums[:size].T
+        return counts
+
+    def _cells_of_rows(self, index: int) -> Ints:
+        """Return the cell of one table that each row falls in, or the table's size for a gap."""
+        scope, shape = self.tables[index].scope, self.shapes[index]
+        size = math.prod(shape)
+        # The arithmetic is faster in the narrowest integers that hold both the size and a gap.
+        cells: Array = self.codes[scope[0]].astype(np.min_scalar_type(-size - 1))
+        for variable, states in zip(scope[1:], shape[1:], strict=True):
+            cells *= states
+            cells += self.codes[variable]
+        if gapped := [v for v in scope if self._has_gaps[v]]:
+            cells[self.codes[gapped].min(axis=0) == GAP] = size
+        return cells.astype(np.int64)
 
     def fit(
         self,
@@ -200,11 +223,10 @@ def expected_counts(
 
 @Kernel
 def _add_rows(counts: Floats, cells: Ints, weights: Floats) -> None:
-    """Add each row's weights to the counts of its cell, unless that cell is a gap."""
+    """Add each row's weights to the counts of its cell."""
     for row, cell in enumerate(cells):
-        if cell != GAP:
-            for weighting in range(weights.shape[1]):
-                counts[cell, weighting] += weights[row, weighting]
+        for weighting in range(weights.shape[1]):
+            counts[cell, weighting] += weights[row, weighting]
 
 
 def _informative_rows(planner: Planner, gaps: Flags) -> Flags:
