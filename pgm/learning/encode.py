@@ -80,7 +80,9 @@ def encode(
     dtype = np.min_scalar_type(-max(map(len, domains)) - 1)
     codes = np.full((len(names), len(sheet.frame)), GAP, dtype)
     for variable, column in columns.items():
-        codes[variable] = states_of(sheet, column, domains[variable]).astype(dtype)[column.codes]
+        codes[variable] = (
+            states_of(sheet, column, domains[variable]).astype(dtype).take(column.codes)
+        )
     weights = np.ones(len(sheet.frame)) if counts is None else _weights(sheet, counts)
     if counts is not None:
         report_margins(sheet, list(undeclared.values()), weights)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from pgm.text.spreadsheets import from_cell
 from pgm_solvers.ir.arithmetic import Array
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Column:
     """One column of a sheet, as its different texts and a code for each row."""
 
     name: str
@@ -25,8 +27,9 @@ class Column(NamedTuple):
     codes: Array  # which of those is in each row
     ordered: bool  # whether the user chose that order
 
+    @cached_property
     def tally(self) -> Array:
-        """Return how many rows hold each text."""
+        """The number of rows that hold each text."""
         # An empty cell has the code -1, and its count belongs last.
         return np.roll(np.bincount(self.codes + 1, minlength=len(self.texts)), -1)
 
@@ -85,7 +88,7 @@ class Sheet:
             column = self._column_at(position)
         except Error:
             return []
-        pairs = zip(column.texts, column.tally(), strict=True)
+        pairs = zip(column.texts, column.tally, strict=True)
         return [text for text, rows in pairs if text and rows]
 
     def _column_at(self, position: int) -> Column:

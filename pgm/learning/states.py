@@ -39,7 +39,7 @@ _REGIONS = frozenset(["EU", "SA", "ZA", "APAC", "EMEA", "LATAM"])
 def open_states(sheet: Sheet, column: Column) -> Domain:
     """Return the states that a column shows, for a variable that declares none."""
     frequencies: Counter[str] = Counter()
-    for text, rows in zip(column.texts, column.tally().tolist(), strict=True):
+    for text, rows in zip(column.texts, column.tally.tolist(), strict=True):
         if text not in MISSING and (rows or column.ordered):
             frequencies[from_cell(text)] += rows
     where = sheet.name_column(column)
@@ -108,7 +108,7 @@ def states_of(sheet: Sheet, column: Column, domain: Domain) -> Array:
     alike: dict[object, list[int]] = {}
     for name, state in exact.items():
         alike.setdefault(canonical(name.strip()), []).append(state)
-    states, tally = np.full(len(column.texts), GAP), column.tally()
+    states, tally = np.full(len(column.texts), GAP), column.tally
     unknown = []
     for at in np.flatnonzero(tally).tolist():
         text = column.texts[at]

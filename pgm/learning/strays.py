@@ -62,7 +62,7 @@ def report_margins(sheet: Sheet, columns: Sequence[Column], weights: Floats) -> 
 
 def _report_typos(sheet: Sheet, column: Column) -> None:
     """Warn of a text that stands once, and is a slip of the finger away from a common one."""
-    tally = np.where(_is_gap(column), 0, column.tally())
+    tally = np.where(_is_gap(column), 0, column.tally)
     common = [column.texts[at] for at in np.argsort(-tally)[:_MAX_COMMON] if tally[at] > _MIN_ROWS]
     for at in np.flatnonzero(tally == 1).tolist():
         text = column.texts[at]
@@ -98,7 +98,7 @@ def _headers(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
     for column in columns:
         is_heading = np.array([text.lstrip("\ufeff") == column.name for text in column.texts])
         # A text that fills many rows is a state, even if it is the variable's name as well.
-        if not 0 < column.tally()[is_heading].sum() <= max(len(repeats) / 10, 1):
+        if not 0 < column.tally[is_heading].sum() <= max(len(repeats) / 10, 1):
             return []
         repeats &= is_heading[column.codes]
     return np.flatnonzero(repeats).tolist()
@@ -110,7 +110,7 @@ def _is_gap(column: Column) -> Flags:
 
 def _words_among_numbers(column: Column) -> list[int]:
     """Return the rows of words that each stand once, in a column that is otherwise numbers."""
-    tally = np.where(_is_gap(column), 0, column.tally())
+    tally = np.where(_is_gap(column), 0, column.tally)
     is_number = np.array([as_number(text.replace(",", ".")) is not None for text in column.texts])
     is_word = (tally > 0) & ~is_number & ~np.array(list(map(is_range, column.texts)))
     if not is_word.any() or tally[is_word].max() > 1 or tally[is_number].sum() <= is_word.sum():
@@ -125,7 +125,7 @@ def _notes(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
     read as a note.
     """
     count = len(sheet.frame)
-    rare = [(column.tally() == 1) & ~_is_gap(column) for column in columns]
+    rare = [(column.tally == 1) & ~_is_gap(column) for column in columns]
     if count < 2 + _MIN_ROWS or not any(flags.any() for flags in rare):
         return []
     new = np.array([flags[column.codes] for flags, column in zip(rare, columns, strict=True)])
