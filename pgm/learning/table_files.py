@@ -1,16 +1,21 @@
-"""Read a CSV file with pandas, once its header has been found among the first lines."""
+"""Read a CSV file, once its header has been found among the first lines.
+
+pyarrow reads the file if it is regular, as `regular_files` defines that, and pandas if it is not.
+"""
 
 import csv
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
 
+from pgm.learning.regular_files import read_regular
 from pgm.storage.reading import as_text, read_bytes
 from pgm.text.errors import Error, composed, listing, printable, warn
 from pgm.text.spreadsheets import from_cell
@@ -46,26 +51,17 @@ def read_csv(path: Path, wanted: Iterable[str]) -> tuple[pd.DataFrame, Header]:
     with as_text(contents, path) as text:
         lines = [line[:100_000] for line in itertools.islice(text, 2 * _HEADER_SEARCH_LINES)]
     header = _find_header(lines, set(map(folded, wanted)))
-    with as_text(contents, path) as text:
-        for _ in range(header.above):
-            text.readline()
-        try:
-            frame = pd.read_csv(
-                text, sep=header.separator, header=None, dtype="category", na_filter=False,
-                skip_blank_lines=False, skipinitialspace=True,
-                thousands="_",  # any will do: with none, pandas 3.1 reads the category 01 as 1
-            )  # fmt: skip
-        except pd.errors.EmptyDataError:
-            raise Error(f"{path} is empty.") from None
-        except pd.errors.ParserError as error:
-            raise Error(f"cannot read {path}: {_cause(str(error), header.above)}.") from None
-    frame.columns = pd.Index(map(str, frame.iloc[0].tolist()))
+    with _from_header(contents, header, path) as text:
+        width = len(next(_records(text, header.separator), []))
+    regular = read_regular(contents, header.above, header.separator, width) if width else None
+    frame = _read_irregular(contents, header, path) if regular is None else regular
+    frame.columns = pd.Index(_first_row(frame))
     frame.index += header.above + 1
     frame = _rows_of_data(frame.iloc[1:], path)
     # pandas fills a short row with empty cells, and leaves no other sign of it.
-    if frame.iloc[:, -1].isin([""]).any():
-        with as_text(contents, path) as text:
-            _report_short_rows(itertools.islice(text, header.above, None), header, frame, path)
+    if regular is None and frame.iloc[:, -1].isin([""]).any():
+        with _from_header(contents, header, path) as text:
+            _report_short_rows(text, header, frame, path)
     _report_data_above(lines, header, frame, path)
     if b'"' in contents:
         _report_swallowed_rows(header, frame, path)
@@ -87,6 +83,30 @@ def _require_text(path: Path, contents: bytes) -> None:
     if suffix in _WORKBOOKS or (is_zipped and suffix != ".zip"):
         raise Error(f"{path} is a workbook. Save its sheet as CSV, with the encoding UTF-8.")
     raise Error(f"{path} is not UTF-8 text. Save the table as CSV, with the encoding UTF-8.")
+
+
+@contextmanager
+def _from_header(contents: bytes, header: Header, path: Path) -> Iterator[TextIO]:
+    """Give the file as a stream of text that begins with its header."""
+    with as_text(contents, path) as text:
+        for _ in range(header.above):
+            text.readline()
+        yield text
+
+
+def _read_irregular(contents: bytes, header: Header, path: Path) -> pd.DataFrame:
+    """Return the header and the rows below it as categorical columns, or say what is at fault."""
+    with _from_header(contents, header, path) as text:
+        try:
+            return pd.read_csv(
+                text, sep=header.separator, header=None, dtype="category", na_filter=False,
+                skip_blank_lines=False, skipinitialspace=True,
+                thousands="_",  # any will do: with none, pandas 3.1 reads the category 01 as 1
+            )  # fmt: skip
+        except pd.errors.EmptyDataError:
+            raise Error(f"{path} is empty.") from None
+        except pd.errors.ParserError as error:
+            raise Error(f"cannot read {path}: {_cause(str(error), header.above)}.") from None
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -114,10 +134,15 @@ def _find_header(lines: Sequence[str], wanted: set[str]) -> Header:
     return max(headers, key=merit, default=Header(0, ","))
 
 
+def _first_row(frame: pd.DataFrame) -> list[str]:
+    """Return the first cell of each column. `frame.iloc[0]` would compare all their categories."""
+    return [str(column.iloc[0]) for _, column in frame.items()]
+
+
 def _matching(column: "pd.Series[str]", pattern: str) -> Flags:
     """Return for each row whether its cell, without the spaces around it, fits the pattern."""
-    texts = map(str, column.cat.categories.tolist())
-    fits = [re.fullmatch(pattern, text.strip()) is not None for text in texts]
+    texts, compiled = map(str, column.cat.categories.tolist()), re.compile(pattern)
+    fits = [compiled.fullmatch(text.strip()) is not None for text in texts]
     return np.array(fits)[column.cat.codes.to_numpy()]
 
 
@@ -130,7 +155,7 @@ def _rows_of_data(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
             break
     else:
         frame = frame[~is_blank]
-    first_row = "".join(map(str, frame.iloc[0].tolist())) if len(frame) else ""
+    first_row = "".join(_first_row(frame)) if len(frame) else ""
     if "---" in first_row and re.fullmatch(r"[-+:\s]*", first_row):
         frame = frame.iloc[1:]
     if len(fences := np.flatnonzero(_matching(frame.iloc[:, 0], r"```+\w*|~~~+"))):
