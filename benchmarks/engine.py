@@ -1,6 +1,6 @@
 """Exact inference on the corpus networks, beside each peer at its best setting.
 
-python benchmarks/engine.py fresh|again|compiled|one [NETWORK...]
+python benchmarks/engine.py fresh|again|prepared|compiled|one [NETWORK...]
 """
 
 import functools
@@ -102,9 +102,23 @@ def new_values(model, case):
     return frame.head(WARM_UP + TIMED).to_dict("records")
 
 
-def again(model, case, names):
+def by_ordinary_calls(model, names, rows):
+    return repeated(functools.partial(ours, unplanned(model)(), names), rows)
+
+
+def through_prepare(model, names, rows):
+    question = unplanned(model)().prepare(list(rows[0]), names)
+    seconds, flat = repeated(lambda row: question(row).to_numpy(), rows)
+    return seconds, np.split(flat, np.cumsum([len(model.states(name)) for name in names]))[:-1]
+
+
+def prepared(model, case, names):
+    return again(model, case, names, through_prepare)
+
+
+def again(model, case, names, our_way=by_ordinary_calls):
     peer, rows = to_pyagrum(model), new_values(model, case)
-    mine, found = repeated(functools.partial(ours, unplanned(model)(), names), rows)
+    mine, found = our_way(model, names, rows)
 
     def theirs(setting):
         answer = functools.partial(agrum, started(*setting, peer), names)
@@ -120,7 +134,7 @@ def compiled(model, case, names):
     from ck.pgm_compiler import DEFAULT_PGM_COMPILER, NamedPGMCompiler
 
     rows = new_values(model, case)
-    mine, found = repeated(functools.partial(ours, unplanned(model)(), names), rows)
+    mine, found = through_prepare(model, names, rows)
 
     def theirs(compiler):
         peer = PGM()
@@ -199,12 +213,12 @@ def main(race):
             unplanned(model)().marginals(case["evidence"])  # loads the kernels that it needs
             mine, theirs = race(model, case, names)
             ratios += [theirs / mine] if theirs else []
-            cells.append(f"{1e3 * mine:,.2f}")
-            cells += [f"{1e3 * theirs:,.2f}", f"{ratios[-1]:,.1f}"] if theirs else ["none", ""]
+            cells.append(f"{1e3 * mine:,.3f}")
+            cells += [f"{1e3 * theirs:,.3f}", f"{ratios[-1]:,.1f}"] if theirs else ["none", ""]
         print_row(name, *cells)
     if ratios:
         print_mean(ratios)
 
 
 if __name__ == "__main__":
-    main({race.__name__: race for race in (fresh, again, compiled, one)}[sys.argv.pop(1)])
+    main({race.__name__: race for race in (fresh, again, prepared, compiled, one)}[sys.argv.pop(1)])

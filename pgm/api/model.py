@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pgm.graphs import separators
-from pgm.inference import answer, counting
+from pgm.inference import answer, counting, shortcuts
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.inference.engine import Engine
@@ -213,7 +213,7 @@ class Model:
         >>> robot.marginals(given="not Wet", exact=True)["Rains"]["T"]
         Fraction(259, 394)
         """
-        return answer.marginals(self._engine, self._read(given), exact=exact)
+        return shortcuts.marginals(self._engine, given, exact=exact)
 
     def prepare(self, observed: Names, targets: Names | None = None) -> "PreparedQuestion":
         """Return a function from evidence on the same variables, again and again, to marginals.

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from operator import methodcaller
 from typing import Any
 
-from pgm.inference.conditions import Condition, Given, Observations, read_given, variables_in
+from pgm.inference.conditions import Condition, Given, read_given, variables_in
 from pgm.inference.engine import Engine
+from pgm.inference.shortcuts import Shortcut
 from pgm.results.tables import Marginals
 from pgm.text.errors import Error, listing
 from pgm_solvers.exact import solve
@@ -25,6 +26,7 @@ class PreparedQuestion:
         self._task = Task(MARGINALS, targets=None if targets is None else tuple(targets))
         names = engine.network.variables
         self._targets = names if targets is None else names.subset(targets)
+        self._shortcut: Shortcut | None = None
         tier.load()  # It is meant to be asked often.
         with engine.answering():  # A table with no numbers is reported now.
             self._question = self._new_question()
@@ -43,22 +45,25 @@ class PreparedQuestion:
 
     def __call__(self, given: Given = None, *, exact: bool = False) -> Marginals:
         """Return the targets' posteriors, given evidence on each of the observed variables."""
-        engine = self._engine
+        shortcut, engine = self._shortcut, self._engine
+        found = (
+            shortcut.marginals(given) if shortcut and type(given) is dict and not exact else None
+        )
+        if found is not None:
+            return found
         known = read_given(engine.network, given)
-        is_plain = isinstance(known, Observations)
-        if not (isinstance(known, Observations) and known.variables == self._observed):
-            self._require_observed(known)
+        self._require_observed(known)
         with engine.answering(known):
             planner, findings = engine.pose(known)
-            if not is_plain:  # Likelihoods and the like make a question of another shape.
+            if planner.variant or findings.likelihoods:  # These make a question of another shape.
                 question = prepare(planner, self._task, findings)
             elif (question := self._question).tier != tier.name:
                 question = self._new_question()
                 question.generalise(findings)
                 self._question = question
-            return Marginals(
-                self._targets, solve.posteriors(question, findings, exact=exact), known
-            )
+                self._shortcut = Shortcut.of(question, engine.network.variables, self._targets)
+            values = solve.posteriors(question, findings, exact=exact)
+        return Marginals(self._targets, values, known)
 
     def _new_question(self) -> Prepared:
         return Prepared(self._engine.planner(()), self._task, Findings(self._observed))

@@ -21,6 +21,7 @@ from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import Weights, nonzero
 from pgm_solvers.ir.factors import Cells, Clause, FactorGraph, Table
+from pgm_solvers.runtime.cache import Cache
 from pgm_solvers.runtime.limits import (
     CounterFailed,
     MissingTable,
@@ -36,6 +37,7 @@ class Engine:
 
     def __init__(self, network: Network) -> None:
         self.network = network
+        self.cache = Cache()
 
     @cached_property
     def _planner(self) -> Planner:
@@ -45,7 +47,7 @@ class Engine:
             from pgm_solvers.counting.simplify_cnf import tightened
 
             graph = tightened(graph)
-        return Planner(graph)
+        return Planner(graph, cache=self.cache)
 
     def graph(self, given: Sequence[Condition], base: FactorGraph | None = None) -> FactorGraph:
         """Return the model's graph, cut by the interventions, with the evidence's factors added.
@@ -72,7 +74,7 @@ class Engine:
         if not changes:
             return plain
         variant = tuple(change.key for change in changes)
-        return Planner(self.graph(changes, plain.graph), cache=plain.cache, variant=variant)
+        return Planner(self.graph(changes, plain.graph), cache=self.cache, variant=variant)
 
     def pose(self, given: Sequence[Condition]) -> tuple[Planner, Findings]:
         """Split the evidence into what changes the graph, and the values that may vary freely."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -300,11 +301,16 @@ class Marginals(Result, Mapping[str, Table]):
         return str(Title(["·"], self._given))
 
     def __getitem__(self, name: str) -> Table:
+        # Programs read every table in a loop, so this calls no Python function that it can spare.
+        names = self._names
         try:
-            return Marginal(self, self._names.numbers[name])
+            variable = names.numbers[name]
         except (KeyError, TypeError):
-            pass
-        return Marginal(self, self._names.find(name))
+            variable = names.find(name)
+        table = Marginal()
+        table._all, table._variable = self, variable
+        table._values = self._values[names.spans[variable]]
+        return table
 
     def __contains__(self, name: object) -> bool:
         return name in self._names.numbers
@@ -404,17 +410,16 @@ class Marginal(Table):
 
     __slots__ = ("_all", "_variable")
 
-    def __init__(self, marginals: Marginals, variable: int) -> None:
-        self._all = marginals
-        self._variable = variable
+    _all: Marginals
+    _variable: int
 
-    @property
-    def values(self) -> Array:
-        """A read-only view of this variable's part of the array of all the marginals."""
-        return self._all._values[self._all._names.spans[self._variable]]
+    __init__ = object.__init__  # `Marginals` fills in the attributes.
 
-    # These stand in for the attributes that a Table stores.
-    _values = values
+    values = property(
+        attrgetter("_values"), doc="A read-only view of its part of all the marginals."
+    )
+
+    # These stand in for the other attributes that a Table stores.
     _names = property(lambda self: self._all._names)
     _scope = property(lambda self: (self._variable,))
     _title = property(lambda self: Title([Name(self.variables[0])], self._all._given))

@@ -38,7 +38,7 @@ def forecast(layout: Layout) -> Cost:
 
 def checked_schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
     """Schedule the plan, or raise OverBudget if a product is too large for a tape to address."""
-    if (largest := plan.cells.max()) > _LARGEST_PRODUCT:
+    if (largest := plan.cells[plan.cells.argmax()]) > _LARGEST_PRODUCT:
         raise OverBudget(largest, 8 * largest)
     return schedule(plan, stages, purpose)
 

@@ -4,7 +4,7 @@ The shape of a question is its task, the variables that are observed and those t
 likelihood. Its values are the observed states and the likelihoods' numbers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -99,7 +99,8 @@ class Prepared:
         self._first_likelihoods = findings.likelihoods
         self._last: _Planned | None = None
         self._general: Job | None = None
-        self._repeater: Repeater | None = None
+        self.repeater: Repeater | None = None
+        """What answers it in one compiled call, if anything does."""
 
     @property
     def nbytes(self) -> int:
@@ -108,13 +109,13 @@ class Prepared:
         total = bytes_in(tape) + self._used.nbytes + int(self.layout.flat.first_state[-1])
         if not self._is_layout_shared:
             total += bytes_in(self.layout.flat) + _BYTES_PER_TABLE * len(self.layout.tables)
-        return total + (bytes_in(self._repeater.program) if self._repeater else 0)
+        return total + (self.repeater.nbytes if self.repeater else 0)
 
     def repeat(self, findings: Findings) -> "Repeat | None":
         """Answer in one compiled call, or return None if these values need a job."""
-        if self._repeater is None:
+        if self.repeater is None:
             return None
-        return self._repeater.run(self._states(findings), findings.likelihoods)
+        return self.repeater.run(self._states(findings), findings.likelihoods)
 
     def allowed_states(self, variable: int) -> Ints:
         """Return the states of an unobserved variable that a repeat runs over."""
@@ -161,7 +162,7 @@ class Prepared:
                 if repeater:
                     cost = repeater.program.nanoseconds / _NANOSECONDS_PER_CELL
                 if cost <= to_beat:
-                    self._general, self._repeater, self._last = general, repeater, None
+                    self._general, self.repeater, self._last = general, repeater, None
         self.tier = tier.name
 
     def _plan_for_any_values(self, to_beat: float) -> Job | None:
@@ -234,19 +235,29 @@ def prepare(planner: Planner, task: Task, findings: Findings) -> Prepared:
     Most questions are asked only once, so the first time the cache notes nothing but that. The
     second time, the question is generalised and kept.
     """
-    weighted = tuple([table.scope for table in findings.likelihoods])
-    key = (planner.variant, task, frozenset(findings.observed), weighted)
+    key = _shape(planner, task, findings)
     known = planner.cache.get(key)
     if isinstance(known, Prepared) and known.tier == tier.name:
         return known
     question = Prepared(planner, task, findings)
-    key_bytes = 64 * (len(findings.observed) + len(weighted) + len(task.maximise))
+    key_bytes = 64 * (len(findings.observed) + len(findings.likelihoods) + len(task.maximise))
     if known is not None:
         question.generalise(findings)
         if planner.cache.put(key, question, key_bytes + question.nbytes):
             return question
     planner.cache.put(key, _ASKED_ONCE, key_bytes)
     return question
+
+
+def prepared_already(planner: Planner, task: Task, findings: Findings) -> Prepared | None:
+    """Return the question of this shape if it is in the planner's cache, and otherwise None."""
+    known = planner.cache.get(_shape(planner, task, findings))
+    return known if isinstance(known, Prepared) else None
+
+
+def _shape(planner: Planner, task: Task, findings: Findings) -> Hashable:
+    weighted = tuple([table.scope for table in findings.likelihoods])
+    return planner.variant, task, frozenset(findings.observed), weighted
 
 
 def job_for(planner: Planner, task: Task, evidence: Evidence) -> Job:

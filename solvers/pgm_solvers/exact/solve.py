@@ -19,7 +19,7 @@ from pgm_solvers.planning.schedule import MARGINALS, TRACEABLE
 from pgm_solvers.runtime.jit import Kernel, by_element
 from pgm_solvers.runtime.limits import ZeroWeight
 
-_ALL_MARGINALS = Task(MARGINALS)
+ALL_MARGINALS = Task(MARGINALS)
 
 
 def sum_product(
@@ -57,7 +57,7 @@ def marginals(planner: Planner, findings: Findings, *, exact: bool = False) -> A
 
     One forward and one backward pass give them all (Darwiche, 2003).
     """
-    return posteriors(prepare(planner, _ALL_MARGINALS, findings), findings, exact=exact)
+    return posteriors(prepare(planner, ALL_MARGINALS, findings), findings, exact=exact)
 
 
 def posteriors(question: Prepared, findings: Findings, *, exact: bool = False) -> Array:

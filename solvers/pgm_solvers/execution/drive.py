@@ -47,7 +47,7 @@ def run_tape(
 
 def new_store(tape: Tape, shifts: Ints, magnitudes: Floats, modulus: int = 0) -> compiled.Store:
     """Return a store for the tape, whose buffer is not yet filled."""
-    panel = _panel_cells(tape)
+    panel = panel_cells(tape)
     buffer = new_buffer(tape, scratch=3 * panel * _threads(tape))
     return compiled.Store(buffer, shifts, magnitudes, float(modulus), panel)
 
@@ -104,10 +104,10 @@ def _with_progress(tape: Tape, steps_reached: Iterator[int]) -> Iterator[int]:
 
 def forecast(tape: Tape) -> int:
     """Return the bytes that a compiled run takes: its tables, and one thread's scratch space."""
-    return 8 * (tape.length + 5 * _panel_cells(tape))
+    return 8 * (tape.length + 5 * panel_cells(tape))
 
 
-def _panel_cells(tape: Tape) -> int:
+def panel_cells(tape: Tape) -> int:
     """Return the number of cells of scratch space for each of a step's tables."""
     if tape.largest <= compiled.PANEL:
         return int(tape.largest)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pgm_solvers.execution.run import Job, Outcome
 from pgm_solvers.ir.arithmetic import Array, Floats, Ints
+from pgm_solvers.ir.flat import add_multiple
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.runtime.jit import Kernel, helper, tier
 
@@ -30,7 +31,7 @@ def random_states(job: Job, outcome: Outcome, uniforms: Floats) -> Ints:
     Variables that are not on the tape get their first allowed state.
     """
     tape = job.tape
-    tier.expect(1e-5 * len(tape.steps) * uniforms.shape[1])
+    tier.expect(3e-6 * len(tape.steps) * uniforms.shape[1])
     trace = _trace.plain if outcome.values.dtype == object else _trace
     weights = np.empty(tape.sizes.max(initial=1), outcome.values.dtype)
     choices = np.zeros(uniforms.shape, np.int64)
@@ -81,9 +82,7 @@ def _locate(tape: Tape, table: int, chosen: Ints, offsets: Ints) -> None:
     stride = 1
     for at in range(tape.scopes.start[table + 1] - 1, tape.scopes.start[table], -1):
         axis = tape.scopes.items[at]
-        states = chosen[tape.variables[axis]]
-        for draw in range(len(offsets)):
-            offsets[draw] += stride * states[draw]
+        add_multiple(offsets, stride, chosen[tape.variables[axis]])
         stride *= tape.sizes[axis]
 
 

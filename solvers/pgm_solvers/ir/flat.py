@@ -135,3 +135,14 @@ def with_last_tables(flat: Flat, tables: Sequence[Table]) -> Flat:
         magnitudes=np.concatenate([flat.magnitudes[:kept], tail.magnitudes]),
         values=np.concatenate([flat.values[: flat.first_cell[kept]], tail.values]),
     )
+
+
+def add_multiple(places: Ints, stride: int, states: Ints) -> None:
+    """Move each of many places in a table along one axis, to its own state."""
+    places += stride * states
+
+
+@compiled_form_of(add_multiple)
+def _add_one_by_one(places: Ints, stride: int, states: Ints) -> None:
+    for index in range(len(places)):
+        places[index] += stride * states[index]

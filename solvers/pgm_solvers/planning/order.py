@@ -8,7 +8,16 @@ import numpy as np
 
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.runtime.jit import Kernel, by_element, helper, tier
+from pgm_solvers.planning.interactions import (
+    empty_graph,
+    has_room,
+    join_all,
+    neighbours_left,
+    note_change,
+    remove,
+    take_changes,
+)
+from pgm_solvers.runtime.jit import Kernel, by_element, tier
 from pgm_solvers.runtime.limits import OverBudget
 
 KEEP = 2**40
@@ -27,8 +36,8 @@ MAX_STEPS = 30_000_000
 """The most steps that the search for a better order is given, however costly the job."""
 
 _PLAIN_SECONDS_PER_STEP = 5e-7
-_UNITS_PER_BIT = 1024  # table sizes are kept as integer logarithms, so both tiers agree exactly
 _WEIGHTED_FILL, _FILL, _TABLE_SIZE = range(3)
+_OUT_OF_ROOM = -1  # the steps of a search that has to begin again
 
 
 class Attempt(NamedTuple):
@@ -58,8 +67,7 @@ def find_order(
     cells for each. It is counted in steps, so the same input always gives the same order.
     """
     tier.expect(1e-5 * len(scopes.items))
-    bits = np.rint(np.log2(sizes) * _UNITS_PER_BIT).astype(np.int64)
-    best = _greedy(sizes, bits, scopes, stages, 0, MAX_CELLS)
+    best = _attempt(sizes, scopes, stages, 0, MAX_CELLS)
     steps, tried = best.steps, 1
     while True:
         step_budget = min(
@@ -70,34 +78,26 @@ def find_order(
             break
         if tried == 1:
             tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget, tries * best.steps))
-        attempt = _greedy(sizes, bits, scopes, stages, tried, min(best.cost, MAX_CELLS))
+        attempt = _attempt(sizes, scopes, stages, tried, min(best.cost, MAX_CELLS))
         steps, tried = steps + attempt.steps, tried + 1
         if attempt.finished:
             best = attempt
     if not best.finished:
         raise OverBudget(MAX_CELLS, 8 * MAX_CELLS, at_least=True)
-    return best._replace(steps=steps)
+    return Attempt(best.order, best.cost, True, steps)
 
 
-class _Graph(NamedTuple):
-    """The interaction graph, with what eliminating each variable would cost.
-
-    Two variables are neighbours if they share a table.
-    """
-
-    neighbours: list[list[int]]  # may still list variables that are gone
-    edges: set[int]
-    weight: Ints  # 0 once the variable is gone
-    neighbour_weight: Ints  # the total weight of its neighbours
-    fill: Ints  # weight × weight, summed over the pairs of its neighbours that are not joined
-    bits: Ints  # the logarithm of its number of states
-    table_bits: Ints  # the logarithm of the cells in the product that eliminating it would make
-    changed: list[int]  # the variables whose scores are out of date
+def _attempt(sizes: Ints, scopes: Lists, stages: Ints, seed: int, bound: float) -> Attempt:
+    """Run one greedy search, and begin it again if its graph outgrows the room for edges."""
+    room = 4 * len(scopes.items) + 64
+    while (attempt := _greedy(sizes, scopes, stages, seed, bound, room)).steps == _OUT_OF_ROOM:
+        room *= 8
+    return attempt
 
 
 @Kernel
 def _greedy(
-    sizes: Ints, bits: Ints, scopes: Lists, stages: Ints, seed: int, bound: float
+    sizes: Ints, scopes: Lists, stages: Ints, seed: int, bound: float, room: int
 ) -> Attempt:
     """Eliminate the cheapest variable again and again, until the cost reaches `bound`.
 
@@ -105,22 +105,18 @@ def _greedy(
     smallest table, also called min-weight (Kjærulff, 1990). Seeds after the first three add noise
     to the scores. Within a stage, variables that need no fill edges go first.
     """
-    count = len(sizes)
-    heuristic = seed % 3
-    graph = _Graph(
-        [[0][:0] for _ in range(count)],
-        {-1},
-        by_element(sizes.copy() if heuristic == _WEIGHTED_FILL else np.ones(count, np.int64)),
-        by_element(np.zeros(count, np.int64)),
-        by_element(np.zeros(count, np.int64)),
-        by_element(bits),
-        by_element(bits.copy()),
-        list(by_element(scopes.items)),
-    )
+    count, heuristic = len(sizes), seed % 3
+    graph = by_element(empty_graph(sizes, heuristic == _WEIGHTED_FILL, room))
     sizes, scopes, stages = by_element(sizes), by_element(scopes), by_element(stages)
+    order = np.empty(count, np.int64)
     steps = 100 + count
     for table in range(len(scopes.start) - 1):
-        steps += _join_all(graph, scopes.items[scopes.start[table] : scopes.start[table + 1]])
+        scope = scopes.items[scopes.start[table] : scopes.start[table + 1]]
+        if not has_room(graph, len(scope), room):
+            return Attempt(order[:0], 0.0, False, _OUT_OF_ROOM)
+        steps += join_all(graph, scope)
+    for v in scopes.items:
+        note_change(graph, v)
 
     noise_factor = by_element(np.ones(count))
     random_state = seed
@@ -134,12 +130,10 @@ def _greedy(
 
     scores = by_element(np.full(count, -1.0))
     heap = [(KEEP, 0.0, -1)]  # (stage, score, variable); this sentinel comes out last
-    order = np.empty(count, np.int64)
     clique = by_element(np.empty(count, np.int64))
     done, cost = 0, 0.0
     while True:
-        while graph.changed:
-            v = graph.changed.pop()
+        for v in graph.changed[: take_changes(graph)]:
             # The size of the table breaks ties.
             score = graph.table_bits[v] * 1e-6
             if graph.fill[v] > 0:
@@ -155,68 +149,16 @@ def _greedy(
             return Attempt(order[:done], cost, True, steps)
         if score != scores[v] or graph.weight[v] == 0:
             continue  # the heap's entry is out of date
-        degree, cells = 0, float(sizes[v])
-        for other in graph.neighbours[v]:
-            if graph.weight[other] > 0:
-                clique[degree] = other
-                degree += 1
-                cells = min(cells * sizes[other], MAX_CELLS)
+        degree, cells = neighbours_left(graph, v, clique), float(sizes[v])
+        for other in clique[:degree]:
+            cells = min(cells * sizes[other], MAX_CELLS)
         cost += cells
         if cost >= bound:
             return Attempt(order[:done], cost, False, steps)
         if graph.fill[v] > 0:
-            steps += _join_all(graph, clique[:degree])
-        _remove(graph, v, clique[:degree])
+            if not has_room(graph, degree, room):
+                return Attempt(order[:0], 0.0, False, _OUT_OF_ROOM)
+            steps += join_all(graph, clique[:degree])
+        remove(graph, v, clique[:degree])
         order[done] = v
         done += 1
-
-
-@helper
-def _edge(a: int, b: int) -> int:
-    """Return the integer that stands for the undirected edge between `a` and `b`."""
-    # The odd multiplier spreads edges over the low bits, which are all that a set's hash reads.
-    return a * 2654435761 + b if a < b else b * 2654435761 + a
-
-
-@helper
-def _join_all(graph: _Graph, variables: Ints) -> int:
-    """Make the variables neighbours of each other, and return the steps taken."""
-    neighbours, edges, weight, neighbour_weight, fill, bits, table_bits, changed = graph
-    steps = 0
-    for i in range(len(variables)):
-        steps += i
-        for j in range(i):
-            a, b = variables[i], variables[j]
-            if _edge(a, b) in edges:
-                continue
-            if len(neighbours[a]) > len(neighbours[b]):
-                a, b = b, a
-            common_weight = 0
-            for common in neighbours[a]:
-                if weight[common] > 0 and _edge(common, b) in edges:
-                    common_weight += weight[common]
-                    fill[common] -= weight[a] * weight[b]
-                    changed.append(common)
-            steps += 4 + len(neighbours[a])
-            edges.add(_edge(a, b))
-            for one, two in ((a, b), (b, a)):
-                fill[one] += weight[two] * (neighbour_weight[one] - common_weight)
-                neighbour_weight[one] += weight[two]
-                table_bits[one] += bits[two]
-                neighbours[one].append(two)
-    return steps
-
-
-@helper
-def _remove(graph: _Graph, v: int, clique: Ints) -> None:
-    """Take out a variable whose neighbours are all joined."""
-    weight, neighbour_weight = graph.weight, graph.neighbour_weight
-    for other in clique:
-        unjoined_weight = (
-            neighbour_weight[other] - weight[v] - (neighbour_weight[v] - weight[other])
-        )
-        graph.fill[other] -= weight[v] * unjoined_weight
-        neighbour_weight[other] -= weight[v]
-        graph.table_bits[other] -= graph.bits[v]
-        graph.changed.append(other)
-    weight[v] = 0

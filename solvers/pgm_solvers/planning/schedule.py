@@ -10,7 +10,7 @@ import numpy as np
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.flat import Lists
 from pgm_solvers.planning.plan import SUM, Plan
-from pgm_solvers.runtime.jit import Kernel, by_element, helper
+from pgm_solvers.runtime.jit import Kernel, by_element, helper, inner
 
 FORWARD, TRACEABLE, MARGINALS, JOINTS = range(4)
 """The purposes of a tape.
@@ -48,14 +48,18 @@ class Tape(NamedTuple):
 
 
 class _Draft(NamedTuple):
-    """A tape under construction, in lists that can grow."""
+    """A tape under construction, in arrays that have room for all that it can come to."""
 
     sizes: Ints
-    start: list[int]
-    axes: list[int]
-    cells: list[int]
-    steps: list[int]
-    work: list[float]
+    start: Ints
+    axes: Ints
+    cells: Ints
+    steps: Ints
+    work: Floats
+    filled: Ints  # how many tables, axes and steps there are so far
+
+
+_TABLES, _AXES, _STEPS = range(3)
 
 
 @Kernel
@@ -66,13 +70,13 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
     """
     buckets = len(plan.cells)
     one = len(plan.scopes.start) - buckets
-    empty = [0][:0]
-    draft = _Draft(by_element(plan.sizes), [0], empty, empty[:], empty[:], [0.0][:0])
+    arrays = _empty_draft(plan, purpose)
+    draft = by_element(arrays)
     given, inputs = by_element(plan.scopes), by_element(plan.inputs)
     pending_uses = by_element(np.zeros(len(plan.sizes), np.int64))  # by unused tables, of each axis
     for table in range(one):
         for at in range(given.start[table], given.start[table + 1]):
-            draft.axes.append(given.items[at])
+            _append_axis(draft, given.items[at])
             pending_uses[given.items[at]] += 1
         _close_table(draft)
     _close_table(draft)
@@ -104,7 +108,7 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
                 # An axis goes as soon as nothing else has it, but a traceback takes one a step.
                 may_eliminate = axis == bucket or purpose != TRACEABLE
                 if not (may_eliminate and pending_uses[axis] == 0 and stage_of[axis] == stage):
-                    draft.axes.append(axis)
+                    _append_axis(draft, axis)
                     pending_uses[axis] += 1
             members[first] = _add_step(draft, a, b, stage != SUM, work)
         output_of[bucket] = members[first] if count else one
@@ -115,48 +119,79 @@ def schedule(plan: Plan, stages: Ints, purpose: int) -> Tape:
         marginals = _add_backward_pass(draft, by_element(plan.variables), stage_of, one)
     if purpose == JOINTS:
         marginals = _add_joints(draft, one)
-    steps = np.array(draft.steps, np.int64).reshape((-1, 4))
-    cells = np.array(draft.cells, np.int64)
-    first_marginal = len(cells) - marginals
+    tables, count = draft.filled[_TABLES], draft.filled[_STEPS]
+    first_marginal = tables - marginals
     offsets, length = _allocate(draft, one, result, first_marginal, purpose != TRACEABLE)
-    scopes = Lists(np.array(draft.start, np.int64), np.array(draft.axes, np.int64))
-    work_of, total, largest = np.array(draft.work, np.float64), 0.0, 1.0
-    for work in draft.work:
-        total, largest = total + work, max(largest, work)
+    total, largest = 0.0, 1.0
+    for step in range(count):
+        total, largest = total + draft.work[step], max(largest, draft.work[step])
+    scopes = Lists(arrays.start[: tables + 1].copy(), arrays.axes[: draft.filled[_AXES]].copy())
     return Tape(
-        plan.variables, plan.sizes, axis_stages, scopes, cells, offsets, steps, work_of,
+        plan.variables, plan.sizes, axis_stages, scopes, arrays.cells[:tables].copy(), offsets,
+        arrays.steps[:count].copy(), arrays.work[:count].copy(),
         one, result, first_marginal, length, total, largest, purpose,
     )  # fmt: skip
 
 
 @helper
+def _empty_draft(plan: Plan, purpose: int) -> _Draft:
+    """Return a draft with room for the plan's tape. Memory that is never touched costs nothing."""
+    steps = len(plan.inputs.items)  # Each input of a bucket takes at most one step forwards.
+    if purpose in (MARGINALS, JOINTS):  # It takes two backwards, and perhaps one for its joint.
+        steps = 4 * steps + 2 * len(plan.variables)
+    tables = len(plan.scopes.start) + steps
+    start, width = by_element(plan.scopes.start), len(plan.variables) - len(plan.cells) + 1
+    for table in range(len(start) - 1):
+        width = max(width, start[table + 1] - start[table] + 1)
+    first_axis, cells = np.empty(tables + 1, np.int64), np.empty(tables, np.int64)
+    first_axis[0] = 0
+    return _Draft(
+        plan.sizes, first_axis, np.empty(tables * width, np.int64), cells,
+        np.empty((steps, 4), np.int64), np.empty(steps), np.zeros(3, np.int64),
+    )  # fmt: skip
+
+
+@inner
+def _append_axis(draft: _Draft, axis: int) -> None:
+    draft.axes[draft.filled[_AXES]] = axis
+    draft.filled[_AXES] += 1
+
+
+@inner
+def _append_axes_of(draft: _Draft, table: int) -> None:
+    for at in range(draft.start[table], draft.start[table + 1]):
+        _append_axis(draft, draft.axes[at])
+
+
+@inner
 def _close_table(draft: _Draft) -> int:
     """Make a table of the axes appended since the last one, and return its number."""
+    table: int = draft.filled[_TABLES]
     cells = 1
-    for at in range(draft.start[-1], len(draft.axes)):
+    for at in range(draft.start[table], draft.filled[_AXES]):
         cells *= draft.sizes[draft.axes[at]]
-    draft.start.append(len(draft.axes))
-    draft.cells.append(cells)
-    return len(draft.cells) - 1
+    draft.start[table + 1], draft.cells[table] = draft.filled[_AXES], cells
+    draft.filled[_TABLES] += 1
+    return table
 
 
-@helper
+@inner
 def _add_step(draft: _Draft, a: int, b: int, maximise: bool, work: float) -> int:
     """Multiply two tables into a new one, over the axes appended since the last."""
-    output = _close_table(draft)
-    for number in (a, b, output, int(maximise)):
-        draft.steps.append(number)
-    draft.work.append(work)
+    output, step = _close_table(draft), draft.filled[_STEPS]
+    draft.steps[step, 0], draft.steps[step, 1], draft.steps[step, 2] = a, b, output
+    draft.steps[step, 3], draft.work[step] = maximise, work
+    draft.filled[_STEPS] += 1
     return output
 
 
-@helper
+@inner
 def _tables_of(draft: _Draft, step: int) -> tuple[int, int, int]:
     """Return a step's two inputs and its output."""
-    return draft.steps[4 * step], draft.steps[4 * step + 1], draft.steps[4 * step + 2]
+    return draft.steps[step, 0], draft.steps[step, 1], draft.steps[step, 2]
 
 
-@helper
+@inner
 def _union(draft: _Draft, a: int, b: int, union: Ints) -> tuple[int, float]:
     """Merge two tables' axes into `union`, and return how many there are and their cells."""
     start, axes = draft.start, draft.axes
@@ -174,7 +209,7 @@ def _union(draft: _Draft, a: int, b: int, union: Ints) -> tuple[int, float]:
     return width, cells
 
 
-@helper
+@inner
 def _move_best_pair_to_front(draft: _Draft, tables: Ints, union: Ints) -> None:
     """Move the two tables with the smallest product to the front of `tables`."""
     least, first, second = np.inf, 0, 1
@@ -190,15 +225,14 @@ def _move_best_pair_to_front(draft: _Draft, tables: Ints, union: Ints) -> None:
     tables[1], tables[second] = tables[second], tables[1]
 
 
-@helper
+@inner
 def _add_derivative(draft: _Draft, table: int, outer: int, other: int, step: int) -> int:
     """Add the step that gives the derivative of Z by `table`, one input of a forward step.
 
     By the chain rule it is `outer`, the derivative by that step's output, times the `other` input,
     summed over the axes that `table` lacks.
     """
-    for at in range(draft.start[table], draft.start[table + 1]):
-        draft.axes.append(draft.axes[at])
+    _append_axes_of(draft, table)
     return _add_step(draft, outer, other, False, draft.work[step])
 
 
@@ -208,15 +242,14 @@ def _add_joints(draft: _Draft, one: int) -> int:
 
     That product is the joint weight of the table's variables (Darwiche, 2003).
     """
-    derivative = by_element(np.full(len(draft.cells), one))
-    for step in range(len(draft.work) - 1, -1, -1):
+    derivative = by_element(np.full(draft.filled[_TABLES], one))
+    for step in range(draft.filled[_STEPS] - 1, -1, -1):
         a, b, c = _tables_of(draft, step)
         for table, other in ((a, b), (b, a)):
             if table != one:
                 derivative[table] = _add_derivative(draft, table, derivative[c], other, step)
     for table in range(one):
-        for at in range(draft.start[table], draft.start[table + 1]):
-            draft.axes.append(draft.axes[at])
+        _append_axes_of(draft, table)
         _add_step(draft, derivative[table], table, False, float(draft.cells[table]))
     return one
 
@@ -229,7 +262,7 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
     table is the joint weight of its variables. One pass over the steps in reverse gives all the
     derivatives.
     """
-    forward, tables = len(draft.work), len(draft.cells)
+    forward, tables = draft.filled[_STEPS], draft.filled[_TABLES]
     source = by_element(np.full(len(variables), -1))  # where each marginal is cheapest to read
     least_cost = by_element(np.full(len(variables), np.inf))
     for step in range(forward):
@@ -238,11 +271,7 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
             cost = draft.cells[table] + (draft.work[step] if table < one else 0.0)
             for at in range(draft.start[table], draft.start[table + 1]):
                 axis = draft.axes[at]
-                if (
-                    cost < least_cost[axis]
-                    and stage_of[axis] == SUM
-                    and not draft.steps[4 * step + 3]
-                ):
+                if cost < least_cost[axis] and stage_of[axis] == SUM and not draft.steps[step, 3]:
                     source[axis], least_cost[axis] = table, cost
 
     # Only the sources, and the tables computed from them, need their derivatives.
@@ -271,7 +300,7 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
             derivative[table] = _add_derivative(draft, table, derivative[c], other, step)
             axis = newest[table]
             while axis >= 0:
-                draft.axes.append(axis)
+                _append_axis(draft, axis)
                 work = float(draft.cells[table])
                 marginal[variables[axis]] = _add_step(draft, derivative[table], table, False, work)
                 axis = older[axis]
@@ -279,7 +308,7 @@ def _add_backward_pass(draft: _Draft, variables: Ints, stage_of: Ints, one: int)
     count = 0
     for table in marginal:  # copied to the end, so that they can be read as one array
         if table >= 0:
-            draft.axes.append(draft.axes[draft.start[table]])
+            _append_axes_of(draft, table)
             _add_step(draft, table, one, False, float(draft.cells[table]))
             count += 1
     return count
@@ -294,9 +323,9 @@ def _allocate(
     A large intermediate table takes the first gap that fits it. With `reuse`, its space becomes a
     gap again after its last use.
     """
-    cells = draft.cells
+    cells = draft.cells[: draft.filled[_TABLES]]
     last_use = by_element(np.zeros(len(cells), np.int64))
-    for step in range(len(draft.work)):
+    for step in range(draft.filled[_STEPS]):
         a, b, c = _tables_of(draft, step)
         last_use[a] = last_use[b] = c
     last_use[result] = len(cells)
@@ -309,7 +338,7 @@ def _allocate(
             length += cells[table]
 
     gaps = [(length, 2**62)]  # (begin, end), ascending
-    for step in range(len(draft.work)):
+    for step in range(draft.filled[_STEPS]):
         a, b, c = _tables_of(draft, step)
         if c < first_marginal and cells[c] >= _LARGE:
             at = 0

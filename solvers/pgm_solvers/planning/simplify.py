@@ -43,75 +43,84 @@ def _rule_out_states(flat: Flat, tables: Ints, allowed: Flags) -> bool:
     This is arc consistency by AC-3 (Mackworth, 1977), generalised to tables of any number of
     variables. Return False if a table has only zeros left.
     """
-    start, items = flat.scopes
+    (start, items), holders = flat.scopes, flat.holders
     idle = by_element(np.zeros(len(flat.has_zeros), np.bool_))  # has been visited, is not queued
     queue = [table for table in tables if flat.has_zeros[table]]
-    # For each state, the last visit on which a table had an entry other than 0 for it.
-    supported_on = by_element(np.full(len(allowed), -1))
+    supported = by_element(np.empty(len(allowed), np.bool_))
     current = by_element(np.empty(len(flat.sizes), np.int64))
-    visit = 0
-    while visit < len(queue):
-        table = queue[visit]
-        scope = items[start[table] : start[table + 1]]
-        if not len(scope) and flat.values[flat.first_cell[table]] == 0:
+    candidates = by_element(np.empty(len(allowed), np.int64))
+    done = 0
+    while done < len(queue):
+        table = queue[done]
+        done += 1
+        if not _mark_support(flat, table, allowed, supported, current, candidates):
             return False
-        for variable in scope:
-            is_left = False
+        for at in range(start[table], start[table + 1]):
+            variable, has_lost = items[at], False
             for state in range(flat.first_state[variable], flat.first_state[variable + 1]):
-                if not allowed[state]:
-                    continue
-                if supported_on[state] == visit:
-                    is_left = True
-                elif _find_support(flat, table, allowed, variable, state, current):
-                    is_left = True
-                    for other in scope:
-                        supported_on[current[other]] = visit
-                else:
-                    allowed[state] = False
-                    holders = flat.holders
-                    for use in range(holders.start[variable], holders.start[variable + 1]):
-                        if idle[holders.items[use]]:
-                            idle[holders.items[use]] = False
-                            queue.append(holders.items[use])
-            if not is_left:
-                return False
+                if allowed[state] and not supported[state]:
+                    allowed[state], has_lost = False, True
+            if has_lost:
+                for use in range(holders.start[variable], holders.start[variable + 1]):
+                    if idle[holders.items[use]]:
+                        idle[holders.items[use]] = False
+                        queue.append(holders.items[use])
         idle[table] = True
-        visit += 1
     return True
 
 
 @inner
-def _find_support(
-    flat: Flat, table: int, allowed: Flags, fixed: int, state: int, current: Ints
+def _mark_support(
+    flat: Flat, table: int, allowed: Flags, supported: Flags, current: Ints, candidates: Ints
 ) -> bool:
-    """Search a table for an entry other than 0, among the allowed ones with `fixed` in `state`.
+    """Mark the states that have an allowed entry other than 0 in a table, and say if any has.
 
-    The states of that entry are left in `current`. They turn like the wheels of an odometer.
+    The table is swept row by row, where a row runs along its last variable. The states of the
+    others, which are kept in `current`, turn like the wheels of an odometer.
     """
-    start, items = flat.scopes
-    first_state = flat.first_state
-    cell, stride = flat.first_cell[table], 1
-    for at in range(start[table + 1] - 1, start[table] - 1, -1):
+    (start, items), first_state = flat.scopes, flat.first_state
+    begin, last_at, row = start[table], start[table + 1] - 1, flat.first_cell[table]
+    if last_at < begin:
+        return bool(flat.values[row] != 0)
+    first, size, count = first_state[items[last_at]], flat.sizes[items[last_at]], 0
+    for state in range(size):
+        supported[first + state] = False
+        if allowed[first + state]:
+            candidates[count] = state
+            count += 1
+    # A row that sums to 1 supports its parents' states, so only the child's are left to look for.
+    rows_sum_to_one = flat.conditional[table] and count == size
+    stride = size
+    for at in range(last_at - 1, begin - 1, -1):
         variable = items[at]
-        current[variable] = state if variable == fixed else first_state[variable]
-        while not allowed[current[variable]]:
-            current[variable] += 1
-        cell += stride * (current[variable] - first_state[variable])
+        for state in range(first_state[variable], first_state[variable + 1]):
+            supported[state] = rows_sum_to_one
+        current[variable] = _next_allowed(allowed, first_state[variable] - 1, first_state, variable)
+        row += stride * (current[variable] - first_state[variable])
         stride *= flat.sizes[variable]
-    while flat.values[cell] == 0:
-        at, stride, carries = start[table + 1], 1, True
-        while carries:
-            at -= 1
-            if at < start[table]:
-                return False
-            variable = items[at]
-            if variable != fixed:
-                before = current[variable]
-                after = _next_allowed(allowed, before, first_state, variable)
-                current[variable], carries = after, after <= before
-                cell += stride * (after - before)
+
+    has_any, is_swept = False, False
+    while count and not is_swept:
+        is_found = False
+        for index in range(count - 1, -1, -1):
+            if flat.values[row + candidates[index]] != 0:
+                supported[first + candidates[index]] = is_found = has_any = True
+                if rows_sum_to_one:
+                    count -= 1
+                    candidates[index] = candidates[count]
+        if is_found and not rows_sum_to_one:
+            for at in range(begin, last_at):
+                supported[current[items[at]]] = True
+        stride, is_swept = size, True
+        for at in range(last_at - 1, begin - 1, -1):
+            variable, before = items[at], current[items[at]]
+            current[variable] = _next_allowed(allowed, before, first_state, variable)
+            row += stride * (current[variable] - before)
+            if current[variable] > before:
+                is_swept = False
+                break
             stride *= flat.sizes[variable]
-    return True
+    return has_any
 
 
 @inner

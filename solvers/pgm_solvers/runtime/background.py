@@ -20,9 +20,12 @@ def start_compiler(folder: Path) -> bool:
     """
     if os.environ.get("PGM_BACKGROUND_COMPILE") == "0" or not sys.executable:
         return False
+    # The child finds modules where we do, but it has no business with those beside a user's script.
+    own_folder, *others = map(os.path.abspath, sys.path)
+    search = [own_folder, *others] if Path(own_folder, "pgm_solvers").is_dir() else others
     settings = {
         "NUMBA_CACHE_DIR": str(folder.parent.parent),
-        "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),
+        "PYTHONPATH": os.pathsep.join(search),
         "OPENBLAS_NUM_THREADS": "1",
     }
     try:

@@ -1,5 +1,6 @@
 """Draw variables from their own tables, parents first, and weigh the draws."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy import uint64
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import Table
-from pgm_solvers.ir.flat import Flat
-from pgm_solvers.runtime.jit import Kernel, helper
+from pgm_solvers.ir.flat import Flat, add_multiple
+from pgm_solvers.runtime.jit import Kernel, by_element, compiled_form_of, helper
 from pgm_solvers.runtime.limits import MissingTable
 
 _ALMOST_ONE = 1 - 2.0**-40
@@ -49,18 +50,26 @@ def draw_forward(flat: Flat, tables: Ints, uniforms: Floats, states: Ints) -> No
     rows = np.empty(states.shape[1], np.int64)
     for table in tables:
         child = _locate_rows(flat, table, states, rows)
-        size, values, drawn, child_uniforms = (
-            flat.sizes[child],
-            flat.values,
-            states[child],
-            uniforms[child],
-        )
-        for draw in range(len(rows)):
-            remaining, state = child_uniforms[draw] * _ALMOST_ONE, 0
-            for cell in range(rows[draw], rows[draw] + size - 1):
-                remaining -= values[uint64(cell)]
-                state += remaining >= 0
-            drawn[draw] = state
+        _draw_from_rows(flat.values, rows, flat.sizes[child], uniforms[child], states[child])
+
+
+def _draw_from_rows(values: Floats, rows: Ints, size: int, uniforms: Floats, drawn: Ints) -> None:
+    """Draw a state from each of the rows, which are runs of `size` probabilities in `values`."""
+    remaining = uniforms * _ALMOST_ONE
+    drawn[:] = 0
+    for state in range(size - 1):
+        remaining -= values[rows + state]
+        drawn += remaining >= 0
+
+
+@compiled_form_of(_draw_from_rows)
+def _draw_one_by_one(values: Floats, rows: Ints, size: int, uniforms: Floats, drawn: Ints) -> None:
+    for draw in range(len(rows)):
+        remaining, state = uniforms[draw] * _ALMOST_ONE, 0
+        for cell in range(rows[draw], rows[draw] + size - 1):
+            remaining -= values[uint64(cell)]
+            state += remaining >= 0
+        drawn[draw] = state
 
 
 @Kernel
@@ -78,20 +87,21 @@ def draw_weighted(
         last = _locate_rows(flat, table, states, rows)
         mask = allowed[flat.first_state[last] : flat.first_state[last + 1]]
         is_unobserved = flat.conditional[table] and mask.all()
+        mask, values, firsts = by_element(mask), by_element(flat.values), by_element(rows)
         for draw in range(len(rows)):
             if flat.conditional[table]:
                 weight = 0.0
                 for state in range(len(mask)):
-                    weight += mask[state] * flat.values[rows[draw] + state]
+                    weight += mask[state] * values[firsts[draw] + state]
                 remaining, choice = uniforms[last, draw] * weight * _ALMOST_ONE, 0
                 for state in range(len(mask) - 1):
-                    remaining -= mask[state] * flat.values[rows[draw] + state]
+                    remaining -= mask[state] * values[firsts[draw] + state]
                     choice += remaining >= 0
                 states[last, draw] = choice
             else:
-                weight = flat.values[rows[draw] + states[last, draw]]
+                weight = values[firsts[draw] + states[last, draw]]
             if not is_unobserved:
-                logs[draw] += np.log(weight) if weight > 0 else -np.inf
+                logs[draw] += math.log(weight) if weight > 0 else -np.inf
     return logs
 
 
@@ -103,8 +113,6 @@ def _locate_rows(flat: Flat, table: int, states: Ints, rows: Ints) -> int:
     rows[:] = flat.first_cell[table]
     stride = flat.sizes[last]
     for at in range(start[table + 1] - 2, start[table] - 1, -1):
-        above = states[items[at]]
-        for draw in range(len(rows)):
-            rows[draw] += stride * above[draw]
+        add_multiple(rows, stride, states[items[at]])
         stride *= flat.sizes[items[at]]
     return last

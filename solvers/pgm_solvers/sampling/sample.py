@@ -24,7 +24,6 @@ BLOCK = 2**18
 
 def uniform_blocks(rng: np.random.Generator, variables: int, count: int) -> Iterator[Floats]:
     """Yield blocks of uniform numbers for `count` draws in all, each as (variable, draw)."""
-    tier.expect(2e-6 * variables * count)
     step = max(BLOCK // max(variables, 1), 16)
     for done in track(range(0, count, step), -(-count // step), "Sampling"):
         check_time()
@@ -44,6 +43,9 @@ def sample(
     outcome = run(job)
     if not nonzero(outcome.result).all():
         raise ZeroWeight
+
+    # Tracing back is a loop over the draws, but NumPy draws forwards all at once.
+    tier.expect(count * (3e-6 * len(job.used) + 2e-8 * len(barren)))
 
     def draw(uniforms: Floats) -> Ints:
         if len(job.used):

@@ -11,6 +11,7 @@ from pgm_solvers.exact.layout import Planner
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
 from pgm_solvers.ir.flat import Flat, flatten, states_within
+from pgm_solvers.runtime.jit import tier
 from pgm_solvers.sampling.forward import draw_weighted, in_drawing_order
 from pgm_solvers.sampling.sample import uniform_blocks
 
@@ -33,6 +34,7 @@ def likelihood(
     """
     flat, order = _proposal(planner)
     allowed = states_within(flat, evidence)
+    tier.expect(2e-6 * len(order) * count)
     for uniforms in uniform_blocks(rng, len(flat.sizes), count):
         states = np.empty(uniforms.shape, np.int64)
         yield Draws(states, draw_weighted(flat, order, allowed, uniforms, states))

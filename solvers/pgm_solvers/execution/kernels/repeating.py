@@ -23,8 +23,8 @@ MAX_LISTED = 2**20
 NOWHERE = -1
 """The place of a number that is 0 or is not wanted, and the start of a list that was not made."""
 
-# These are nanoseconds, as measured.
-_STEP_COST, _DENSE_PRODUCT_COST, _LISTED_PRODUCT_COST, _CLEARING_COST = 80, 0.5, 0.9, 0.1
+# These are nanoseconds, fitted to where each way is the quicker.
+_STEP_COST, _DENSE_PRODUCT_COST, _LISTED_PRODUCT_COST, _CLEARING_COST = 800, 0.3, 0.9, 0.1
 
 
 class Inputs(NamedTuple):
@@ -211,10 +211,15 @@ def _find(
 ) -> int:
     """Put in `found` the step's products that can be other than 0 and are used, and count them."""
     rank = compiled.list_axes(tape, step, axes)
-    size, stride_a, stride_b, stride_c = 1, 0, 0, 0
-    if rank:  # The innermost axis has a loop of its own, which is quicker than the odometer.
-        size, stride_a, stride_b, stride_c = axes[0, SIZE], axes[0, 0], axes[0, 1], axes[0, 2]
-        axes[0, SIZE] = 1
+    # The inner loop runs along the longest axis of c. Neighbours in the list then add to different
+    # cells, so that none has to wait for the one before.
+    inner_axis, size, stride_a, stride_b, stride_c = -1, 1, 0, 0, 0
+    for axis in range(rank):
+        if axes[axis, 2] and axes[axis, SIZE] > size:
+            inner_axis, size = axis, axes[axis, SIZE]
+            stride_a, stride_b, stride_c = axes[axis, 0], axes[axis, 1], axes[axis, 2]
+    if inner_axis >= 0:
+        axes[inner_axis, SIZE] = 1
     flags_a, flags_b = first_flag[tape.steps[step, 0]], first_flag[tape.steps[step, 1]]
     flags_c = first_flag[tape.steps[step, 2]]
     count, a, b, c, done = 0, 0, 0, 0, False

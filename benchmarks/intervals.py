@@ -1,6 +1,6 @@
 """How often the plug-in's 95% intervals hold the truth, and how wide they are.
 
-    python benchmarks/coverage.py [--sets N] [--seed S] [SETTING ...]
+    python benchmarks/intervals.py [--sets N] [--seed S] [SETTING ...]
 
 Each setting has a true network. Data sets are drawn from it, its tables are learned from each, and
 the intervals of `biasvar.parameters` and `biasvar.query` are compared with the true values.
