@@ -12,7 +12,9 @@ from common import CORPUS, best_time, limited, print_head, print_row
 import pgm
 from pgm.api.model import engine_of
 from pgm.inference.conditions import observed, read_given
-from pgm_solvers.exact.prepare import Task, job_for
+from pgm.plugins import reports
+from pgm_solvers.exact import solve
+from pgm_solvers.exact.prepare import Task, job_for, prepare
 from pgm_solvers.execution import drive, run
 from pgm_solvers.planning.schedule import MARGINALS
 from pgm_solvers.runtime.limits import within
@@ -40,6 +42,20 @@ def peak(job):
     return resident("VmHWM:") - before
 
 
+def peak_of_repeats(network, evidence):
+    """The peak over four askings of a new model, and the forecast for them with its cache."""
+    vars(drive._kept).clear()
+    Path("/proc/self/clear_refs").write_text("5")
+    before, model, forecasts = resident("VmRSS:"), pgm.Model(network), []
+    engine = engine_of(model)
+    planner, findings = engine.pose(read_given(network, evidence))
+    for _ in range(4):
+        question = prepare(planner, Task(MARGINALS), findings)
+        solve.posteriors(question, findings)
+        forecasts.append(drive.forecast(question.job(findings).tape) + engine.cache.nbytes)
+    return max(forecasts), resident("VmHWM:") - before
+
+
 def multiplying(cells):
     a, b, c = np.ones((3, int(cells)))
     return best_time(lambda _: np.multiply(a, b, out=c))[0] / cells
@@ -47,10 +63,11 @@ def multiplying(cells):
 
 def main():
     logging.getLogger("pgm").setLevel(logging.ERROR)
-    pgm.load("rusty_robot").marginals()
+    reports.compile()  # This loads every kernel.
     print_head(
         "All marginals of", "products", "one thread, ns", "all threads, ns", "numpy.multiply, ns",
-        "forecast, MB", "peak, MB", "whole, s", "within 64 MB, s",
+        "forecast, MB", "peak, MB", "repeated: forecast, MB", "repeated: peak, MB",
+        "whole, s", "within 64 MB, s",
     )  # fmt: skip
     for name, model, case in models():
         engine = engine_of(model)
@@ -63,6 +80,7 @@ def main():
                     best_time(run.run, functools.partial(job._replace))[0] / job.tape.total
                 )
         memory = drive.forecast(job.tape), limited(functools.partial(peak, job), 60)
+        memory += limited(functools.partial(peak_of_repeats, engine.network, case["evidence"]), 60)
         wall = []
         for budget in ("4G", "64M"):
             fresh, start = pgm.Model(engine.network), time.perf_counter()

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pgm.graphs import separators
-from pgm.inference import answer, counting, shortcuts
+from pgm.inference import answer, shortcuts
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.inference.engine import Engine
@@ -21,12 +21,9 @@ from pgm.language.queries import (
 )
 from pgm.language.syntax import Word
 from pgm.networks.network import Network
-from pgm.results.counts import Satisfiability
 from pgm.results.display import Result
-from pgm.results.estimates import Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
-from pgm.results.verdicts import Independence
 from pgm.text.errors import Error, plural
 from pgm.text.symbols import printing
 from pgm_solvers.graphs.separation import find_active_path
@@ -39,6 +36,9 @@ if TYPE_CHECKING:
     from pgm.api.prepared import PreparedQuestion
     from pgm.explanations.working import Working
     from pgm.inference.independence import Claim
+    from pgm.results.counts import Satisfiability
+    from pgm.results.estimates import Estimate
+    from pgm.results.verdicts import Independence
 
 SAMPLES = 10_000
 
@@ -442,10 +442,12 @@ class Model:
         >>> pgm.parse("var rain, hose  constraint rain or hose").count()
         3
         """
+        from pgm.inference import counting
+
         shown = None if over is None else self._find(over)
         return counting.count(self._engine, self._read(given), shown, exact=exact).value
 
-    def sat(self, given: Given = None) -> Satisfiability:
+    def sat(self, given: Given = None) -> "Satisfiability":
         """Find out whether any assignment is possible.
 
         Parameters
@@ -465,6 +467,8 @@ class Model:
         >>> bool(robot.sat("Rusty")), bool(robot.sat("Rusty, not Metal"))
         (True, False)
         """
+        from pgm.inference import counting
+
         return counting.satisfiability(self._engine, self._read(given))
 
     def sample(self, n: int, given: Given = None, seed: int | None = None) -> "pd.DataFrame":
@@ -509,7 +513,7 @@ class Model:
         method: str,
         samples: int = SAMPLES,
         seed: int | None = None,
-    ) -> Estimate:
+    ) -> "Estimate":
         """Estimate a probability from samples, with its standard error.
 
         Parameters
@@ -681,7 +685,7 @@ class Model:
             self._network, separators.ancestors(self._network, self._names.find(name))
         )
 
-    def independencies(self, *, pairs: bool = False) -> tuple[Independence, ...]:
+    def independencies(self, *, pairs: bool = False) -> tuple["Independence", ...]:
         """Return statements of independence that the graph implies.
 
         They are the local Markov statements: given its parents, each variable is independent of

@@ -13,9 +13,8 @@ import numpy as np
 from pgm.api.model import Model, Names, engine_of, numbers_of, respond
 from pgm.formats.files import bundled, scripts
 from pgm.graphs import separators
-from pgm.inference import counting, summary
 from pgm.inference.conditions import Given, read_given
-from pgm.results import estimates, tables
+from pgm.results import tables
 from pgm.results.display import FileText, Report, Result, columns, show_alone
 from pgm.storage.reading import read_source
 from pgm.text.errors import Error, listing, nearest, plural, printable
@@ -91,6 +90,8 @@ def marginals(
     """
     variables = numbers_of(model, dict.fromkeys(names))
     if sampler:
+        from pgm.results import estimates
+
         return estimates.only(model.estimate(None, given, **sampler), variables)
     return tables.only(model.marginals(given, exact=exact), variables)
 
@@ -123,6 +124,8 @@ def count(
     24
       the count of solutions, by variable elimination
     """
+    from pgm.inference import counting
+
     engine = engine_of(model)
     shown = None if over is None else numbers_of(model, over)
     found = counting.count(engine, read_given(engine.network, given), shown, exact=exact)
@@ -201,6 +204,8 @@ def info(model: Model, *names: str) -> Iterator[Result]:
     >>> report.to_json()["free_parameters"]
     11
     """
+    from pgm.inference import summary
+
     engine, variables = engine_of(model), numbers_of(model, names)
     if not variables:
         yield summary.summary(engine)
@@ -231,6 +236,7 @@ def show(model: Model, *names: str) -> Iterator[Result]:
     P(Rains) = 0.7
     """
     from pgm.formats.bn import statements_about
+    from pgm.inference import summary
 
     network = engine_of(model).network
     if not names:

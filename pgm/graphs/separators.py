@@ -10,12 +10,13 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from pgm.networks.network import Network, require_distinct
-from pgm.results.verdicts import Independence
 from pgm.text.errors import Error, TooLarge
 from pgm_solvers.graphs.separation import markov_blanket, reach
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from pgm.results.verdicts import Independence
 
 MAX_FOR_LOCAL, MAX_FOR_PAIRS = 3000, 250
 """The most variables for which the local statements, and those about pairs, are listed.
@@ -94,6 +95,8 @@ def independencies(network: Network, *, pairs: bool) -> Iterator[Independence]:
     With `pairs`, yield instead each pair of variables that can be separated, with a minimal
     separator.
     """
+    from pgm.results.verdicts import Independence
+
     everything = range(len(network.variables))
     if len(everything) > (most := MAX_FOR_PAIRS if pairs else MAX_FOR_LOCAL):
         raise TooLarge(f"this list is made for at most {most:,} variables. Ask X ⊥ Y | Z instead.")

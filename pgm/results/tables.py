@@ -307,7 +307,7 @@ class Marginals(Result, Mapping[str, Table]):
             variable = names.numbers[name]
         except (KeyError, TypeError):
             variable = names.find(name)
-        table = Marginal()
+        table: Marginal = Marginal()
         table._all, table._variable = self, variable
         table._values = self._values[names.spans[variable]]
         return table

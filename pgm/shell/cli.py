@@ -8,6 +8,9 @@ from contextlib import contextmanager
 _BLAS_PATIENCE = "OPENBLAS_THREAD_TIMEOUT"
 """The variable that says for how many cycles, as a power of 2, an idle thread of OpenBLAS spins."""
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""How many new objects start the cycle collector. Python's few hundred slow a large model."""
+
 
 def main() -> None:
     """Import the program and run it."""
@@ -36,6 +39,7 @@ def _without_collecting() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.exact.layout import Planner
+from pgm_solvers.execution.drive import forecast
 from pgm_solvers.execution.run import Job
 from pgm_solvers.ir.arithmetic import Flags, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
@@ -156,7 +157,7 @@ class Prepared:
         assert self._last is not None
         if self.task.purpose != TRACEABLE and self.nbytes <= capacity():
             to_beat = self._last.cost + example.tape.total
-            general = self._plan_for_any_values(to_beat)
+            general = self._plan_for_any_values(example.tape, to_beat)
             if general and general.tape.total <= to_beat * _HOPED_FOR_SAVING:
                 repeater, cost = self._make_repeater(general), general.tape.total
                 if repeater:
@@ -165,7 +166,7 @@ class Prepared:
                     self._general, self.repeater, self._last = general, repeater, None
         self.tier = tier.name
 
-    def _plan_for_any_values(self, to_beat: float) -> Job | None:
+    def _plan_for_any_values(self, example: Tape, to_beat: float) -> Job | None:
         """Return a job in which the findings rule out nothing, or None if that is far too large."""
         sizes = self.layout.graph.sizes
         flat, tables = self._tables([Table((v,), Cells(np.ones(sizes[v]))) for v in self._weighted])
@@ -175,6 +176,8 @@ class Prepared:
             # A long search is itself slow in plain Python, so it is left for the compiled tier.
             tape = self._plan(counts, budget, _EXPECTED_RUNS if tier.compiled else 1).tape
         except OverBudget:
+            return None
+        if forecast(tape) > max(limits.get().memory, forecast(example)):  # It would need slices.
             return None
         # A state that zeros rule out may still be observed, and then the weight comes to 0.
         for variable in self.observed:

@@ -21,7 +21,7 @@ from pgm_solvers.execution.kernels.repeating import (
 )
 from pgm_solvers.execution.run import Job
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
-from pgm_solvers.ir.flat import Lists
+from pgm_solvers.ir.flat import Lists, array_starts, runs
 from pgm_solvers.planning.plan import SUM
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.runtime.limits import limits
@@ -66,7 +66,7 @@ def specialise(
     choosers = [observed_in[table] if table < tape.one else [] for table in tables.tolist()]
     chosen_by = Lists.of([[position[v] for v in variables] for variables in choosers])
     sizes = job.flat.sizes[list(observed)]
-    first_saved = _starts(tape.cells[tables] * _count_versions(chosen_by, sizes))
+    first_saved = array_starts(tape.cells[tables] * _count_versions(chosen_by, sizes))
 
     room = min(most_bytes, max(_ALWAYS_AFFORDABLE, forecast(tape) // 5)) - 8 * int(first_saved[-1])
     tape = _moved_to_the_end(tape, made)
@@ -121,10 +121,6 @@ def _split_steps(tape: Tape, varying: Sequence[int], wanted: Flags) -> tuple[Fla
     return needed & ~repeated, needed & repeated
 
 
-def _starts(lengths: Ints) -> Ints:
-    return np.concatenate([[0], lengths.cumsum()])
-
-
 def _count_versions(chosen_by: Lists, observed_sizes: Ints) -> Ints:
     """Count the joint states of each table's observed variables."""
     counts = np.ones(len(chosen_by.start) - 1, np.int64)
@@ -135,7 +131,7 @@ def _count_versions(chosen_by: Lists, observed_sizes: Ints) -> Ints:
 
 def _moved_to_the_end(tape: Tape, tables: Ints) -> Tape:
     """Give the tables new places after all the others, where no step overwrites them."""
-    offsets, places = tape.offsets.copy(), tape.length + _starts(tape.cells[tables])
+    offsets, places = tape.offsets.copy(), tape.length + array_starts(tape.cells[tables])
     offsets[tables] = places[:-1]
     return tape._replace(offsets=offsets, length=int(places[-1]))
 
@@ -182,28 +178,19 @@ def _outputs(job: Job, tape: Tape, observed: Sequence[int], targets: Sequence[in
     if targets:
         is_summed = np.isin(np.arange(len(sizes)), _summed_variables(tape))
         cells = tape.cells[tape.first_marginal :]
-        marginals = _ranges(tape.offsets[tape.first_marginal :], cells)
+        marginals = runs(tape.offsets[tape.first_marginal :], cells)
         places[job.allowed & np.repeat(is_summed, sizes)] = marginals
     chosen = np.array(targets, np.int64)
-    first_output = _starts(sizes[chosen])
+    first_output = array_starts(sizes[chosen])
     output_of = np.full(len(sizes), NOWHERE)
     output_of[chosen] = first_output[:-1]
-    states = _ranges(first_state[chosen], sizes[chosen])
+    states = runs(first_state[chosen], sizes[chosen])
     return Outputs(places[states], first_output, output_of[list(observed)])
-
-
-def _ranges(firsts: Ints, lengths: Ints) -> Ints:
-    """Return runs of consecutive integers, end to end.
-
-    >>> _ranges(np.array([7, 2]), np.array([2, 3])).tolist()
-    [7, 8, 2, 3, 4]
-    """
-    return np.repeat(firsts - _starts(lengths)[:-1], lengths) + np.arange(lengths.sum())
 
 
 def _listed(tape: Tape, inputs: Inputs, wanted: Flags, most: int) -> tuple[Products, float]:
     """List at most so many products, and return them with the forecast for a run."""
-    first_flag = _starts(np.where(tape.cells <= MAX_LISTED, tape.cells, 0))
+    first_flag = array_starts(np.where(tape.cells <= MAX_LISTED, tape.cells, 0))
     most = min(most, int(tape.work[tape.work <= MAX_LISTED].sum()))
     (spans, cells), nanoseconds = list_products.compiled(tape, inputs, wanted, first_flag, most)
     is_listed = spans[:, 0] != NOWHERE

@@ -29,10 +29,29 @@ class Lists(NamedTuple):
         items: list[int] = self.items[self.start[index] : self.start[index + 1]].tolist()
         return items
 
+    def take(self, indices: Ints) -> "Lists":
+        """Return the lists at these indices."""
+        lengths = np.diff(self.start)[indices]
+        return Lists(array_starts(lengths), self.items[runs(self.start[indices], lengths)])
+
 
 def starts(lengths: Iterable[int]) -> Ints:
     """Return where each run begins when they are laid end to end, and where the last one ends."""
     return np.fromiter(accumulate(lengths, initial=0), np.int64)
+
+
+def array_starts(lengths: Ints) -> Ints:
+    """Do as `starts` does, for lengths that are in an array already."""
+    return np.append(0, lengths.cumsum())
+
+
+def runs(firsts: Ints, lengths: Ints) -> Ints:
+    """Return runs of consecutive integers, end to end.
+
+    >>> runs(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    return np.repeat(firsts - array_starts(lengths)[:-1], lengths) + np.arange(lengths.sum())
 
 
 class Flat(NamedTuple):

@@ -60,7 +60,8 @@ def is_full() -> bool:
     if place is None or not _has_an_index(place):
         return False
     index = _read(place / _index_name())
-    return index is not None and all(_read(place / name) for name in index.decode().split())
+    names = index.decode().split() if index else []  # Under NUMBA_DISABLE_JIT it lists none.
+    return bool(names) and all(_read(place / name) for name in names)
 
 
 def mark_full(place: Path) -> None:

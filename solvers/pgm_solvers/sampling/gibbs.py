@@ -5,6 +5,7 @@ The chains run over the tables that the evidence makes relevant. The rest are dr
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +15,7 @@ from pgm_solvers.exact.prepare import simplified
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints
 from pgm_solvers.ir.factors import Evidence
 from pgm_solvers.ir.flat import Flat, Lists
-from pgm_solvers.runtime.jit import Kernel, tier
+from pgm_solvers.runtime.jit import Kernel, by_element, tier
 from pgm_solvers.sampling.forward import barren_tables, draw_forward
 from pgm_solvers.sampling.sample import uniform_blocks
 from pgm_solvers.sampling.weighted import Draws
@@ -114,7 +115,7 @@ class Chains:
     def run(self, count: int, rng: np.random.Generator) -> Iterator[Draws]:
         """Yield about `count` sweeps in all, after a burn-in of a fifth as many again."""
         flat, length = self.flat, -(-count // (CHAINS * BATCHES))
-        tier.expect(2e-5 * count * len(flat.scopes.items))
+        tier.expect(5e-6 * count * len(flat.scopes.items))
         starts = self._starts(rng)
         origin, tables = starts[0, self.free], self._tables_by_variable()
         self.frozen &= (starts[:, self.free] == origin).all(0)
@@ -147,8 +148,10 @@ def _sweep(
     out: Ints,
 ) -> None:
     """Redraw every free variable given the others, once for each column of `out`."""
+    flat, free, tables = by_element(flat), by_element(free), by_element(tables)
+    allowed, current = by_element(allowed), by_element(current)
     start, items = flat.scopes
-    weights = np.empty(flat.sizes.max())
+    weights = by_element(np.empty(max(flat.sizes)))
     for draw in range(out.shape[1]):
         for index, variable in enumerate(free):
             size = flat.sizes[variable]
@@ -164,13 +167,14 @@ def _sweep(
                     stride *= flat.sizes[items[at]]
                 for state in range(size):
                     value = flat.values[cell + state * variable_stride]
-                    weights[state] += np.log(value) if value > 0 else -np.inf
-            largest, total = weights[:size].max(), 0.0
+                    weights[state] += math.log(value) if value > 0 else -np.inf
+            largest, total = max(weights[:size]), 0.0
             for state in range(size):
-                total += np.exp(weights[state] - largest)
+                total += math.exp(weights[state] - largest)
                 weights[state] = total
-            current[variable] = 0
+            choice, threshold = 0, uniforms[variable, draw] * total
             for state in range(size - 1):
-                current[variable] += weights[state] <= uniforms[variable, draw] * total
+                choice += weights[state] <= threshold
+            current[variable] = choice
         for variable in range(len(current)):
             out[variable, draw] = current[variable]

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from string import ascii_letters
+from typing import NamedTuple
 
 import numpy as np
 
-from pgm_solvers.ir.arithmetic import SAFE_BITS, Array, Floats, Weights
+from pgm_solvers.ir.arithmetic import SAFE_BITS, Array, Floats, Ints, Weights
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.runtime.limits import check_time
 from pgm_solvers.runtime.progress import track
@@ -15,40 +16,55 @@ from pgm_solvers.runtime.progress import track
 BLOCK = 2**19
 """The most products that are made at once on scaled floats, unless one axis is longer."""
 
-_MIN_EINSUM_WORK = 2**10  # the fewest products for which einsum repays the cost of calling it
+_MIN_EINSUM_WORK = 2**11  # the fewest products for which einsum repays the cost of calling it
 
 
-def _steps(tape: Tape) -> Iterator[tuple[list[int], list[slice], list[list[int]], tuple[int, ...]]]:
-    """Yield each step, with its three tables' places and shapes, and the axes that it eliminates.
+class _Step(NamedTuple):
+    """A step's tables a, b and c, as views with the same axes, of length 1 where they lack one."""
 
-    The shapes have the same axes, of length 1 where a table lacks them. Neighbours that belong to
-    the same tables are merged, which leaves NumPy fewer and longer loops.
-    """
-    sizes, offsets, cells = tape.sizes.tolist(), tape.offsets.tolist(), tape.cells.tolist()
-    items = tape.scopes.items.tolist()
-    scopes = [items[begin:end] for begin, end in pairwise(tape.scopes.start.tolist())]
-    for step in track(tape.steps.tolist(), len(tape.steps), "Eliminating"):
+    a: Weights
+    b: Weights
+    c: Weights
+    eliminated: tuple[int, ...]  # the axes that c lacks
+
+
+def _steps(tape: Tape, buffer: Weights) -> Iterator[_Step]:
+    """Yield each step in turn, and report the progress."""
+    first_axis, lengths, owners = _merged_axes(tape)
+    in_a, in_b, in_c = (np.where(owners & 1 << table, lengths, 1).tolist() for table in range(3))
+    begins = tape.offsets[tape.steps[:, :3]]
+    places = np.hstack([begins, begins + tape.cells[tape.steps[:, :3]]]).tolist()
+    is_eliminated = ((owners > 0) & (owners < 1 << 2)).tolist()
+    steps = track(zip(places, pairwise(first_axis), strict=True), len(places), "Eliminating")
+    for (a, b, c, end_a, end_b, end_c), (first, last) in steps:
         check_time()
-        in_a, in_b, in_c = scopes[step[0]], scopes[step[1]], scopes[step[2]]
-        shape_a, shape_b, shape_c, last = [1], [1], [1], None
-        eliminated = []
-        for axis in sorted({*in_a, *in_b, *in_c}):
-            owners = has_a, has_b, has_c = axis in in_a, axis in in_b, axis in in_c
-            if owners != last:
-                if not has_c:
-                    eliminated.append(len(shape_c))
-                shape_a.append(1)
-                shape_b.append(1)
-                shape_c.append(1)
-                last = owners
-            if has_a:
-                shape_a[-1] *= sizes[axis]
-            if has_b:
-                shape_b[-1] *= sizes[axis]
-            if has_c:
-                shape_c[-1] *= sizes[axis]
-        places = [slice(offsets[table], offsets[table] + cells[table]) for table in step[:3]]
-        yield step, places, [shape_a, shape_b, shape_c], tuple(eliminated)
+        yield _Step(
+            buffer[a:end_a].reshape(in_a[first:last]),
+            buffer[b:end_b].reshape(in_b[first:last]),
+            buffer[c:end_c].reshape(in_c[first:last]),
+            tuple(compress(count(), is_eliminated[first:last])),
+        )
+
+
+def _merged_axes(tape: Tape) -> tuple[list[int], Ints, Ints]:
+    """Return where each step's axes begin in a list of them all, and their lengths and owners.
+
+    An axis's owners are a bit for each of a, b and c that has it. Neighbours with the same owners
+    are merged, which leaves NumPy fewer and longer loops. Every step has a first axis that no table
+    owns, so that none has a view with no axes.
+    """
+    steps, sizes = np.arange(len(tape.steps)), np.append(1, tape.sizes)
+    # A key stands for a step and one of its axes, and sorts by the one and then the other.
+    keys, bits = [steps * len(sizes)], [np.zeros_like(steps)]
+    for role in range(3):
+        scopes = tape.scopes.take(tape.steps[:, role])
+        keys.append(np.repeat(keys[0], np.diff(scopes.start)) + scopes.items + 1)
+        bits.append(np.full(len(scopes.items), 1 << role))
+    distinct, which = np.unique(np.concatenate(keys), return_inverse=True)
+    owners = np.bincount(which, np.concatenate(bits)).astype(np.int64)
+    firsts = np.flatnonzero((np.diff(owners, prepend=-1) != 0) | (owners == 0))
+    lengths = np.multiply.reduceat(sizes[distinct % len(sizes)], firsts)
+    return [*np.flatnonzero(owners[firsts] == 0).tolist(), len(firsts)], lengths, owners[firsts]
 
 
 def put_tables(tape: Tape, buffer: Weights, tables: Iterable[Weights]) -> None:
@@ -59,10 +75,11 @@ def put_tables(tape: Tape, buffer: Weights, tables: Iterable[Weights]) -> None:
 
 def run_steps(tape: Tape, buffer: Weights) -> None:
     """Run every step on numbers that cannot leave their range."""
-    for (_, _, _, maximise), (a, b, c), (shape_a, shape_b, shape_c), eliminated in _steps(tape):
-        product = buffer[a].reshape(shape_a) * buffer[b].reshape(shape_b)
+    maxima = tape.steps[:, 3].tolist()
+    for (a, b, c, eliminated), maximise in zip(_steps(tape, buffer), maxima, strict=True):
+        product = a * b
         eliminate = product.max if maximise else product.sum
-        buffer[c].reshape(shape_c)[...] = eliminate(eliminated, keepdims=True)
+        c[...] = eliminate(eliminated, keepdims=True)
 
 
 def run_scaled(tape: Tape, buffer: Floats, magnitudes: list[list[float]]) -> int | None:
@@ -72,28 +89,24 @@ def run_scaled(tape: Tape, buffer: Floats, magnitudes: list[list[float]]) -> int
     if some table's entries lie too far apart for one power.
     """
     shifts = [0] * len(magnitudes)
-    works, cells = tape.work.tolist(), tape.cells.tolist()
-    for work, ((a, b, c, maximise), places, shapes, eliminated) in zip(
-        works, _steps(tape), strict=True
-    ):
-        x, y, z = [
-            buffer[place].reshape(shape) for place, shape in zip(places, shapes, strict=True)
-        ]
+    growths = np.log2(tape.work / tape.cells[tape.steps[:, 2]]).tolist()
+    steps = zip(_steps(tape, buffer), tape.steps.tolist(), tape.work.tolist(), growths, strict=True)
+    for step, (a, b, c, maximise), work, growth in steps:
         for attempt in range(2):
-            low = magnitudes[a][0] + magnitudes[b][0]
-            high = magnitudes[a][1] + magnitudes[b][1] + math.log2(work / cells[c])
+            (low_a, high_a), (low_b, high_b) = magnitudes[a], magnitudes[b]
+            low, high = low_a + low_b, high_a + high_b + growth
             if low > -SAFE_BITS and high < SAFE_BITS:
                 break
             if attempt:
                 return None
-            for table, values in ((a, x), (b, y)):
+            for table, values in ((a, step.a), (b, step.b)):
                 shift, magnitudes[table] = _rescale(values)
                 shifts[table] += shift
         magnitudes[c], shifts[c] = [low, high], shifts[a] + shifts[b]
         if work > BLOCK:
-            _in_blocks(x, y, z, eliminated, maximise)
+            _in_blocks(*step, maximise)
         else:
-            z[...] = _eliminate(x, y, eliminated, maximise, work)
+            step.c[...] = _eliminate(step.a, step.b, step.eliminated, maximise, work)
     return shifts[tape.result]
 
 
@@ -134,10 +147,10 @@ def _eliminate(a: Floats, b: Floats, axes: tuple[int, ...], maximise: int, work:
         return a * b
     if maximise or work < _MIN_EINSUM_WORK:
         reduction = np.maximum if maximise else np.add
-        return np.asarray(reduction.reduce(a * b, axes, keepdims=True))
+        reduced: Array = reduction.reduce(a * b, axes, keepdims=True)
+        return reduced
     # einsum sums as it multiplies, so the product is never written to memory.
-    joint = np.broadcast_shapes(a.shape, b.shape)
-    shape = [1 if axis in axes else size for axis, size in enumerate(joint)]
+    shape = [1 if axis in axes else size for axis, size in enumerate(map(max, a.shape, b.shape))]
     subscripts = f"{_letters(a.shape)},{_letters(b.shape)}->{_letters(shape)}"
     return np.reshape(np.einsum(subscripts, a.squeeze(), b.squeeze()), shape)
 
