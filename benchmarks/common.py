@@ -98,5 +98,5 @@ def print_head(*cells: str) -> None:
 
 def print_mean(ratios: Sequence[float]) -> None:
     mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
-    print(f"\nGeometric mean of {len(ratios)} ratios: {mean:.1f}.", end=" ")
+    print(f"\nGeometric mean of {len(ratios)} ratios: {mean:.2f}.", end=" ")
     print(f"The median: {median:.1f}. The least: {min(ratios):.2f}.")

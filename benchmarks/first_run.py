@@ -63,7 +63,7 @@ def main(full):
     print_head("Job", "seconds", "over the later command")
     print_row("`pgm marginals` on `munin1`, later", f"{later:.2f}", "1")
     print_row("the same, with an empty cache", f"{first:.2f}", f"{first / later:.2f}")
-    for label, pause in (("at full speed", "0"), ("40 ms apart", "0.04")):
+    for label, pause in (("at full speed", "0"), ("60 ms apart", "0.06")):
         slowest, has_changed = on_an_empty_cache([sys.executable, "-c", QUERIES, pause])[1].split()
         change = ", with the change of tier" if has_changed == "True" else ""
         job = f"the slowest of 1,500 small queries {label}{change}"

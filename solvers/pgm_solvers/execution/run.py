@@ -126,7 +126,7 @@ def run_modulo(job: Runnable, prime: int) -> int:
 
 def plain_seconds(tape: Tape) -> float:
     """Return the forecast for running the tape in the NumPy tier."""
-    return 1.5e-5 * len(tape.steps) + 1.5e-9 * tape.total
+    return 2e-4 + 1.2e-5 * len(tape.steps) + 1.5e-9 * tape.total
 
 
 def scaled_result(tape: Tape, buffer: Floats, shift: int) -> Wide:

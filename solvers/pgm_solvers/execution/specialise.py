@@ -12,7 +12,6 @@ import numpy as np
 from pgm_solvers.execution.drive import forecast, run_tape
 from pgm_solvers.execution.kernels import loading
 from pgm_solvers.execution.kernels.repeating import (
-    MAX_LISTED,
     NOWHERE,
     Inputs,
     Outputs,
@@ -27,6 +26,7 @@ from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.runtime.limits import limits
 
 _BYTES_PER_PRODUCT = 12
+_MAX_EXAMINED = 2**20  # the most products in a step that is examined for a list
 _ALWAYS_AFFORDABLE = 2**24
 """The bytes that may be saved for any job. A large one may save a fifth of its own forecast."""
 
@@ -190,10 +190,17 @@ def _outputs(job: Job, tape: Tape, observed: Sequence[int], targets: Sequence[in
 
 def _listed(tape: Tape, inputs: Inputs, wanted: Flags, most: int) -> tuple[Products, float]:
     """List at most so many products, and return them with the forecast for a run."""
-    first_flag = array_starts(np.where(tape.cells <= MAX_LISTED, tape.cells, 0))
-    most = min(most, int(tape.work[tape.work <= MAX_LISTED].sum()))
-    (spans, cells), nanoseconds = list_products.compiled(tape, inputs, wanted, first_flag, most)
-    is_listed = spans[:, 0] != NOWHERE
-    unused = spans[is_listed, 0].min(initial=most)
-    spans[is_listed] -= unused
-    return Products(spans, cells[unused:].copy()), nanoseconds
+    # The search itself takes two flags for each cell that it examines, and one step's products.
+    most_work, search_bytes = _MAX_EXAMINED, max(_ALWAYS_AFFORDABLE // 4, forecast(tape) // 6)
+    search_bytes = min(search_bytes, limits.get().memory // 16)
+    while True:
+        first_flag = array_starts(np.where(tape.cells <= most_work, tape.cells, 0))
+        if 2 * first_flag[-1] + _BYTES_PER_PRODUCT * most_work <= search_bytes or not most_work:
+            break
+        most_work //= 2
+    cells = np.empty((min(most, int(tape.work[tape.work <= most_work].sum())), 3), np.uint32)
+    spans, listed, nanoseconds = list_products.compiled(
+        tape, inputs, wanted, first_flag, most_work, cells
+    )
+    cells.resize((listed, 3), refcheck=False)  # This frees the rest without making a copy.
+    return Products(spans, cells), nanoseconds

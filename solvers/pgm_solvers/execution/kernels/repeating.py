@@ -17,9 +17,6 @@ from pgm_solvers.ir.flat import Lists
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.runtime.jit import Kernel, inner
 
-MAX_LISTED = 2**20
-"""The most products in a step that is examined for a list."""
-
 NOWHERE = -1
 """The place of a number that is 0 or is not wanted, and the start of a list that was not made."""
 
@@ -135,12 +132,14 @@ def _normalise(outputs: Outputs, states: Ints, buffer: Floats, posteriors: Float
 
 @Kernel
 def list_products(
-    tape: Tape, inputs: Inputs, wanted: Flags, first_flag: Ints, most: int
-) -> tuple[Products, float]:
-    """List up to `most` products, for the steps that run sooner so, and forecast a run in ns.
+    tape: Tape, inputs: Inputs, wanted: Flags, first_flag: Ints, most_work: int, cells: Array
+) -> tuple[Ints, int, float]:
+    """List in `cells` the products of the steps that run sooner so, for as long as there is room.
 
     A pass forwards finds the cells that can be other than 0, and a pass backwards those that the
-    `wanted` tables use. A table has a flag for each cell from `first_flag` on, unless it is large.
+    `wanted` tables use. Only steps of up to `most_work` products are examined, and their tables
+    have a flag for each cell, from `first_flag` on. Return each step's span of the list, the length
+    of the list, and the forecast for a run in nanoseconds.
     """
     nonzero = np.ones(first_flag[-1], np.bool_)
     for index in range(len(inputs.tables)):
@@ -154,9 +153,9 @@ def list_products(
                 nonzero[first + cell] |= inputs.saved[version + cell] != 0
     used = np.ones(first_flag[-1], np.bool_)
     axes = np.empty((MAX_AXES, 5), np.int64)
-    found = np.empty((int(min(tape.largest, MAX_LISTED)) + 1, 3), np.uint32)
+    found = np.empty((most_work + 1, 3), np.uint32)
     for step in range(len(tape.steps)):
-        if _may_list(tape, step):
+        if _may_list(tape, step, most_work):
             count, c = (
                 _find(tape, step, first_flag, nonzero, used, axes, found),
                 tape.steps[step, 2],
@@ -167,12 +166,12 @@ def list_products(
 
     for table in range(len(wanted)):
         _fill(used, first_flag, table, wanted[table])
-    spans, cells = np.full((len(tape.steps), 2), NOWHERE), np.empty((most, 3), np.uint32)
+    spans = np.full((len(tape.steps), 2), NOWHERE)
     listed, cost = 0, 0.0
     for step in range(len(tape.steps) - 1, -1, -1):
         a, b, c = tape.steps[step, 0], tape.steps[step, 1], tape.steps[step, 2]
         dense_cost = _STEP_COST + _DENSE_PRODUCT_COST * tape.work[step]
-        if not _may_list(tape, step):
+        if not _may_list(tape, step, most_work):
             _fill(used, first_flag, a, True)
             _fill(used, first_flag, b, True)
             cost += dense_cost
@@ -181,22 +180,21 @@ def list_products(
         for n in range(count):
             used[first_flag[a] + found[n, 0]] = used[first_flag[b] + found[n, 1]] = True
         listed_cost = _LISTED_PRODUCT_COST * count + _CLEARING_COST * tape.cells[c]
-        if listed_cost >= dense_cost or listed + count > most:
+        if listed_cost >= dense_cost or listed + count > len(cells):
             cost += dense_cost
             continue
-        # The lists fill the array from its end, so that a run reads it from the beginning.
-        listed, cost = listed + count, cost + listed_cost
-        spans[step, 0], spans[step, 1] = most - listed, most - listed + count
+        spans[step, 0], spans[step, 1] = listed, listed + count
         for n in range(count):
             for column in range(3):
-                cells[most - listed + n, column] = found[n, column]
-    return Products(spans, cells), cost
+                cells[listed + n, column] = found[n, column]
+        listed, cost = listed + count, cost + listed_cost
+    return spans, listed, cost
 
 
 @inner
-def _may_list(tape: Tape, step: int) -> bool:
+def _may_list(tape: Tape, step: int, most_work: int) -> bool:
     """Return whether the step is a sum of few enough products."""
-    return bool(tape.work[step] <= MAX_LISTED and not tape.steps[step, 3])
+    return bool(tape.work[step] <= most_work and not tape.steps[step, 3])
 
 
 @inner
