@@ -163,3 +163,23 @@ def test_predict_plans_a_shape_of_rows_once(robot, monkeypatch):
     monkeypatch.delattr(batch, "find_order")
     found = robot.predict(pd.DataFrame({"Wet": ["F", "F"]}), "Rains")
     assert found["T"].tolist() == pytest.approx([259 / 394] * 2)
+
+
+@pytest.mark.parametrize("is_explicit", [True, False])
+def test_a_question_that_has_been_repeated_reads_evidence_as_a_new_one_does(tier, is_explicit):
+    text = "var N in {1, 0, 2} P(N) = [.2, .3, .5] var B in {0, 1} P(B | N) = 2: 0  else: .4"
+    used = pgm.parse(text)
+    ask = used.prepare(["N", "B"]) if is_explicit else used.marginals
+    for _ in range(4):
+        ask({"N": "0", "B": "0"})
+
+    def outcome(function, evidence):
+        try:
+            return str(function(evidence))
+        except pgm.Error as error:
+            return type(error), error.message
+
+    for n in ["1", "2", 0, 2.0, True, "3", None, [1]]:
+        for b in ["0", "1", 0, 1.0, True, np.False_, "yes", 2]:
+            for evidence in ({"N": n, "B": b}, {"B": b, "N": n}):
+                assert outcome(ask, evidence) == outcome(pgm.parse(text).marginals, evidence)

@@ -11,6 +11,7 @@ from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import plain
 from pgm_solvers.ir.factors import Cells, FactorGraph, Table
 from pgm_solvers.ir.flat import Lists
+from pgm_solvers.planning import order
 from pgm_solvers.planning.order import find_order
 from pgm_solvers.planning.plan import SUM, plan_elimination
 from pgm_solvers.runtime.jit import tier as current
@@ -120,6 +121,21 @@ def test_both_tiers_make_the_same_plan():
     sizes, plans = rng.integers(2, 5, 40), []
     for name in ("numpy", "numba"):
         with current.using(name):
-            order = find_order(sizes, scopes, np.full(40, SUM), search_budget=0, tries=9).order
-            plans.append(list(plan_elimination(sizes, scopes, order, order[:0]).buckets()))
+            best = find_order(sizes, scopes, np.full(40, SUM), search_budget=0, tries=9).order
+            plans.append(list(plan_elimination(sizes, scopes, best, best[:0]).buckets()))
     assert plans[0] == plans[1]
+
+
+def test_a_search_that_outgrows_its_room_finds_the_same_order(tier, monkeypatch):
+    grid = [(v, w) for v in range(144) for w in (v + 1, v + 12) if w < 144]
+    arguments = (np.full(144, 2), Lists.of(grid), np.full(144, SUM))
+    expected, greedy, rooms = find_order(*arguments, search_budget=0), order._greedy, []
+
+    def in_less_room(*arguments):
+        rooms.append(arguments[-1] // 60)
+        return greedy(*arguments[:-1], rooms[-1])
+
+    monkeypatch.setattr(order, "_greedy", in_less_room)
+    found = find_order(*arguments, search_budget=0)
+    assert len(rooms) > 2
+    assert (found.order.tolist(), found.steps) == (expected.order.tolist(), expected.steps)
