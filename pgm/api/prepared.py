@@ -9,10 +9,13 @@ from pgm.inference.engine import Engine
 from pgm.inference.shortcuts import Shortcut
 from pgm.results.tables import Marginals
 from pgm.text.errors import Error, listing
+from pgm.text.symbols import printing
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.prepare import Findings, Prepared, Task, prepare
 from pgm_solvers.planning.schedule import MARGINALS
 from pgm_solvers.runtime.jit import tier
+
+_MOST_SHOWN = 8
 
 
 class PreparedQuestion:
@@ -35,22 +38,23 @@ class PreparedQuestion:
         observed = [self._engine.network.variables.names[v] for v in self._observed]
         return methodcaller("prepare", observed, self._targets.names), (self._model,)
 
+    @printing
     def __repr__(self) -> str:
-        names = self._engine.network.variables
-        targets = (
-            "·" if self._task.targets is None else ", ".join(map(names.shown, self._task.targets))
-        )
-        given = f" | {', '.join(map(names.shown, self._observed))}" if self._observed else ""
+        def shown(variables: Sequence[int]) -> str:
+            first = map(self._engine.network.shown, variables[:_MOST_SHOWN])
+            return ", ".join(first) + (", …" if len(variables) > _MOST_SHOWN else "")
+
+        targets = "·" if self._task.targets is None else shown(self._task.targets)
+        given = f" | {shown(self._observed)}" if self._observed else ""
         return f"<prepared P({targets}{given})>"
 
     def __call__(self, given: Given = None, *, exact: bool = False) -> Marginals:
         """Return the targets' posteriors, given evidence on each of the observed variables."""
         shortcut, engine = self._shortcut, self._engine
-        found = (
-            shortcut.marginals(given) if shortcut and type(given) is dict and not exact else None
-        )
-        if found is not None:
-            return found
+        if shortcut and type(given) is dict and not exact:
+            found = shortcut.marginals(given)
+            if found is not None:
+                return found
         known = read_given(engine.network, given)
         self._require_observed(known)
         with engine.answering(known):

@@ -265,10 +265,13 @@ def compile() -> Result:
     try:
         folder = compile_kernels()
     except OSError as error:
-        raise Error(f"cannot keep the compiled engine: {error.strerror}.") from None
+        raise Error(
+            f"cannot keep the compiled engine in {error.filename}: {error.strerror}."
+        ) from None
     if folder is None:
         raise Error(
-            "cannot keep the compiled engine. Set NUMBA_CACHE_DIR to a folder that can be written."
+            "cannot keep the compiled engine. Set NUMBA_CACHE_DIR to a folder that can be written, "
+            "and leave NUMBA_DISABLE_JIT unset."
         )
     return Report(f"The compiled engine is in {printable(str(folder))}.", {"folder": str(folder)})
 

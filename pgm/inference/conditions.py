@@ -116,9 +116,20 @@ def read_given(network: Network, given: Given) -> Sequence[Condition]:
         variable = numbers[name] if name in numbers else names.find(name)
         number = domains[variable].numbers.get(state) if type(state) is str else None
         variables.append(variable)
-        states.append(names.state(variable, spell(state)) if number is None else number)
+        states.append(_state_number(names, variable, state) if number is None else number)
     found = Observations(names, tuple(variables), states)
     return found if len(set(variables)) == len(variables) else list(found)
+
+
+def _state_number(names: Variables, variable: int, state: object) -> int:
+    """Look up a state. A missing value is not taken for a misspelling of one."""
+    text = spell(state)
+    if text in ("None", "nan", "<NA>") and names.domains[variable].get(text) is None:
+        shown = names.shown(variable)
+        raise Error(
+            f"{shown} has no state {text}. If it is not known, leave it out of the evidence."
+        )
+    return names.state(variable, text)
 
 
 def variables_in(given: Iterable[Condition]) -> list[int]:

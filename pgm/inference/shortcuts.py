@@ -24,6 +24,7 @@ class Shortcut:
         assert question.repeater is not None
         self._names, self._targets, self._observed = names, targets, question.observed
         self._numbers = [(names.names[v], _numbers(names.domains[v])) for v in question.observed]
+        self._order = tuple(name for name, _ in self._numbers)
         self._run = question.repeater.run_at_once
         self.nbytes = question.repeater.nbytes
 
@@ -44,9 +45,12 @@ class Shortcut:
             return None
         if (posteriors := self._run(states)) is None:
             return None
-        return Marginals(
-            self._targets, posteriors, Observations(self._names, self._observed, states)
-        )
+        variables = self._observed
+        if tuple(given) != self._order:  # The answer's title has the evidence as it was given.
+            state_of = dict(zip(variables, states, strict=True))
+            variables = tuple([self._names.numbers[name] for name in given])
+            states = [state_of[variable] for variable in variables]
+        return Marginals(self._targets, posteriors, Observations(self._names, variables, states))
 
 
 def marginals(engine: Engine, given: Given, *, exact: bool) -> Marginals:

@@ -141,6 +141,8 @@ class Variables:
             return self.numbers[name]
         if isinstance(name, str) and composed(name) in self.numbers:
             return self.numbers[composed(name)]
+        if str(name) in self.numbers:
+            raise Error(f'a variable is named by a string: write "{name}", not {name}.')
         guess = nearest(str(name), self.names)
         mend = f" Did you mean {quote(guess)}?" if guess else otherwise
         if guess and "[" in guess and str(name).startswith(guess[: guess.index("[") + 1]):

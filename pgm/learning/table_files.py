@@ -76,6 +76,8 @@ def name_rows(labels: Iterable[object], where: object) -> str:
 
 def _require_text(path: Path, contents: bytes) -> None:
     """Say what a file is if it is another program's, which no change of encoding would mend."""
+    if contents.startswith(b"\x1f\x8b"):
+        raise Error(f"{path} is gzipped. Unzip it, or give it a name that ends in .gz.")
     is_zipped = contents.startswith(b"PK\3\4")
     if not (is_zipped or contents[:1000].count(b"\0") > 2):
         return
@@ -204,6 +206,8 @@ def _report_swallowed_rows(header: Header, frame: pd.DataFrame, path: Path) -> N
     def holds_rows(text: object) -> bool:
         lines = str(text).split("\n")[1:]
         counts = [line.count(header.separator) for line in lines if line.strip()]
+        if str(text).startswith("\n") and len(counts) == 1:  # Ditto marks in two rows pair up so.
+            return counts[0] == separators > 0
         return separators > 0 and len(counts) > 1 and set(counts[:-1]) == {separators}
 
     for _, column in frame.items():

@@ -306,7 +306,8 @@ class Marginals(Result, Mapping[str, Table]):
         try:
             variable = names.numbers[name]
         except (KeyError, TypeError):
-            variable = names.find(name)
+            held = listing(list(map(quote, names.names)), most=6)
+            variable = names.find(name, otherwise=f" These are the marginals of {held}.")
         table: Marginal = Marginal()
         table._all, table._variable = self, variable
         table._values = self._values[names.spans[variable]]

@@ -28,7 +28,8 @@ def compile_kernels() -> Path | None:
             _use_every_kernel()
     finally:
         limits.reset(token)
-    kernel_cache.mark_full(folder)
+    if not kernel_cache.is_full():  # One that is full already may be read-only.
+        kernel_cache.mark_full(folder)
     return folder if kernel_cache.is_full() else None
 
 

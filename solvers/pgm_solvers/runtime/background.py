@@ -12,13 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+_LOWEST_PRIORITY = 19
+_OFF = ("0", "false", "no", "off")
+
 
 def start_compiler(folder: Path) -> bool:
     """Start a child that fills the folder, and return whether that was done.
 
     It is not done if a child is already at work there, or if the user has turned this off.
     """
-    if os.environ.get("PGM_BACKGROUND_COMPILE") == "0" or not sys.executable:
+    if os.environ.get("PGM_BACKGROUND_COMPILE", "").lower() in _OFF or not sys.executable:
         return False
     # The child finds modules where we do, but it has no business with those beside a user's script.
     own_folder, *others = map(os.path.abspath, sys.path)
@@ -43,7 +46,9 @@ def start_compiler(folder: Path) -> bool:
         return False
     if sys.platform != "win32":
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, child.pid, 19)
+            os.setpriority(os.PRIO_PROCESS, child.pid, _LOWEST_PRIORITY)
+            # Linux may share the cores among sessions first, and a session has its own priority.
+            Path(f"/proc/{child.pid}/autogroup").write_text(str(_LOWEST_PRIORITY))
     threading.Thread(target=child.wait, daemon=True).start()  # This leaves no zombie.
     return True
 

@@ -1,5 +1,6 @@
 """Run one function as plain Python while jobs are small, and through Numba once they are not."""
 
+import logging
 import os
 import threading
 import time
@@ -42,7 +43,9 @@ class Tier:
     """
 
     def __init__(self) -> None:
-        default = os.environ.get("PGM_TIER")
+        default = os.environ.get("PGM_TIER", "").lower()
+        if default and default not in _TIERS:
+            logging.getLogger("pgm").warning("PGM_TIER is ignored: it must be numpy or numba.")
         self._chosen = ContextVar("tier", default=default if default in _TIERS else None)
         self._plain_seconds = 0.0
         self._is_loaded = False
@@ -230,8 +233,6 @@ def _run_off_main_thread(action: Callable[..., R], *arguments: Any) -> R:
 @cache
 def _announce_compiling() -> None:
     """Log a line whenever our kernels turn out to be missing from Numba's cache."""
-    import logging
-
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]

@@ -27,6 +27,9 @@ _KEPT_VERSIONS = 4  # several installations may share one cache
 
 _used: set[str] = set()  # the files of the kernels that this process has loaded or compiled
 
+# Once the cache has been found full, deleting it must not leave a kernel to be compiled.
+_verified: dict[str, bytes] = {}
+
 
 @cache
 def folder() -> Path | None:
@@ -61,7 +64,9 @@ def is_full() -> bool:
         return False
     index = _read(place / _index_name())
     names = index.decode().split() if index else []  # Under NUMBA_DISABLE_JIT it lists none.
-    return bool(names) and all(_read(place / name) for name in names)
+    found = {name: code for name in names if (code := _read(place / name))}
+    _verified.update(found)
+    return 0 < len(found) == len(names)
 
 
 def mark_full(place: Path) -> None:
@@ -86,7 +91,7 @@ class KernelFiles:
 
         path = self._path(signature)
         _used.add(path.name)
-        if (code := _read(path)) is None:
+        if (code := _verified.get(path.name) or _read(path)) is None:
             return None
         # Numba's own cache would now import all that its compiler knows, which takes twice as long
         # as everything else. Machine code needs only the memory manager.

@@ -46,6 +46,8 @@ def test_targets_come_in_declared_order(tier, robot):
         assert list(marginals) == ["Rains", "Wet"]
         np.testing.assert_allclose(marginals.to_numpy(), [259 / 394, 135 / 394, 0, 1])
     assert repr(prepared) == "<prepared P(Rains, Wet | Wet)>"
+    with pytest.raises(pgm.Error, match="These are the marginals of Rains and Wet"):
+        marginals["Metal"]
 
 
 @pytest.mark.parametrize(
@@ -75,6 +77,8 @@ def test_any_evidence_on_the_observed_variables_will_do(tier, robot, evidence):
         ("Wet or Rains", "not prepared for evidence on Rains"),
         ({"Wett": "T"}, "Did you mean Wet"),
         ({"Wet": "damp"}, "has no state damp"),
+        ({"Wet": None}, "leave it out of the evidence"),
+        ({"Wet": float("nan")}, "leave it out of the evidence"),
         (["T"], "evidence is a mapping"),
     ],
 )
@@ -88,6 +92,8 @@ def test_a_bad_shape_is_refused_at_once(robot):
         robot.prepare("Wett")
     with pytest.raises(pgm.Error, match="at least one target"):
         robot.prepare("Wet", [])
+    with pytest.raises(pgm.Error, match='write "0", not 0'):
+        pgm.parse('P("0") = 1/2').prepare([0])
     half_known = pgm.parse("P(A) = 1/4  P(B | A) = ?")
     with pytest.raises(pgm.Error, match="no numbers yet"):
         half_known.prepare("B")

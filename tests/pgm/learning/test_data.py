@@ -1,5 +1,7 @@
 """Data as people save it."""
 
+import gzip
+
 import pandas as pd
 import pytest
 
@@ -331,6 +333,17 @@ def test_counts_may_be_in_the_column_that_pandas_names_0():
 def test_rows_within_a_stray_quotation_are_named(read):
     with pytest.warns(pgm.InputWarning, match="in row 2 of .*stray quotation mark"):
         read('A,B,note\nx,u,"big\nx,v,\ny,v,5"\ny,u,\n', "arcs A -> B")
+
+
+def test_a_row_between_two_ditto_marks_is_named(read):
+    with pytest.warns(pgm.InputWarning, match="in row 3 of .*stray quotation mark"):
+        read('A,B,note\nx,u,same day\nx,v,"\ny,v,"\ny,u,late\n', "arcs A -> B")
+
+
+def test_gzipped_data_under_another_name_is_called_that(tmp_path):
+    (path := tmp_path / "rows.csv").write_bytes(gzip.compress(b"A\nx\n"))
+    with pytest.raises(pgm.Error, match="is gzipped"):
+        pgm.learn(pgm.parse("P(A) = ?"), path)
 
 
 def test_na_may_be_a_place(read):

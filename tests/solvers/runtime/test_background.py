@@ -76,6 +76,8 @@ def test_commands_on_an_empty_cache_answer_at_once_and_share_one_compiler(cache)
     [first] = compilers(cache)
     assert os.getpriority(os.PRIO_PROCESS, first) == 19
     assert os.getsid(first) == first
+    if (session := Path(f"/proc/{first}/autogroup")).exists() and session.read_text():
+        assert session.read_text().split()[-1] == "19"
 
     # A child that is killed halfway leaves no lock, and nothing that passes for a full cache.
     wait_until(lambda: any(cache.rglob("*.nbc")))
@@ -101,8 +103,15 @@ def test_commands_on_an_empty_cache_answer_at_once_and_share_one_compiler(cache)
     assert kernel.stat().st_size > 0.9 * whole
     assert str(cache) in output(start(cache, ["-m", "pgm", "compile"]))
 
+    # A process that has found the cache full can do without it. Compiling would print a notice.
+    deleting = f"import shutil; shutil.rmtree({str(cache)!r}); model.mpe()"
+    assert output(start(cache, ["-c", QUERIES + deleting])) == "True"
 
-@pytest.mark.parametrize("setting", [{"PGM_BACKGROUND_COMPILE": "0"}, {"PGM_TIER": "numpy"}])
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"PGM_BACKGROUND_COMPILE": "0"}, {"PGM_BACKGROUND_COMPILE": "Off"}, {"PGM_TIER": "numpy"}],
+)
 def test_a_setting_turns_the_compiler_off(cache, setting):
     assert output(start(cache, **setting)) == "False"
     assert compilers(cache) == []
