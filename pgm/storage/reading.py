@@ -1,6 +1,7 @@
 """Read files, and remember which of them a command has read, so that it cannot write over them."""
 
 import io
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -65,26 +66,29 @@ def input_path(name: str | os.PathLike[str]) -> Path:
 
 
 def read_bytes(path: Path, most: float = MAX_BYTES) -> bytes:
-    """Return the file's contents, unzipped if its name says so.
-
-    It is read in pieces, so that a file of more than `most` bytes cannot fill the memory.
-    """
+    """Return the file's contents, unzipped if its name says so."""
     import zlib
 
     if path in _piped.get({}):
         return _piped.get()[path]
     note_input(path)
-    contents = io.BytesIO()
     try:
         with _open(path) as file:
-            while piece := file.read(_PIECE):
-                contents.write(piece)
-                if contents.tell() > most:
-                    raise TooLarge(f"{path} is past the limit of {most:,} bytes.")
+            contents: bytes = file.read() if most == math.inf else _read_at_most(file, most, path)
     except (OSError, EOFError, zlib.error) as error:
         raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     if not path.is_file():
-        _piped.get({})[path] = contents.getvalue()
+        _piped.get({})[path] = contents
+    return contents
+
+
+def _read_at_most(file: Any, most: float, path: Path) -> bytes:
+    """Read in pieces, so that a file of more than `most` bytes cannot fill the memory."""
+    contents = io.BytesIO()
+    while piece := file.read(_PIECE):
+        contents.write(piece)
+        if contents.tell() > most:
+            raise TooLarge(f"{path} is past the limit of {most:,} bytes.")
     return contents.getvalue()
 
 
