@@ -54,7 +54,7 @@ def largest_difference(ours, peer):
 
 def main():
     ratios = []
-    print_head("network", "pgm (ms)", "pyAgrum (ms)", "pyAgrum / pgm", "largest difference")
+    print_head("Network", "pgm, ms", "pyAgrum, ms", "ratio", "largest difference")
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or NETWORKS:
             path = Path(folder, f"{name}.bif")
