@@ -17,17 +17,25 @@ RUNS = 5
 PGM = Path(sys.executable).with_name("pgm")
 COMMAND = [PGM, "marginals", CORPUS / "networks" / "munin1.bif.gz", "--json"]
 
-# With a pause after each query, the loop outlasts the compiler and has to change its tier.
 QUERIES = """
 import sys, time, pgm
-robot, slowest = pgm.load("rusty_robot"), 0
-for number in range(1500):
+robot = pgm.load("rusty_robot")
+
+def timed(number):
     start = time.perf_counter()
     found = robot.marginals({"Wet": number % 2 == 0})["Rains"]["T"]
-    slowest = max(slowest, time.perf_counter() - start)
     assert abs(found - [91 / 106, 259 / 394][number % 2]) < 1e-12
-    time.sleep(float(sys.argv[1]))
-print(slowest, "numba" in sys.modules)
+    return time.perf_counter() - start
+
+slowest = max(map(timed, range(1500)))
+print(slowest)
+
+# The loop goes on until it has outlasted the compiler, and then asks 1,500 more.
+deadline = time.monotonic() + 600
+while "numba" not in sys.modules:
+    assert time.monotonic() < deadline, "the tier never changed"
+    slowest = max(slowest, timed(0), timed(1))
+print(max(slowest, *map(timed, range(1500))))
 """
 
 
@@ -63,11 +71,10 @@ def main(full):
     print_head("Job", "seconds", "over the later command")
     print_row("`pgm marginals` on `munin1`, later", f"{later:.2f}", "1")
     print_row("the same, with an empty cache", f"{first:.2f}", f"{first / later:.2f}")
-    for label, pause in (("at full speed", "0"), ("60 ms apart", "0.06")):
-        slowest, has_changed = on_an_empty_cache([sys.executable, "-c", QUERIES, pause])[1].split()
-        change = ", with the change of tier" if has_changed == "True" else ""
-        job = f"the slowest of 1,500 small queries {label}{change}"
-        print_row(job, f"{float(slowest):.3f}", f"{float(slowest) / later:.2f}")
+    jobs = ("the slowest of 1,500 small queries", "the same, going on through the change of tier")
+    times = map(float, on_an_empty_cache([sys.executable, "-c", QUERIES])[1].split())
+    for job, slowest in zip(jobs, times, strict=True):
+        print_row(job, f"{slowest:.3f}", f"{slowest / later:.2f}")
     print_row("`pgm compile`", f"{compiling:.0f}", "")
 
 
