@@ -118,14 +118,17 @@ def new_buffer(tape: Tape, scratch: int = 0) -> Floats:
     """Return an uninitialised buffer, which may be this thread's last one unless it is traced.
 
     Each thread keeps its last large buffer, because fresh memory is slower to touch than to fill.
+    That buffer has room to spare, which takes no memory until it is touched. Without it, a slightly
+    larger job would need a new buffer while the allocator still held on to the old one.
     """
     length = tape.length + scratch
     if tape.purpose == TRACEABLE or length < compiled.PANEL:
         return np.empty(length)
     kept: Floats = vars(_kept).pop("buffer", _NO_BUFFER)
-    if not length <= len(kept) <= limits.get().memory // 8:
+    budget = limits.get().memory // 8
+    if not length <= len(kept) <= budget:
         del kept  # free the old buffer before the new one is made
-        kept = np.empty(length)
+        kept = np.empty(max(length, min(length + length // 4, budget, _MAX_KEPT_BYTES // 8)))
     if kept.nbytes <= _MAX_KEPT_BYTES:
         _kept.buffer = kept
     return kept[:length]

@@ -5,6 +5,7 @@ import json
 import math
 import tracemalloc
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from pgm_solvers.execution import drive
 from pgm_solvers.execution.kernels import compiled
 from pgm_solvers.ir.arithmetic import plain
 from pgm_solvers.ir.factors import Cells, FactorGraph, Table
+from pgm_solvers.planning.schedule import MARGINALS
 from pgm_solvers.runtime.limits import limits
 
 GRID = """var X[1..13, 1..13]
@@ -133,6 +135,16 @@ def peak(job):
         return job(), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def test_a_slightly_larger_job_reuses_the_buffer_within_the_budget():
+    def buffer_of(length):
+        return drive.new_buffer(SimpleNamespace(length=length, purpose=MARGINALS))
+
+    vars(drive._kept).clear()
+    assert np.shares_memory(buffer_of(1_000_000), buffer_of(1_200_000))
+    with pgm.limits(memory="8M"):
+        assert buffer_of(1_000_000).base.nbytes <= 2**23
 
 
 def test_munin1_and_linkage_24_within_64_mb(corpus):
