@@ -10,9 +10,11 @@ from pgm.plugins import plot
 
 HERE = Path(__file__).parent
 JOBS = {
+    "Whole commands": "A whole command\na pyAgrum script",
     "All marginals on a fresh model": "All marginals, fresh model\npyAgrum",
     "All marginals for new values": "All marginals, new values\npyAgrum",
-    "Beside a compiled circuit": "All marginals, new values\ncompiled-knowledge",
+    "Through prepare": "The same, through prepare\npyAgrum",
+    "Beside a compiled circuit": "The same, through prepare\ncompiled-knowledge",
     "One posterior": "One posterior, fresh model\npyAgrum or pgmpy",
     "log Z": "log Z\ncotengra or opt_einsum",
 }
