@@ -125,10 +125,11 @@ def new_buffer(tape: Tape, scratch: int = 0) -> Floats:
     if tape.purpose == TRACEABLE or length < compiled.PANEL:
         return np.empty(length)
     kept: Floats = vars(_kept).pop("buffer", _NO_BUFFER)
-    budget = limits.get().memory // 8
-    if not length <= len(kept) <= budget:
+    cells_in_budget = limits.get().memory // 8
+    if not length <= len(kept) <= cells_in_budget:
         del kept  # free the old buffer before the new one is made
-        kept = np.empty(max(length, min(length + length // 4, budget, _MAX_KEPT_BYTES // 8)))
+        with_room = min(length + length // 4, cells_in_budget, _MAX_KEPT_BYTES // 8)
+        kept = np.empty(max(length, with_room))
     if kept.nbytes <= _MAX_KEPT_BYTES:
         _kept.buffer = kept
     return kept[:length]
