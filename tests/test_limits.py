@@ -11,8 +11,8 @@ import pytest
 from running import cli
 
 import pgm
-from pgm.language import forecast
-from pgm.language.statements import _StatementReader
+from pgm.language.reading import forecast
+from pgm.language.reading.statements import _StatementReader
 from pgm.shell.repl import workspace
 from pgm_solvers.runtime.jit import tier as current
 

@@ -15,7 +15,7 @@ from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
 from pgm.formats.files import extension, locate, read_file, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
-from pgm.language.statements import read_statements
+from pgm.language.reading.statements import read_statements
 from pgm.networks.building import from_python
 from pgm.networks.building.builder import build, uncollected
 from pgm.storage.reading import input_path, inputs_at, read_source

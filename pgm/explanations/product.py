@@ -78,7 +78,7 @@ class Product:
     def __init__(self, engine: Engine, question: Question) -> None:
         self.network: Network = engine.network
         graph, given = self.network.graph, question.given
-        if graph.hidden:
+        if graph.projected:
             raise Error("explain does not cover formulas with hidden variables. Use count.")
         if len(graph.factors) + len(graph.sizes) > 2 * MAX_TABLES:
             raise TooLarge(f"explain takes models of at most about {MAX_TABLES:,} tables.")

@@ -14,7 +14,7 @@ from lark import Token
 from pgm.formats.nodes import Nodes
 from pgm.language.names import quote, quote_state
 from pgm.language.numbers import read_floats
-from pgm.language.parse import load_grammar, mismatch, run_parser
+from pgm.language.reading.parse import load_grammar, mismatch, run_parser
 from pgm.language.syntax import Row, Statement, Whole, Word
 from pgm.networks.network import Network
 from pgm.text.errors import Error, Place, Source, listing, nearest, plural, warn

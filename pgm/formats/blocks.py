@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pgm.language.numbers import read_floats
-from pgm.language.parse import parse_format
+from pgm.language.reading.parse import parse_format
 from pgm.language.syntax import Word
 from pgm.text.errors import Error, Place, Source
 from pgm_solvers.ir.arithmetic import Array

@@ -15,7 +15,7 @@ from fractions import Fraction
 from lark import Token
 
 from pgm.language.numbers import LARGEST_EXPONENT, Written, read_number
-from pgm.language.parse import load_grammar, run_parser
+from pgm.language.reading.parse import load_grammar, run_parser
 from pgm.language.syntax import MAX_VARIABLES, Clauses, Statement, Word
 from pgm.text.errors import Error, Place, Source, TooLarge, nearest, plural, warn
 from pgm_solvers.ir.arithmetic import to_fraction

@@ -46,7 +46,7 @@ def require_names(
 
 def require_plain(network: Network, form: str) -> None:
     """Raise an error if the network has hidden variables or negative weights."""
-    if network.graph.hidden or network.is_signed:
+    if network.graph.projected or network.is_signed:
         what = "negative weights" if network.is_signed else "a projection"
         raise Error(f"{form} cannot hold {what}. Save this as DIMACS.")
 

@@ -21,7 +21,7 @@ _XML = [".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl"]
 
 # Readers and writers are imported when first needed, which keeps start-up short.
 _READERS = {
-    ".bn": "pgm.language.statements:read_statements",
+    ".bn": "pgm.language.reading.statements:read_statements",
     **dict.fromkeys(_BIF, "pgm.formats.bif:read"),
     **dict.fromkeys(_XML, "pgm.formats.xml_models:read"),
     **dict.fromkeys(_NET, "pgm.formats.net:read"),

@@ -23,7 +23,7 @@ from pgm.formats.exporting import (
     warn_of_styles,
 )
 from pgm.language.numbers import read_floats
-from pgm.language.parse import parse_format
+from pgm.language.reading.parse import parse_format
 from pgm.language.syntax import (
     MAX_CELLS,
     MAX_PARENTS,

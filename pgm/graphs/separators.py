@@ -50,7 +50,7 @@ def blanket(network: Network, variable: int) -> list[int]:
 
     In a Bayesian network that is its parents, its children and their other parents.
     """
-    return markov_blanket(network.dag, variable, network.graph.hidden)
+    return markov_blanket(network.dag, variable, network.graph.projected)
 
 
 def ancestors(network: Network, variable: int) -> set[int]:

@@ -120,7 +120,7 @@ def _run(
     rng, evidence = generator(seed), observed(given)
     with engine.answering(given):
         planner = engine.planner(given)
-        if planner.graph.hidden or planner.whole.flat.needs_wide_floats.any():
+        if planner.graph.projected or planner.whole.flat.needs_wide_floats.any():
             raise Error(
                 "estimates need a model with no hidden variables, and with numbers between "
                 "1e-300 and 1e300. Leave out --method."

@@ -19,7 +19,7 @@ def count(
     with engine.answering(given, signed=True):
         graph = counted_graph(engine, given, over)
         value, method = solve(graph, observed(given), exact=exact)
-    return Count(value, method, bool(graph.hidden), tuple(map(str, given)))
+    return Count(value, method, bool(graph.projected), tuple(map(str, given)))
 
 
 def counted_graph(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from pgm.language.expressions import ExpressionReader, Node, kind, parts
 from pgm.language.formula import conjuncts
-from pgm.language.parse import parse_tree
+from pgm.language.reading.expressions import ExpressionReader, Node, kind, parts
+from pgm.language.reading.parse import parse_tree
 from pgm.language.syntax import Formula, Value, Word
 from pgm.text.errors import Error, Place, Source
 

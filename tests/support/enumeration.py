@@ -44,7 +44,7 @@ def joint(graph, evidence=None):
     allowed = [(evidence or {}).get(v, range(size)) for v, size in enumerate(graph.sizes)]
     for world in itertools.product(*allowed):
         table[world] = Fraction(math.prod(weight(factor, world) for factor in graph.factors))
-    for axis in graph.hidden:
+    for axis in graph.projected:
         table = np.take_along_axis(table, abs(table).argmax(axis, keepdims=True), axis)
     return table
 

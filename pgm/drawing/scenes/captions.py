@@ -63,7 +63,7 @@ def answer_to(engine: Engine, question: Question) -> Content:
 def solutions(engine: Engine) -> Content | None:
     """Return a line that counts a small formula's solutions, or nothing for other models."""
     graph = engine.network.graph
-    if any(map(is_weighted, graph.factors)) or len(graph.sizes) > 30 or graph.hidden:
+    if any(map(is_weighted, graph.factors)) or len(graph.sizes) > 30 or graph.projected:
         return None
     found = counting.count(engine, [], None, exact=False)
     part = f"{found.value:,} of {show_count(np.prod(graph.sizes, dtype=object))}"

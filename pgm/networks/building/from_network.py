@@ -47,7 +47,7 @@ def statements_of(network: Network) -> Iterator[Statement]:
         yield Declaration(word, None if domain is None else [Word(name) for name in domain.names])
 
     factors = network.graph.factors
-    if network.graph.hidden or any(map(_needs_dimacs, factors)):
+    if network.graph.projected or any(map(_needs_dimacs, factors)):
         yield _clauses(network, words)
     for index, factor in enumerate(factors):
         scope = [words[variable] for variable in factor.scope if variable < len(words)]
@@ -149,12 +149,12 @@ def _clauses(network: Network, words: Sequence[Word]) -> Clauses:
         factor for factor in graph.factors if isinstance(factor, Table) and _is_signed(factor)
     ]
     factors: list[AnyFactor] = [*clauses, *signed]
-    variables = sorted(graph.hidden.union(*(factor.scope for factor in factors)))
+    variables = sorted(graph.projected.union(*(factor.scope for factor in factors)))
     numbers = {variable: number for number, variable in enumerate(variables, 1)}
     literals = {v + 1: number for v, number in numbers.items()}
     literals |= {-literal: -number for literal, number in literals.items()}
     return Clauses(
-        [None if variable in graph.hidden else words[variable] for variable in variables],
+        [None if variable in graph.projected else words[variable] for variable in variables],
         [tuple(literals[literal] for literal in clause.literals) for clause in clauses],
         {numbers[scope[0]]: tuple(cells.written.tolist()) for scope, cells, _ in signed if cells},
         multiplier,

@@ -10,7 +10,7 @@ from pgm.api.functions import load
 from pgm.api.model import Model
 from pgm.formats.files import is_path
 from pgm.language.queries import Evidence, is_query, read_formula, read_names, read_query
-from pgm.language.statements import formula_model
+from pgm.language.reading.statements import formula_model
 from pgm.language.syntax import Operation, Word
 from pgm.networks.building.builder import build
 from pgm.shell.commands.define import Action, documented

@@ -8,8 +8,8 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from pgm.formats.files import bundled, scripts
-from pgm.language.looks import CHOICES, PROPERTIES
 from pgm.language.names import family_of, quote, quote_state, unquoted
+from pgm.language.reading.looks import CHOICES, PROPERTIES
 from pgm.language.styles import colour_names
 from pgm.shell.repl.help import TOPICS
 from pgm.shell.repl.lines import in_braces

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pgm.language.parse import as_typed
+from pgm.language.reading.parse import as_typed
 from pgm.text.errors import composed
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'

@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from pgm.formats.files import extension, locate_script
-from pgm.language.looks_mends import FORMS
 from pgm.language.names import unquoted
-from pgm.language.parse import parse_tree
 from pgm.language.queries import is_query, read_query
-from pgm.language.statements import read_statements
+from pgm.language.reading.looks_mends import FORMS
+from pgm.language.reading.parse import parse_tree
+from pgm.language.reading.statements import read_statements
 from pgm.results.display import digits
 from pgm.shell.commands.arguments import ModelArgument, SubjectArgument
 from pgm.shell.commands.define import answers_of

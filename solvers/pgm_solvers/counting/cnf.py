@@ -44,7 +44,7 @@ def encode(graph: FactorGraph, evidence: Evidence, *, weighted: bool = True) -> 
     for factor in graph.factors:
         if not isinstance(factor, Clause):
             expansion.add(factor)
-    hidden = graph.hidden
+    hidden = graph.projected
     if hidden:
         hidden = hidden | expansion.determined.keys()
     encoder = _Encoder(expansion.sizes, hidden)

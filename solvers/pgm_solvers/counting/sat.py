@@ -31,7 +31,7 @@ class Witness(NamedTuple):
 
 def satisfy(graph: FactorGraph, evidence: Evidence) -> Witness:
     """Search for an assignment that agrees with the evidence and whose weight is not 0."""
-    shown = tuple(v for v in range(len(graph.sizes)) if v not in graph.hidden)
+    shown = tuple(v for v in range(len(graph.sizes)) if v not in graph.projected)
     if sum(isinstance(factor, Clause) for factor in graph.factors) <= _FEW_CLAUSES:
         try:
             job = job_for(Planner(graph, CHEAP), Task(TRACEABLE, maximise=shown), evidence)

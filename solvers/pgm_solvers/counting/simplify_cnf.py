@@ -30,7 +30,7 @@ def tightened(graph: FactorGraph) -> FactorGraph:
     clauses = [factor.literals for factor in graph.factors if isinstance(factor, Clause)]
     if len(clauses) < _MANY_CLAUSES:
         return graph
-    hidden = frozenset(variable + 1 for variable in graph.hidden)
+    hidden = frozenset(variable + 1 for variable in graph.projected)
     try:
         simplifier = Simplifier(Cnf(len(graph.sizes), clauses, {}, hidden))
         simplifier.fix_backbone()

@@ -42,9 +42,9 @@ class Layout:
     def stages(self, maximise: Sequence[int] = ()) -> Ints:
         """Return how each variable is eliminated: by EXISTS, SUM or MAX."""
         stages = np.full(len(self.expansion.sizes), SUM)
-        if maximise or self.graph.hidden:
+        if maximise or self.graph.projected:
             stages[list(maximise)] = MAX
-            stages[list(self.graph.hidden)] = EXISTS
+            stages[list(self.graph.projected)] = EXISTS
             # A variable that others determine can go with the first of them, however they do.
             for variable, inputs in self.expansion.determined.items():
                 stages[variable] = min((stages[v] for v in inputs), default=SUM)
@@ -88,7 +88,7 @@ class Planner:
         `needed` is None, every variable is needed.
         """
         factors, factor_of = self._index.factors, self._index.factor_of
-        if needed is None or self.graph.hidden:
+        if needed is None or self.graph.projected:
             return range(len(factors))
         found = list(self._index.unnormalised)
         reached = set(needed).union(*(factors[index].scope for index in found))
@@ -114,7 +114,7 @@ class Planner:
             return self.whole, self.whole.tables_of(relevant)
         if not in_full:
             factors, relevant = tuple(map(factors.__getitem__, relevant)), range(len(relevant))
-        layout = Layout(FactorGraph(self.graph.sizes, (*factors, *extra), self.graph.hidden))
+        layout = Layout(FactorGraph(self.graph.sizes, (*factors, *extra), self.graph.projected))
         return layout, layout.tables_of(
             [*relevant, *range(len(factors), len(layout.graph.factors))]
         )

@@ -147,12 +147,12 @@ AnyFactor: TypeAlias = Table | Gate | NoisyOr | Clause
 class FactorGraph(NamedTuple):
     """The product of `factors`, over variables with `sizes` states.
 
-    `hidden` variables are projected away: it only matters whether some states of theirs fit.
+    The `projected` variables are not counted: it only matters whether some states of theirs fit.
     """
 
     sizes: tuple[int, ...]
     factors: tuple[AnyFactor, ...]
-    hidden: frozenset[int] = frozenset()
+    projected: frozenset[int] = frozenset()
 
 
 Evidence: TypeAlias = Mapping[int, tuple[int, ...]]

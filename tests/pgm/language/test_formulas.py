@@ -16,7 +16,7 @@ import pgm
 from pgm.api.model import engine_of
 from pgm.language.formula import show
 from pgm.language.queries import read_formula
-from pgm.language.statements import formula_model
+from pgm.language.reading.statements import formula_model
 from pgm.networks.building.builder import build
 from pgm_solvers.ir import expand
 

@@ -81,7 +81,7 @@ def test_marginals_of_a_projected_formula(tier, rng):
             solve.marginals(Planner(graph), Findings())
         return
     found = solve.marginals(Planner(graph), Findings())
-    for v in set(range(table.ndim)) - graph.hidden:
+    for v in set(range(table.ndim)) - graph.projected:
         assert found[2 * v] == pytest.approx(float(table.take(0, v).sum() / table.sum()))
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from lark import Tree
 
-from pgm.language.expressions import (
+from pgm.language.names import INTEGER
+from pgm.language.reading.expressions import (
     MAX_NESTING,
     MAX_UNROLLED,
     TOO_MANY_ITEMS,
@@ -19,7 +20,6 @@ from pgm.language.expressions import (
     kind,
     parts,
 )
-from pgm.language.names import INTEGER
 from pgm.language.syntax import MAX_VARIABLES, TOO_MANY_VARIABLES
 from pgm.text.errors import Error, TooLarge
 from pgm_solvers.ir.arithmetic import Floats

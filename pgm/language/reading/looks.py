@@ -8,9 +8,9 @@ from typing import Any, get_args
 
 from lark import Tree
 
-from pgm.language.expressions import MAX_NESTING, ExpressionReader, Node, kind, parts
 from pgm.language.names import INTEGER, quote, unquoted
 from pgm.language.numbers import read_number
+from pgm.language.reading.expressions import MAX_NESTING, ExpressionReader, Node, kind, parts
 from pgm.language.styles import (
     MAX_COORDINATE,
     ArcStyle,

@@ -113,7 +113,7 @@ def _parse_with_looks(source: Source, text: str) -> Any:
     try:
         return run_parser(parser, source, _explain, "model", text)
     except Error as error:
-        from pgm.language.looks_mends import in_looks
+        from pgm.language.reading.looks_mends import in_looks
 
         better = error.place and in_looks(parser.lex(text), error.place, _OPENERS)
         raise better or error from None

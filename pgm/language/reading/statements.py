@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 from lark import Tree
 
-from pgm.language.expressions import MAX_NESTING, Node, kind, parts
-from pgm.language.forecast import require_within_limits
 from pgm.language.formula import free_variables
-from pgm.language.looks import LooksReader
-from pgm.language.parse import parse_tree
+from pgm.language.reading.expressions import MAX_NESTING, Node, kind, parts
+from pgm.language.reading.forecast import require_within_limits
+from pgm.language.reading.looks import LooksReader
+from pgm.language.reading.parse import parse_tree
 from pgm.language.syntax import (
     MAX_VARIABLES,
     Arc,

@@ -1,0 +1,1 @@
+"""Read the text of a model: parse it, and turn its tree into statements."""
