@@ -87,6 +87,41 @@ class Causes(NamedTuple):
     place: Place | None
 
 
+class Levels(NamedTuple):
+    """A noisy-MAX: each cause, the distribution of the level that it draws, and where that is.
+
+    A cause is a test of one parent, such as Flu=T. The leak's is None.
+    """
+
+    entries: Sequence[tuple[Formula | None, Value, Place | None]]
+    place: Place | None
+
+
+class Parameter(NamedTuple):
+    """A name that `let` gives to a number. The reader has put that number wherever it is used."""
+
+    name: Word
+    value: Written
+
+
+class SharedTable(NamedTuple):
+    """Rows that several tables use by name. The `body` is None if the numbers are unknown."""
+
+    name: Word
+    body: list[Row] | None
+
+
+class Entry(NamedTuple):
+    """A part of a table in a statement of its own, such as P(Wet=T | Rains=T) = 0.9.
+
+    `outcome` is a variable, or a test of it. Each of `given` is likewise a parent, or a test of it.
+    """
+
+    outcome: Formula
+    given: Sequence[Formula]
+    rows: list[Row]
+
+
 class Declaration(NamedTuple):
     """A variable and its states, which are None if they are not given."""
 
@@ -97,20 +132,24 @@ class Declaration(NamedTuple):
 class Conditional(NamedTuple):
     """A table P(child | parents), whose `body` is None if its numbers are unknown.
 
-    Rows from other tools are `rounded`, so their sums may be further from 1.
+    A body that is a `Word` names a shared table. Rows from other tools are `rounded`, so their
+    sums may be further from 1.
     """
 
     child: Word
     parents: Sequence[Word]
-    body: list[Row] | Whole | Causes | None
+    body: list[Row] | Whole | Causes | Levels | Word | None
     rounded: bool = False
 
 
 class Potential(NamedTuple):
-    """A factor, which gives a weight to each configuration of the variables in its scope."""
+    """A factor, which gives a weight to each configuration of the variables in its scope.
+
+    A body that is a `Word` names a shared table. One that is None has no numbers yet.
+    """
 
     scope: Sequence[Word]
-    body: list[Row] | Whole
+    body: list[Row] | Whole | Word | None
 
 
 class Definition(NamedTuple):
@@ -131,6 +170,13 @@ class Arc(NamedTuple):
 
     parent: Word
     child: Word
+
+
+class Link(NamedTuple):
+    """An undirected edge, A -- B, which says nothing about the numbers."""
+
+    first: Word
+    second: Word
 
 
 class Clauses(NamedTuple):
@@ -176,5 +222,17 @@ class Fault(NamedTuple):
 
 
 Statement: TypeAlias = (
-    Declaration | Conditional | Definition | Potential | Constraint | Arc | Clauses | Look | Fault
+    Parameter
+    | SharedTable
+    | Declaration
+    | Conditional
+    | Entry
+    | Definition
+    | Potential
+    | Constraint
+    | Arc
+    | Link
+    | Clauses
+    | Look
+    | Fault
 )
