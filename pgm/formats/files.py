@@ -23,7 +23,7 @@ _XML = [".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl"]
 _READERS = {
     ".bn": "pgm.language.reading.statements:read_statements",
     **dict.fromkeys(_BIF, "pgm.formats.bif:read"),
-    **dict.fromkeys(_XML, "pgm.formats.xml_models:read"),
+    **dict.fromkeys(_XML, "pgm.formats.xml.models:read"),
     **dict.fromkeys(_NET, "pgm.formats.net:read"),
     **dict.fromkeys([".dne", ".dnet"], "pgm.formats.dne:read"),
     **dict.fromkeys(_UAI, "pgm.formats.uai:read"),

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pgm.formats import xdsl, xmlbif
-from pgm.formats.markup import read_xml
+from pgm.formats.xml import xdsl, xmlbif
+from pgm.formats.xml.markup import read_xml
 from pgm.language.syntax import Statement
 from pgm.text.errors import Error
 

@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from pgm.formats.markup import Element
 from pgm.formats.nodes import Nodes, coordinates
+from pgm.formats.xml.markup import Element
 from pgm.language.names import quote
 from pgm.language.syntax import MAX_PARENTS, Statement, Whole, Word
 from pgm.networks.building.tables import ROUNDED_TOLERANCE

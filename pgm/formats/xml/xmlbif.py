@@ -3,8 +3,8 @@
 Fabio Cozman describes it in "The Interchange Format for Bayesian Networks".
 """
 
-from pgm.formats.markup import Element
 from pgm.formats.nodes import Nodes, coordinates
+from pgm.formats.xml.markup import Element
 from pgm.language.syntax import Row, Statement, Whole
 from pgm.text.errors import Error
 

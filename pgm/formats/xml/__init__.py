@@ -1,0 +1,1 @@
+"""The formats that are XML: XMLBIF and XDSL."""
