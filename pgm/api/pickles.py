@@ -25,7 +25,17 @@ from pgm.text.errors import (
     TimedOut,
     TooLarge,
 )
-from pgm_solvers.ir.factors import Cells, Clause, FactorGraph, Gate, Lookup, NoisyOr, Tally
+from pgm_solvers.ir.factors import (
+    Cause,
+    Cells,
+    Clause,
+    FactorGraph,
+    Gate,
+    Lookup,
+    NoisyMax,
+    NoisyOr,
+    Tally,
+)
 from pgm_solvers.ir.factors import Table as TableFactor
 
 _CORE: dict[str, type] = {
@@ -43,6 +53,8 @@ _CORE: dict[str, type] = {
     "Lookup": Lookup,
     "Tally": Tally,
     "NoisyOr": NoisyOr,
+    "NoisyMax": NoisyMax,
+    "Cause": Cause,
     "Clause": Clause,
     # Looks
     "Looks": Looks,

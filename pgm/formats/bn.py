@@ -22,10 +22,11 @@ from pgm.language.numbers import MAX_DIGITS, Written
 from pgm.language.syntax import Named, Uniform
 from pgm.networks.building.from_network import domain_to_declare, simplest_value
 from pgm.networks.building.looks_text import paragraphs
+from pgm.networks.building.noisy import listed_causes
 from pgm.networks.network import Network
 from pgm.results.display import exactly
 from pgm.text.errors import width
-from pgm_solvers.ir.factors import Cells, Clause, Gate, NoisyOr, Table
+from pgm_solvers.ir.factors import Cells, Clause, Gate, NoisyMax, NoisyOr, Table
 
 _LINE = 100
 """The width, in characters, that lines are kept within where they can be."""
@@ -116,10 +117,21 @@ def statement(network: Network, index: int) -> str:
             if leak or not causes:
                 causes.append(f"leak: {number(leak)}")
             return f"{network.meaning(factor)} = noisy_or({', '.join(causes)})"
+        case NoisyMax():
+            return f"{network.meaning(factor)} = noisy_max({_causes(network, factor)})"
         case Table((), Cells() as cells):
             # The language has no factor without variables, but any variable can carry a constant.
             return f"factor({shown(0)}) = else: {number(cells.written.item())}"
     return f"{network.meaning(factor)} ={_body(network, factor)}"
+
+
+def _causes(network: Network, factor: NoisyMax) -> str:
+    """Return the arguments of noisy_max(…), each on a line of its own."""
+    domain, lines = network.variables.domains[factor.child], []
+    for test, chances in listed_causes(factor, network.variables):
+        value = _row(domain, chances) if domain.true is None else number(chances[-1])
+        lines.append(f"\n  {'leak' if test is None else show(test)}: {value}")
+    return ",".join(lines)
 
 
 def _body(network: Network, table: Table) -> str:

@@ -11,7 +11,8 @@ from pgm.results.display import Report, columns, json_number, show_bytes, show_c
 from pgm.text.errors import listing, plural
 from pgm_solvers.exact.costs import forecast
 from pgm_solvers.graphs.treewidth import treewidth
-from pgm_solvers.ir.factors import AnyFactor, NoisyOr, Table
+from pgm_solvers.ir.factors import AnyFactor, NoisyMax, NoisyOr, Table
+from pgm_solvers.ir.noisy import as_noisy_max
 from pgm_solvers.runtime.limits import OverBudget
 
 
@@ -136,8 +137,10 @@ def _free_parameters(network: Network, factor: AnyFactor) -> int:
     A conditional table loses one in each row, which sums to 1. A table of weights loses one in all,
     since its scale does not matter.
     """
-    if isinstance(factor, NoisyOr):
-        return len(factor.strengths) + (1 if factor.leak != 0 else 0)
+    if isinstance(factor, NoisyOr | NoisyMax):
+        noisy = as_noisy_max(factor)
+        rows = sum(map(len, noisy.causes)) + (1 if noisy.has_leak else 0)
+        return rows * (len(noisy.levels) - 1)
     if not isinstance(factor, Table):
         return 0
     sizes = [network.graph.sizes[variable] for variable in factor.scope]

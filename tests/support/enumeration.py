@@ -7,7 +7,16 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
-from pgm_solvers.ir.factors import Cells, Clause, FactorGraph, Gate, Lookup, NoisyOr, Table
+from pgm_solvers.ir.factors import (
+    Cells,
+    Clause,
+    FactorGraph,
+    Gate,
+    Lookup,
+    NoisyMax,
+    NoisyOr,
+    Table,
+)
 
 
 def value(term, world):
@@ -32,6 +41,14 @@ def weight(factor, world):
             causes = zip(scope, true, strengths, strict=False)
             off = (1 - leak) * math.prod(1 - p for v, on, p in causes if world[v] == on)
             return 1 - off if world[child] == true[-1] else off
+        case NoisyMax(scope, causes, leak, levels, child):
+            present = zip(scope, causes, strict=False)
+            rows = [leak, *(c.chances for v, own in present for c in own if world[v] in c.states)]
+            return sum(
+                math.prod(row[level] for row, level in zip(rows, drawn, strict=True))
+                for drawn in itertools.product(range(len(levels)), repeat=len(rows))
+                if levels[max(drawn)] == world[child]
+            )
     raise TypeError(factor)
 
 

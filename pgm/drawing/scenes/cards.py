@@ -20,11 +20,12 @@ from pgm.drawing.scenes.content import (
     stack,
 )
 from pgm.drawing.scenes.themes import BODY, SMALL
+from pgm.language.names import Domain
 from pgm.language.styles import Label
 from pgm.networks.network import Network
 from pgm.text.errors import plural
 from pgm_solvers.ir.arithmetic import Floats
-from pgm_solvers.ir.factors import AnyFactor, NoisyOr, Table
+from pgm_solvers.ir.factors import AnyFactor, NoisyMax, NoisyOr, Table
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 9, 6, 48
 """The most rows, columns of numbers, and characters of a phrase that a card shows."""
@@ -93,6 +94,8 @@ def numbers(network: Network, factor: AnyFactor, called: Callable[[int], str | L
         causes = zip([*names[:-1], "leak"], [*factor.strengths, factor.leak], strict=True)
         entries = (([cause], [_figure(float(strength))]) for cause, strength in causes)
         return grid(["cause"], ["noisy-OR"], entries, len(names))
+    if isinstance(factor, NoisyMax):
+        return _noisy_max(factor, names, domains)
     if not isinstance(factor, Table) or factor.cells is None:
         return Patch(Text("?" if isinstance(factor, Table) else brief(network.meaning(factor))))
     values = factor.cells.floats
@@ -113,6 +116,21 @@ def numbers(network: Network, factor: AnyFactor, called: Callable[[int], str | L
     figures = ([*map(_figure, line[:MAX_COLUMNS])] for line in values.reshape(count, -1))
     states = itertools.product(*(domain.names for domain in domains[:keys]))
     return grid(names[:keys], heads, zip(states, figures, strict=True), count)
+
+
+def _noisy_max(
+    factor: NoisyMax, names: Sequence[str | Label], domains: Sequence[Domain]
+) -> Content:
+    """Return a row for each cause and for the leak, with the chance of each level."""
+    causes = [
+        ([parent, brief(", ".join(domain.names[state] for state in cause.states))], cause.chances)
+        for parent, domain, own in zip(names[:-1], domains[:-1], factor.causes, strict=True)
+        for cause in own
+    ]
+    causes.append((["leak", "–"], factor.leak))
+    rows = ((keys, [_figure(float(chance)) for chance in chances]) for keys, chances in causes)
+    heads = [domains[-1].names[state] for state in factor.levels]
+    return grid(["noisy-MAX", "state"], heads, rows, len(causes))
 
 
 def _figure(number: float) -> str:

@@ -23,6 +23,7 @@ from pgm.language.syntax import (
     Definition,
     Fault,
     Formula,
+    Levels,
     Look,
     Named,
     NodeLook,
@@ -33,7 +34,7 @@ from pgm.language.syntax import (
     Whole,
     Word,
 )
-from pgm.networks.building import logic
+from pgm.networks.building import logic, noisy
 from pgm.networks.building.looks import LooksBuilder
 from pgm.networks.building.parts import Made, Parts
 from pgm.networks.building.tables import TableReader
@@ -274,7 +275,9 @@ class _Builder:
         if body is None or child in parents or not self._are_defined(parents):
             return
         if isinstance(body, Causes):
-            self.cpds[child] = logic.noisy_or(body, (*parents, child), self.variables)
+            self.cpds[child] = noisy.noisy_or(body, (*parents, child), self.variables)
+        elif isinstance(body, Levels):
+            self.cpds[child] = noisy.noisy_max(body, (*parents, child), self.variables)
         else:
             self.cpds[child] = self.parts.table(
                 self.variables, name, parents, child, body, rounded=rounded

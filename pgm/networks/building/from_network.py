@@ -27,11 +27,20 @@ from pgm.language.syntax import (
     Value,
     Word,
 )
+from pgm.networks.building.noisy import levels_of
 from pgm.networks.building.tables import TOLERANCE
 from pgm.networks.looks import Looks
 from pgm.networks.network import Network
 from pgm_solvers.ir.arithmetic import to_fraction
-from pgm_solvers.ir.factors import AnyFactor, Clause, Gate, NoisyOr, Table, without_constants
+from pgm_solvers.ir.factors import (
+    AnyFactor,
+    Clause,
+    Gate,
+    NoisyMax,
+    NoisyOr,
+    Table,
+    without_constants,
+)
 
 
 def statements_of(network: Network) -> Iterator[Statement]:
@@ -60,6 +69,8 @@ def statements_of(network: Network) -> Iterator[Statement]:
                 causes = [(word, p, None) for word, p in zip(scope[:-1], strengths, strict=True)]
                 entries = [*causes, (Word("leak", literal=True), leak, None)]
                 yield Conditional(scope[-1], scope[:-1], Causes(entries, None))
+            case NoisyMax():
+                yield Conditional(scope[-1], scope[:-1], levels_of(factor, network.variables))
             case Table(cells=None):
                 yield Conditional(scope[-1], scope[:-1], None)
             case Table(child=int()):

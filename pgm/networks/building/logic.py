@@ -1,16 +1,14 @@
-"""Turn definitions, constraints and noisy-ORs into the factors that stand for them."""
+"""Turn definitions into the factors that stand for them."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 
 from pgm.language.formula import Interpreter, words
 from pgm.language.names import BOOLEAN, Domain, Variables, quote
-from pgm.language.syntax import MAX_STATES, Causes, Definition, Formula, Word
-from pgm.networks.building.tables import probability
-from pgm.text.errors import Error, Mismatch, Place, TooLarge, listing
-from pgm_solvers.ir.factors import Gate, Lookup, NoisyOr
+from pgm.language.syntax import MAX_STATES, Definition, Formula, Word
+from pgm.text.errors import Mismatch, Place, TooLarge, listing
+from pgm_solvers.ir.factors import Gate, Lookup
 from pgm_solvers.ir.terms import scope_of
 
 MAX_PAIRS = 2**24
@@ -68,38 +66,3 @@ def _covering(domain: Domain, reached: Sequence[int], name: Word) -> tuple[int, 
             name.place,
         )
     return states
-
-
-def noisy_or(causes: Causes, scope: tuple[int, ...], variables: Variables) -> NoisyOr:
-    """Check the causes and return their noisy-OR. The `scope` is the parents and then the child.
-
-    Each true parent makes the child true with its own probability, independently of the others
-    (Pearl, 1988). The leak is one more cause, which is always present (Henrion, 1989).
-    """
-    *parents, child = scope
-    strengths: dict[int | None, Fraction] = {}
-    for word, number, place in causes.entries:
-        cause = None if word.literal else variables.find(word.text, word.place)
-        if cause in strengths:
-            raise Error(f"{word.text} is listed twice.", word.place)
-        if cause is not None and cause not in parents:
-            message = f"{quote(word.text)} is not a parent of {variables.shown(child)}."
-            raise Error(f"{message} Add it after the bar, or remove it here.", word.place)
-        strengths[cause] = probability(number, place)
-    if missing := [variables.shown(parent) for parent in parents if parent not in strengths]:
-        message = (
-            f"noisy_or needs a probability for each parent, and has none for {listing(missing)}"
-        )
-        raise Error(f"{message}.", causes.place)
-    true = tuple(_true_state(variable, variables, causes.place) for variable in scope)
-    leak = strengths.get(None, Fraction(0))
-    return NoisyOr(scope, true, tuple(strengths[parent] for parent in parents), leak, child)
-
-
-def _true_state(variable: int, variables: Variables, place: Place | None) -> int:
-    """Return the number of the variable's true state, or raise an error if it is not Boolean."""
-    domain = variables.domains[variable]
-    if domain.true is None:
-        message = f"noisy_or is for Booleans, and {variables.shown(variable)} is not one."
-        raise Mismatch(f"{message} {domain.described}.", place)
-    return domain.true

@@ -1,14 +1,14 @@
-"""Turn clauses, gates and noisy-ORs into tables, with auxiliary variables to keep those small."""
+"""Turn clauses, gates and noisy causes into tables, with auxiliary variables to keep them small."""
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import cache
 from itertools import accumulate
 from typing import cast
 
 import numpy as np
 
+from pgm_solvers.ir import noisy
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.factors import (
     AnyFactor,
@@ -17,6 +17,7 @@ from pgm_solvers.ir.factors import (
     FactorGraph,
     Gate,
     Lookup,
+    NoisyMax,
     NoisyOr,
     Table,
     Tally,
@@ -41,9 +42,10 @@ def tabulate(factor: AnyFactor, sizes: Sequence[int]) -> Table:
         return Table(factor.scope, _clause_cells(tuple(lit > 0 for lit in factor.literals)))
     shape = [sizes[variable] for variable in factor.scope]
     require_memory(math.prod(shape), _BYTES_PER_CELL * math.prod(shape))
-    if isinstance(factor, NoisyOr):
+    if isinstance(factor, NoisyOr | NoisyMax):
         require_memory(math.prod(shape), _BYTES_PER_FRACTION * math.prod(shape))
-        return Table(factor.scope, _noisy_cells(factor), factor.child)
+        cells = Cells(noisy.full_table(noisy.as_noisy_max(factor), sizes))
+        return Table(factor.scope, cells, factor.child)
     gate = _as_gate(factor) if isinstance(factor, Clause) else factor
     sums = total(gate.parts, gate.scope)
     fits = np.isin(sums, gate.totals) if gate.child is None else sums == gate.totals
@@ -56,19 +58,6 @@ def _clause_cells(signs: tuple[bool, ...]) -> Cells:
     values = np.ones([2] * len(signs))
     values[tuple(map(int, signs))] = 0
     return Cells(values)
-
-
-def _noisy_cells(factor: NoisyOr) -> Cells:
-    """Return a noisy-OR's table, in which the child is false only if every cause fails."""
-    all_fail = np.array([1 - factor.leak])
-    for true, strength in zip(factor.true, factor.strengths, strict=False):
-        fails = np.array([1 - strength if state == true else Fraction(1) for state in (0, 1)])
-        all_fail = np.multiply.outer(all_fail, fails)
-    return Cells(
-        np.stack(
-            [all_fail, 1 - all_fail] if factor.true[-1] else [1 - all_fail, all_fail], axis=-1
-        )[0]
-    )
 
 
 def _as_gate(clause: Clause) -> Gate:
@@ -98,8 +87,8 @@ class Expansion:
             return
         if self._is_small(factor.scope):
             self.tables.append(tabulate(factor, self.sizes))
-        elif isinstance(factor, NoisyOr):
-            self._add_noisy_chain(factor)
+        elif isinstance(factor, NoisyOr | NoisyMax):
+            self._add_noisy(noisy.as_noisy_max(factor))
         else:
             gate = _as_gate(factor) if isinstance(factor, Clause) else factor
             if len(gate.parts) == 1:
@@ -129,24 +118,30 @@ class Expansion:
         self._cells += cells
         require_memory(cells, _BYTES_PER_CELL * self._cells)
 
-    def _add_noisy_chain(self, factor: NoisyOr) -> None:
-        """Add a noisy-OR as a chain with one link for each cause.
+    def _add_noisy(self, factor: NoisyMax) -> None:
+        """Add a noisy-MAX as a chain with one link for each parent, unless its table is smaller.
 
-        Each link is true if the one before is, or if its own cause acts. This is the temporal
-        decomposition of Heckerman (1993).
+        Each link is the higher of the link before and its own parent's draw, and the first is the
+        leak's draw. This is the temporal decomposition of Heckerman (1993).
         """
-        last = len(factor.strengths) - 1
-        previous = self._new_variable(2)
-        links = [NoisyOr((previous,), (0,), (), factor.leak, previous)]
-        for i, strength in enumerate(factor.strengths):
-            if i == last:
-                link, true = factor.child, factor.true[-1]
-            else:
-                link, true = self._new_variable(2), 0
-            scope, states = (previous, factor.scope[i], link), (0, factor.true[i], true)
-            links.append(NoisyOr(scope, states, (Fraction(1), strength), Fraction(0), link))
+        *parents, child = factor.scope
+        count, sizes = len(factor.levels), [self.sizes[parent] for parent in parents]
+        if not parents or (len(parents) < _MAX_AXES and math.prod(sizes) <= count * sum(sizes)):
+            self.tables.append(tabulate(factor, self.sizes))
+            return
+        # A link's states run from the highest level down, as a Boolean's run from true to false.
+        downwards = range(count)[::-1]
+        previous = self._new_variable(count)
+        leak = noisy.by_state(np.array(factor.leak), downwards)
+        self.tables.append(Table((previous,), Cells(leak), previous))
+        for parent, matrix in zip(parents, noisy.draws(factor, self.sizes), strict=True):
+            is_last = parent == parents[-1]
+            link = child if is_last else self._new_variable(count)
+            self._reserve(scope := (previous, parent, link))
+            table = noisy.link_table(matrix)[::-1]
+            cells = Cells(noisy.by_state(table, factor.levels if is_last else downwards))
+            self.tables.append(Table(scope, cells, link))
             previous = link
-        self.tables += (tabulate(link, self.sizes) for link in links)
 
     def _shrink(self, term: Term) -> Term:
         """Return the same test, over few enough variables for one table."""

@@ -130,6 +130,31 @@ class NoisyOr(NamedTuple):
     child: int
 
 
+class Cause(NamedTuple):
+    """Some states of a parent, and the chance that they draw each level, from the lowest up."""
+
+    states: tuple[int, ...]
+    chances: tuple[Fraction, ...]
+
+
+class NoisyMax(NamedTuple):
+    """Each parent, and the leak, draws a level by itself, and `child` takes the highest.
+
+    A parent whose state is in none of its causes draws the lowest level.
+    """
+
+    scope: tuple[int, ...]
+    causes: tuple[tuple[Cause, ...], ...]  # for each parent
+    leak: tuple[Fraction, ...]  # the chance of each level, from the lowest up
+    levels: tuple[int, ...]  # the child's states, from the lowest up
+    child: int
+
+    @property
+    def has_leak(self) -> bool:
+        """Whether the child can be above its lowest level with no cause present."""
+        return any(self.leak[1:])
+
+
 class Clause(NamedTuple):
     """At least one literal holds: v + 1 says that variable v is in state 0, -(v + 1) in state 1."""
 
@@ -141,7 +166,7 @@ class Clause(NamedTuple):
         return tuple(abs(literal) - 1 for literal in self.literals)
 
 
-AnyFactor: TypeAlias = Table | Gate | NoisyOr | Clause
+AnyFactor: TypeAlias = Table | Gate | NoisyOr | NoisyMax | Clause
 
 
 class FactorGraph(NamedTuple):
@@ -179,4 +204,4 @@ def is_weighted(factor: AnyFactor) -> bool:
     """Return whether the factor can be anything but 0 or 1."""
     if isinstance(factor, Table):
         return factor.cells is None or factor.cells.is_weighted
-    return isinstance(factor, NoisyOr)
+    return isinstance(factor, NoisyOr | NoisyMax)
