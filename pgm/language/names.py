@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, starmap
 from typing import Any
 
+from pgm.language.intervals import Interval, read_intervals, read_numeral
 from pgm.text.errors import Error, Mismatch, Place, composed, listing, nearest, printable
 
 KEYWORDS = frozenset(
@@ -90,6 +92,29 @@ class Domain:
     def integers(self) -> tuple[int, ...] | None:
         """The states as integers, or None unless all of them are whole numbers."""
         return tuple(map(int, self.names)) if all(map(INTEGER.fullmatch, self.names)) else None
+
+    @cached_property
+    def intervals(self) -> tuple[Interval, ...] | None:
+        """The states as ranges, or None unless all of them are written as disjoint intervals."""
+        return read_intervals(self.names)
+
+    @cached_property
+    def values(self) -> tuple[Fraction, ...] | None:
+        """The number that each state stands for in arithmetic, or None if any has none.
+
+        A numeral stands for its number, a Boolean for 1 or 0, and a bounded range for its midpoint.
+        """
+        if self.true is not None:
+            return Fraction(self.true == 0), Fraction(self.true == 1)
+        if self.integers is not None:
+            return tuple(map(Fraction, self.integers))
+        midpoints = (interval.midpoint for interval in self.intervals or ())
+        values = []
+        for value in midpoints if self.intervals else map(read_numeral, self.names):
+            if value is None:
+                return None
+            values.append(value)
+        return tuple(values)
 
     def get(self, name: str) -> int | None:
         """Return the state's number, or None. A Boolean's states answer to any spelling."""
@@ -182,6 +207,25 @@ class Variables:
     def state(self, variable: int, name: str, place: Place | None = None) -> int:
         """Return the number of the variable's state that has this name."""
         return self.domains[variable].find(name, self.names[variable], place)
+
+    def values(self, variable: int, place: Place | None = None) -> tuple[Fraction, ...]:
+        """Return the number that each state stands for, or raise an error that says why not."""
+        domain, name = self.domains[variable], self.shown(variable)
+        if domain.values is not None:
+            return domain.values
+        for state, interval in zip(domain.names, domain.intervals or (), strict=False):
+            if interval.midpoint is None:
+                raise Mismatch(
+                    f"{name} cannot be used as a number: a range stands for its midpoint, and "
+                    f"{state} has none. Give that range a finite end.",
+                    place,
+                )
+        state = next(state for state in domain.names if read_numeral(state) is None)
+        raise Mismatch(
+            f"{name} cannot be used as a number, since its state {quote_state(state)} is a name. "
+            "Only numerals, Booleans and bounded ranges stand for numbers.",
+            place,
+        )
 
     def shown(self, variable: int) -> str:
         """Return the variable's name as it must be typed."""
