@@ -60,9 +60,9 @@ class Arithmetic:
     def _restricted(self, term: Term) -> Factor:
         """Return one of the model's tables as a factor, restricted to the evidence."""
         assert term.factor is not None
-        scope, cells, _ = tabulate(term.factor, self.work.product.network.graph.sizes)
+        scope, cells, child = tabulate(term.factor, self.work.product.network.graph.sizes)
         if cells is None:
-            raise MissingTable(scope[-1])
+            raise MissingTable(scope, child)
         values = cells.fractions if self.exact or cells.written.dtype == object else cells.floats
         fixed = self.work.product.fixed
         factor = Factor(scope, values).restrict({v: fixed[v] for v in scope if v in fixed})

@@ -70,7 +70,7 @@ class Working:
             if keep_barren:  # Going from the leaves up is no longer free of cost.
                 self.best_width = min(self.best_width, work.free_width())
             factors = [term.factor for term in work.terms if term.factor]
-            self.missing = [self.network.heading(f.scope[-1]) for f in factors if is_unknown(f)]
+            self.missing = [self.network.meaning(f) for f in factors if is_unknown(f)]
             self.answer: Count | Probability | Table | None = None
             self.numbers: Arithmetic | None = None
             if not self.missing:

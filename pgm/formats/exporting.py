@@ -13,7 +13,7 @@ from pgm.networks.network import Network
 from pgm.text.errors import Error, TooLarge, listing, printable, warn
 from pgm_solvers.ir.arithmetic import Floats, to_fraction
 from pgm_solvers.ir.expand import tabulate
-from pgm_solvers.ir.factors import FLOAT_RANGE, Cells, Table
+from pgm_solvers.ir.factors import FLOAT_RANGE, Cells, Table, is_unknown
 from pgm_solvers.runtime.limits import OverBudget
 
 _QUOTED_OR_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*+"|(?<!\w)(-?[0-9][-+0-9./e]*+)(?!\w)')
@@ -87,9 +87,10 @@ def warn_of_styles(network: Network, form: str) -> None:
 def require_bayesian(network: Network, form: str) -> None:
     """Raise an error unless the network is Bayesian, and warn of states that are still open."""
     if not network.is_bayesian:
+        able = ".bn" if network.unknown_factors else ".bn, .uai or .cnf"
         raise Error(
             f"{form} holds only Bayesian networks, with a P(…) for each variable and no factor or "
-            "constraint. Save this as .bn, .uai or .cnf."
+            f"constraint. Save this as {able}."
         )
     require_variables(network, form)
     warn_of_rescaling(network, form)
@@ -101,9 +102,8 @@ def require_bayesian(network: Network, form: str) -> None:
 
 def require_numbers(network: Network, form: str) -> None:
     """Raise an error if any table has no numbers yet."""
-    if network.unknown:
-        heading = network.heading(network.unknown[0])
-        raise Error(f"{form} cannot hold {heading}, which has no numbers yet.")
+    if factor := next(filter(is_unknown, network.graph.factors), None):
+        raise Error(f"{form} cannot hold {network.meaning(factor)}, which has no numbers yet.")
 
 
 def plain_tables(

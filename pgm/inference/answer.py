@@ -156,7 +156,7 @@ def cpd(engine: Engine, variable: int, *, exact: bool) -> Table:
     with engine.answering():
         scope, cells, _ = tabulate(network.cpds[variable], network.graph.sizes)
         if cells is None:
-            raise MissingTable(variable)
+            raise MissingTable(scope, variable)
     title = Question(network, [variable], conditions=scope[:-1]).title
     return Table(title, names, scope, cells.fractions if exact else cells.floats, len(scope) - 1)
 

@@ -13,9 +13,10 @@ from pgm.inference.conditions import (
     Weighting,
     observed,
 )
+from pgm.language.names import quote_state
 from pgm.networks.network import Network
 from pgm.results.display import show_bytes, show_count
-from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing
+from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing, plural
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings
@@ -113,7 +114,9 @@ class Engine:
         match refusal:
             case ZeroWeight():
                 return self._impossible(given)
-            case MissingTable(variable=variable):
+            case MissingTable(scope=scope, child=None):
+                return _needs_factor(self.network, scope)
+            case MissingTable(child=int(variable)):
                 heading = self.network.heading(variable)
                 return Error(
                     f"this needs {heading}, which has no numbers yet. Give them, or learn them."
@@ -162,6 +165,18 @@ class _Answering:
     def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
         if raised is not None and (error := self._engine.error_for(raised, self._given)):
             raise error from None
+
+
+def _needs_factor(network: Network, scope: tuple[int, ...]) -> Error:
+    """Return the error for a factor that has no numbers, with a statement that would give them."""
+    heading, domains = network.meaning(Table(scope, None)), network.variables.domains
+    labels = ", ".join(quote_state(domains[variable].names[0]) for variable in scope)
+    others = len(network.unknown_factors) - 1
+    more = f" The same goes for {plural(others, 'other factor')}." if others else ""
+    return Error(
+        f"this needs {heading}, which has no numbers yet. "
+        f"Give them, as in {heading} = {labels}: 2  else: 1.{more}"
+    )
 
 
 def too_large(plan: OverBudget) -> TooLarge:

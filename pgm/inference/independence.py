@@ -22,6 +22,7 @@ from pgm.results.verdicts import Kind, Verdict
 from pgm.text.errors import Error
 from pgm_solvers.exact.costs import require_table
 from pgm_solvers.ir.arithmetic import Array, Number, Weights, Wide, nonzero, plain, to_decimal
+from pgm_solvers.ir.factors import Table
 from pgm_solvers.runtime.limits import MissingTable, OverBudget, ZeroWeight, within
 from pgm_solvers.sampling.sample import sample
 
@@ -138,7 +139,8 @@ def verdict(engine: Engine, claim: Claim, *, exact: bool = False) -> Verdict:
                     fails = f"Not when {other}: {difference.text(exact=exact)}"
                     return conclude("context-specific", "Yes, in this context.", *in_context, fails)
         except MissingTable as missing:
-            obstacle = f"The numbers decide, and {network.heading(missing.variable)} has none yet."
+            heading = network.meaning(Table(missing.scope, None, missing.child))
+            obstacle = f"The numbers decide, and {heading} has none yet."
         except OverBudget:
             untested = "every other context" if in_context else "the numbers"
             obstacle = f"Testing {untested} costs too much."

@@ -41,6 +41,7 @@ def summary(engine: Engine) -> Report:
     network, graph = engine.network, engine.network.graph
     arcs, free, joint = _size(network)
     unknown = [network.variables.names[v] for v in network.unknown]
+    scopes = [list(separators.named(network, f.scope)) for f in network.unknown_factors]
     kind = "Bayesian network" if network.is_bayesian else "factor graph"
     data: dict[str, object] = {
         "kind": kind,
@@ -50,6 +51,7 @@ def summary(engine: Engine) -> Report:
         "free_parameters": free if free < 2**53 else json_number(free),
         "joint_parameters": joint if joint < 2**53 else json_number(joint),
         "unknown_tables": unknown,
+        "unknown_factors": scopes,
     }
     rows = [
         ["variables", f"{len(network.variables):,}"],
@@ -58,6 +60,8 @@ def summary(engine: Engine) -> Report:
     ]
     if unknown:
         rows.append(["tables without numbers", f"{len(unknown):,}"])
+    if scopes:
+        rows.append(["factors without numbers", f"{len(scopes):,}"])
     with engine.answering(signed=True):
         layout = engine.planner([]).whole
     data["treewidth"] = best_width = treewidth([table.scope for table in layout.tables])

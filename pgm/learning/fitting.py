@@ -36,6 +36,11 @@ _TRIAL_ROUNDS = 8
 def learnable(network: Network) -> list[int]:
     """Return the variables that have a P(…) table, or refuse a network that cannot be learned."""
     variables = [v for v, factor in network.cpds.items() if not isinstance(factor, Gate)]
+    if network.unknown_factors:
+        raise Error(
+            f"learning needs a Bayesian network, and {network.meaning(network.unknown_factors[0])} "
+            "is undirected. Write its links as arcs, with ->."
+        )
     if not network.is_bayesian or not variables:
         raise Error(
             "learning needs a Bayesian network: arcs or a P(…) for each variable, "

@@ -71,6 +71,11 @@ class Network:
         return [variable for variable, factor in self.cpds.items() if is_unknown(factor)]
 
     @cached_property
+    def unknown_factors(self) -> list[AnyFactor]:
+        """The undirected factors that have no numbers."""
+        return [f for f in self.graph.factors if f.child is None and is_unknown(f)]
+
+    @cached_property
     def dag(self) -> Dag:
         return Dag.of(self.graph)
 

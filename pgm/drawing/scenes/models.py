@@ -29,9 +29,10 @@ from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Observation, Setting
 from pgm.inference.engine import Engine
 from pgm.language.styles import Label, NodeStyle
+from pgm.networks.network import Network
 from pgm.results.tables import Marginals
 from pgm.text.errors import choose
-from pgm_solvers.ir.factors import AnyFactor, Table
+from pgm_solvers.ir.factors import AnyFactor, Table, is_unknown
 
 GRAPHS = ("dag", "factor", "moral")
 
@@ -54,6 +55,11 @@ class Request(NamedTuple):
     plates: bool = False
 
 
+def _has_only_links(network: Network) -> bool:
+    """Say whether every factor is a bare link, A -- B, of which a square would show no more."""
+    return all(len(f.scope) == 2 and is_unknown(f) for f in network.graph.factors)
+
+
 class ModelPicture:
     """A picture of a model, which can be highlighted before it becomes a scene.
 
@@ -65,7 +71,9 @@ class ModelPicture:
         self.engine, self.network, self.request = engine, engine.network, request
         network, around = self.network, request.around
         has_arcs = any(map(network.parents, network.cpds)) or not network.dag.factor_at
-        self.graph = choose("graph", request.graph or ("dag" if has_arcs else "factor"), GRAPHS)
+        undirected = "moral" if _has_only_links(network) and not request.cpts else "factor"
+        default = "dag" if has_arcs else undirected
+        self.graph = choose("graph", request.graph or default, GRAPHS)
         self.layered = has_arcs and self.graph != "factor"
         self.shown: Collection[int] = range(len(network.graph.sizes))
         if around is not None:

@@ -23,7 +23,7 @@ _CONCLUSIONS = {
 
 def path_scene(picture: ModelPicture, claim: Claim) -> Scene:
     """Return the picture's scene, with the paths that decide the claim and the verdict on it."""
-    if picture.graph == "moral" or (picture.graph == "factor" and picture.network.cpds):
+    if picture.graph != "dag" and picture.network.cpds:
         raise Error("a path is drawn on the DAG. Leave out --graph.")
     network = picture.network
     paths = Paths(network, claim.left, claim.right, set(claim.given))
@@ -68,6 +68,8 @@ def _trace(picture: ModelPicture, path: Path, stroke: Stroke) -> None:
     """Highlight the nodes and links of a path, except those that are highlighted already."""
     for node in path:
         picture.emphases.setdefault(node, "active" if stroke == "active" else "plain")
+    if picture.graph == "moral":  # A line joins two variables there, with no square between.
+        path = tuple(node for node in path if node not in picture.network.dag.factor_at)
     for link in pairwise(path):
         picture.strokes.setdefault(frozenset(link), stroke)
 

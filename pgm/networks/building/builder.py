@@ -24,6 +24,7 @@ from pgm.language.syntax import (
     Fault,
     Formula,
     Levels,
+    Link,
     Look,
     Named,
     NodeLook,
@@ -34,7 +35,7 @@ from pgm.language.syntax import (
     Whole,
     Word,
 )
-from pgm.networks.building import logic, noisy
+from pgm.networks.building import links, logic, noisy
 from pgm.networks.building.looks import LooksBuilder
 from pgm.networks.building.parts import Made, Parts
 from pgm.networks.building.tables import TableReader
@@ -118,6 +119,7 @@ class _Builder:
         self._definitions()
         self._each(self.statements, self._add)
         self._arcs(self._all(Arc))
+        self.other_factors = links.with_links(self.other_factors, self._all(Link), self.variables)
         parents_first({v: cpd.scope[:-1] for v, cpd in self.cpds.items()}, self._report_cycle)
         looks = self._looks()
         if self.problems:
@@ -186,8 +188,8 @@ class _Builder:
             case Clauses(names):
                 for word in filter(None, names):
                     self.declared.setdefault(word.text, None)
-            case Arc(parent, child):
-                ends = sorted([parent, child], key=lambda end: end.place.offset if end.place else 0)
+            case Arc() | Link():
+                ends = sorted(statement, key=lambda end: end.place.offset if end.place else 0)
                 for end in ends:
                     self.declared.setdefault(end.text, None)
             case NodeLook() | ArcLook() | Loop():
@@ -200,6 +202,8 @@ class _Builder:
                 self._conditional(statement)
             case Potential():
                 self._potential(statement)
+            case Link():
+                links.require_two_ends(statement)
             case Clauses():
                 self._clauses(statement)
             case Constraint(formula):
@@ -289,6 +293,9 @@ class _Builder:
         if (scope := self._scope(statement.scope)) is None or not self._are_defined(scope):
             return
         first, body = statement.scope[0], statement.body
+        if body is None:
+            self.other_factors.append(Table(scope, None))
+            return
         if len(scope) == 1 and isinstance(body, list) and body[0].labels == ():
             body = _rows_of_one_variable(body[0])
         self.other_factors.append(self.parts.table(self.variables, first, scope, None, body))

@@ -71,6 +71,8 @@ def statements_of(network: Network) -> Iterator[Statement]:
                 yield Conditional(scope[-1], scope[:-1], Causes(entries, None))
             case NoisyMax():
                 yield Conditional(scope[-1], scope[:-1], levels_of(factor, network.variables))
+            case Table(cells=None, child=None):
+                yield Potential(scope, None)
             case Table(cells=None):
                 yield Conditional(scope[-1], scope[:-1], None)
             case Table(child=int()):

@@ -103,7 +103,7 @@ class _Encoder:
         That literal is true exactly when the table's variables are in the entry's states.
         """
         if table.cells is None:
-            raise MissingTable(table.scope[-1])
+            raise MissingTable(table.scope, table.child)
         floats = table.cells.floats
         values = table.cells.fractions if weighted and table.cells.is_weighted else floats != 0
         cells = np.argwhere(values != 1)

@@ -36,7 +36,7 @@ class Layout:
             factors = [table for f in factors for table in range(first[f], first[f + 1])]
         for table in map(self.tables.__getitem__, factors):
             if table.cells is None:
-                raise MissingTable(table.scope[-1])
+                raise MissingTable(table.scope, table.child)
         return np.fromiter(factors, np.int64, len(factors))
 
     def stages(self, maximise: Sequence[int] = ()) -> Ints:

@@ -76,10 +76,10 @@ class ZeroWeight(Exception):
 
 
 class MissingTable(Exception):
-    """The question needs the table of `variable`, which has no numbers."""
+    """The question needs a table that has no numbers. An undirected factor's `child` is None."""
 
-    def __init__(self, variable: int) -> None:
-        self.variable = variable
+    def __init__(self, scope: tuple[int, ...], child: int | None) -> None:
+        self.scope, self.child = scope, child
 
 
 def require_memory(cells: float, memory: float) -> None:

@@ -26,7 +26,7 @@ def in_drawing_order(tables: Sequence[Table], chosen: Ints) -> Ints:
     for index in chosen.tolist():
         scope, cells, child = tables[index]
         if cells is None:
-            raise MissingTable(scope[-1])
+            raise MissingTable(scope, child)
         if child is None:
             rest.append(index)
         else:
