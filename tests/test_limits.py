@@ -12,7 +12,7 @@ from running import cli
 
 import pgm
 from pgm.language.reading import forecast
-from pgm.language.reading.statements import _StatementReader
+from pgm.language.reading.reader import StatementReader
 from pgm.shell.repl import workspace
 from pgm_solvers.runtime.jit import tier as current
 
@@ -30,7 +30,7 @@ from pgm_solvers.runtime.jit import tier as current
     ],
 )
 def test_the_bounds_alone_show_that_a_model_is_too_large(text, limit, monkeypatch):
-    monkeypatch.setattr(_StatementReader, "block", lambda *_: pytest.fail("it was unrolled"))
+    monkeypatch.setattr(StatementReader, "block", lambda *_: pytest.fail("it was unrolled"))
     with pytest.raises(pgm.TooLarge, match=limit):
         pgm.parse(text)
 

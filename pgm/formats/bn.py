@@ -179,4 +179,5 @@ def _row(domain: Domain, row: Sequence[Written]) -> str:
             return f"{{{', '.join(f'{quote_state(s.text)}: {number(p)}' for s, p in entries)}}}"
         case Uniform():
             return "uniform"
+    assert isinstance(value, float | Fraction)
     return number(value)

@@ -10,7 +10,7 @@ from pgm.language.formula import Interpreter, show
 from pgm.language.names import Variables, spell
 from pgm.language.queries import Evidence, Intervention, Item, Likelihood, read_items, single_items
 from pgm.language.syntax import Formula, Word
-from pgm.networks.building.tables import distribution
+from pgm.networks.building.values import distribution
 from pgm.networks.network import Network
 from pgm.results.display import exactly
 from pgm.text.errors import Error

@@ -20,8 +20,10 @@ _BOUNDS: dict[str, tuple[int | None, int | None]] = {
 
 None is no bound. The operator != has the bounds of =, and its test is negated afterwards.
 """
-_LOOSEST_FIRST = ["<=>", "=>", "or", "xor", "and", "not", "=", "+", "-"]
+_LOOSEST_FIRST = ["<=>", "=>", "or", "xor", "and", "not", "=", "+", "*", "-"]
 """The operators by precedence. An operator's rank is its position here."""
+_ARITHMETIC = ("+", "-", "*")
+"""The operators that make a sum. The first operand of * is a whole number."""
 _RANK_OF_OR = _LOOSEST_FIRST.index("or")
 _RANK_OF_AND = _LOOSEST_FIRST.index("and")
 
@@ -58,6 +60,35 @@ def _spells_truth(formula: Formula) -> bool:
     """
     spelling = formula.text if isinstance(formula, Word) else ""
     return spelling not in ("t", "f") and BOOLEAN.get(spelling) is not None
+
+
+def subject_of(test: Formula) -> Word:
+    """Return the first word of a test, which is the variable in Wet=T and in not Wet."""
+    while isinstance(test, Operation):
+        test = test.operands[0]
+    return test
+
+
+def with_numbers(
+    formula: Formula, variables: Variables, compared: Formula | None = None
+) -> Formula:
+    """Put in the numbers of the counters and parameters that a formula names.
+
+    A word stays a name if it is a variable, or a state of the variable that it is `compared` with.
+    """
+    if isinstance(formula, Word):
+        return formula
+    operator, (first, *rest), place = formula
+    if operator == "let":
+        name = subject_of(first).text
+        other = variables.numbers.get(compared.text) if isinstance(compared, Word) else None
+        is_state = other is not None and variables.domains[other].get(name) is not None
+        return first if is_state or name in variables.numbers else rest[0]
+    first = with_numbers(first, variables)
+    compared = first if operator in ("=", "!=", "in") else None
+    return Operation(
+        operator, (first, *(with_numbers(f, variables, compared) for f in rest)), place
+    )
 
 
 def conjuncts(formula: Formula) -> list[Formula]:
@@ -122,7 +153,7 @@ class Interpreter:
             return negate(compared) if operator == "!=" else compared
         if operator == "in":
             return self._member(operands[0], operands[1:])
-        if operator in ("+", "-"):
+        if operator in _ARITHMETIC:
             raise Error("a sum is not true or false. Compare it with something: A + B >= 7.", place)
         parts = tuple(map(self.test, operands))
         match operator:
@@ -141,7 +172,7 @@ class Interpreter:
     def is_sum(self, formula: Formula) -> bool:
         """Return whether the formula's value is an integer, and not true or false."""
         if isinstance(formula, Operation):
-            return formula.operator in ("+", "-")
+            return formula.operator in _ARITHMETIC
         if formula.literal:
             return INTEGER.fullmatch(formula.text) is not None
         domain = self.variables.domains[self._variable(formula)]
@@ -256,9 +287,12 @@ def _is_count(text: str) -> bool:
 
 
 def _summands(formula: Formula, sign: int) -> Iterator[tuple[int, Word]]:
-    """Yield each word of a sum with its sign, which is 1 or -1."""
+    """Yield each word of a sum with its coefficient, times `sign`."""
     if isinstance(formula, Word):
         yield sign, formula
+    elif formula.operator == "*":
+        multiple, operand = formula.operands
+        yield from _summands(operand, sign * int(show(multiple)))
     elif formula.operator in ("+", "-"):
         for operand in formula.operands:
             yield from _summands(operand, -sign if formula.operator == "-" else sign)

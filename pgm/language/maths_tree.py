@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 
 from lark import Token, UnexpectedToken
 
-from pgm.language.reading.expressions import Node, kind, parts
 from pgm.language.reading.parse import load_grammar
+from pgm.language.reading.trees import Node, kind, parts
 from pgm.text.errors import Error, Place, Source, nearest
 from pgm.text.tex import BRACKETS, LOOKALIKES, SYMBOLS
 

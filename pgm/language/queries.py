@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from pgm.language.formula import conjuncts
-from pgm.language.reading.expressions import ExpressionReader, Node, kind, parts
+from pgm.language.reading.expressions import ExpressionReader
 from pgm.language.reading.parse import parse_tree
+from pgm.language.reading.trees import Node, kind, parts
 from pgm.language.syntax import Formula, Value, Word
 from pgm.text.errors import Error, Place, Source
 

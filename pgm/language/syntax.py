@@ -3,9 +3,11 @@
 They hold what a model file says, with loops unrolled and nothing checked.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
+from pgm.language.arithmetic import Calculation
 from pgm.language.numbers import Written
 from pgm.language.styles import ArcStyle, Loop, NodeStyle
 from pgm.text.errors import Error, Place
@@ -31,7 +33,11 @@ class Word(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """An operator of the formula language, applied to its operands."""
+    """An operator of the formula language, applied to its operands.
+
+    The reader also uses the operator "let", for a word that names a number unless the model has a
+    variable or a state of that name. Its operands are the word and the number.
+    """
 
     operator: str
     operands: tuple["Formula", ...]
@@ -51,13 +57,35 @@ class Uniform:
     """A value that gives the same number to every state."""
 
 
-Value: TypeAlias = Written | list[Written] | Named | Uniform
+class Distribution(NamedTuple):
+    """A value that names a distribution, such as binomial(10, 1/2)."""
+
+    name: str
+    arguments: tuple[Fraction, ...]
+
+
+Expression: TypeAlias = Fraction | Calculation | Formula
+"""Arithmetic. A word in it is a variable, and a formula is 1 where it is true and 0 elsewhere."""
+
+
+class Computed(NamedTuple):
+    """A value that differs from case to case, since some of its `terms` use the parents.
+
+    `assemble` makes the value for one case, from what the terms come to in it.
+    """
+
+    terms: Sequence[Expression]
+    assemble: Callable[[Sequence[Fraction]], "Value"]
+
+
+Value: TypeAlias = Written | list[Written] | Named | Uniform | Distribution | Computed
 
 
 class Row(NamedTuple):
     """A value for the parents' states in `labels`.
 
     A label that is None stands for `*`. If `labels` itself is None, this is the `else` row.
+    A row that names its parents, as in Smart=T, has no labels but `tests`, which must all hold.
     """
 
     labels: Sequence[str | None] | None
@@ -65,6 +93,14 @@ class Row(NamedTuple):
     place: Place | None
     places: Sequence[Place] = ()
     """The place of each label and then of the value, where they are known."""
+    tests: Sequence[Formula] = ()
+    names: Sequence[str] | None = None
+    """What the tests and the value call the parents, if passes of a loop share this row."""
+
+
+def is_one_value(rows: Sequence[Row]) -> bool:
+    """Return whether a table's rows are one value, with nothing to say which case it is for."""
+    return rows[0].labels is not None and not rows[0].labels and not rows[0].tests
 
 
 class Whole(NamedTuple):
@@ -78,6 +114,8 @@ class Whole(NamedTuple):
     """The distance from `place` to the end of each row, where that is known."""
     as_written: bool = False
     """Whether its rows are known to be rounded distributions, which are to keep their sums."""
+    is_matrix: bool = False
+    """Whether it was typed as a matrix, with nothing but its order to say which row is which."""
 
 
 class Causes(NamedTuple):
@@ -108,7 +146,7 @@ class SharedTable(NamedTuple):
     """Rows that several tables use by name. The `body` is None if the numbers are unknown."""
 
     name: Word
-    body: list[Row] | None
+    body: list[Row] | Whole | None
 
 
 class Entry(NamedTuple):
@@ -120,6 +158,12 @@ class Entry(NamedTuple):
     outcome: Formula
     given: Sequence[Formula]
     rows: list[Row]
+
+
+class Entries(NamedTuple):
+    """The body of a table that the builder has gathered from its entries."""
+
+    entries: Sequence[Entry]
 
 
 class Declaration(NamedTuple):
@@ -138,7 +182,7 @@ class Conditional(NamedTuple):
 
     child: Word
     parents: Sequence[Word]
-    body: list[Row] | Whole | Causes | Levels | Word | None
+    body: list[Row] | Whole | Entries | Causes | Levels | Word | None
     rounded: bool = False
 
 

@@ -33,6 +33,8 @@ class Network:
     """The variables whose rounded rows count as written, as in UAI. `graph` has them rescaled."""
     looks: Looks = field(default_factory=Looks)
     """How the model asks to be drawn."""
+    is_rounded: bool = False
+    """Whether some of its numbers are only close to those written, as exp(1) is."""
 
     @cached_property
     def graph_as_written(self) -> FactorGraph:

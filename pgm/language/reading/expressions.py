@@ -1,17 +1,31 @@
-"""Read names, values and formulas from a parse tree."""
+"""Read formulas and the values of rows from a parse tree."""
 
-import itertools
-import math
-from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 
-from lark import Token, Tree
+from lark import Token
 
-from pgm.language.names import INTEGER, unquoted
-from pgm.language.numbers import Written, read_number, read_numbers
+from pgm.language.arithmetic import Calculation, as_written, evaluate, leaves
+from pgm.language.distributions import DISTRIBUTIONS
+from pgm.language.numbers import read_numbers
+from pgm.language.reading.terms import MAX_NESTING, TermReader, kept
+from pgm.language.reading.trees import (
+    Node,
+    first_token,
+    grouped,
+    is_signed,
+    kind,
+    last_token,
+    parts,
+    ungrouped,
+)
 from pgm.language.syntax import (
-    MAX_STATES,
-    MAX_VARIABLES,
+    Computed,
+    Distribution,
+    Expression,
     Formula,
     Named,
     Operation,
@@ -19,164 +33,99 @@ from pgm.language.syntax import (
     Value,
     Word,
 )
-from pgm.text.errors import Error, Place, Source, TooLarge, plural
-
-Node: TypeAlias = "Tree[Token] | Token"
-
-MAX_NESTING = 100
-"""The greatest depth to which a formula, or loops, may be nested."""
-MAX_UNROLLED = 5_000_000
-"""The most items that all the loops and ranges of a text may expand to."""
-TOO_MANY_ITEMS = f"loops and ranges may expand to at most {MAX_UNROLLED:,} items in all."
+from pgm.text.errors import Error, Place, TooLarge, plural
 
 _COMPARATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
 _OPERATORS = {"iff": "<=>", "implies": "=>", "sum": "+", "minus": "-"}
+TESTS = ("iff", "implies", "or", "xor", "and", "not", "compare", "in", "count")
+"""The rules of the grammar that make something true or false."""
 
 
-def parts(node: Node) -> list[Node]:
-    """Return the children of a node, which must not be a token."""
-    assert isinstance(node, Tree)
-    return node.children
+class ExpressionReader(TermReader):
+    """A reader of the formulas and the values in one source."""
 
-
-def kind(node: Node) -> str:
-    """Return the name of the grammar's terminal or rule that made the node."""
-    return node.type if isinstance(node, Token) else node.data
-
-
-class ExpressionReader:
-    """A reader of the expressions in one source.
-
-    Its `counters` hold the values of the enclosing loops' variables.
-    """
-
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.counters: dict[str, int] = {}
-        self.unrolled = 0  # how many items loops and ranges have made so far
-
-    def place(self, node: Node) -> Place:
-        """Return the place of the node's first token."""
-        while isinstance(node, Tree):
-            node = node.children[0]
-        return Place(self.source, node.start_pos or 0)
-
-    def unroll(self, count: int, node: Node) -> None:
-        """Account for the names, states and passes that ranges make, before making them."""
-        self.unrolled += count
-        if self.unrolled > MAX_UNROLLED:
-            raise TooLarge(TOO_MANY_ITEMS, self.place(node))
-
-    def index(self, node: Node) -> int:
-        """Evaluate an index with the counters as they stand."""
-        return int(self.evaluate(node, self.counters))
-
-    def evaluate(self, node: Node, counters: Mapping[str, Any]) -> Any:
-        """Add and subtract the whole numbers and the counters of an index, which may be arrays."""
-        total = 0
-        while isinstance(node, Tree):  # The tree of a sum leans to the left.
-            sign = 1 if node.data == "index_plus" else -1
-            total = total + sign * self.evaluate(node.children[-1], counters)
-            if len(node.children) == 1:
-                return total
-            node = node.children[0]
-        if node in counters:
-            return total + counters[node]
-        if not INTEGER.fullmatch(node):
-            mend = "a whole number, or the variable of a for loop"
-            raise Error(f"{node} cannot be an index: that must be {mend}.", self.place(node))
-        return total + int(node)
-
-    def span(self, first: int, last: int, node: Node, most: int = MAX_VARIABLES) -> range:
-        """Return the range first..last with both ends, unless it is empty or too long."""
-        if last < first:
-            raise Error(
-                f"the range {first}..{last} is empty: it must run upwards.", self.place(node)
-            )
-        if last - first >= most:
-            raise TooLarge(f"a range may have at most {most:,} members.", self.place(node))
-        return range(first, last + 1)
-
-    def names(self, node: Node) -> list[Word]:
-        """Return the names that one name stands for, which are several if an index is a range."""
-        base, *subscripts = parts(node)
-        text, place = str(base), self.place(base)
-        if kind(base) == "STRING":
-            text = unquoted(text)
-            if not text:
-                raise Error("a name cannot be empty.", place)
-        if not subscripts:
-            return [Word(text, place)]
-        axes = [
-            self.span(self.index(parts(s)[0]), self.index(parts(s)[1]), s)
-            if kind(s) == "range"
-            else (self.index(s),)
-            for s in subscripts
-        ]
-        self.unroll(math.prod(map(len, axes)), node)
-        return [Word(f"{text}[{','.join(map(str, at))}]", place) for at in itertools.product(*axes)]
-
-    def all_names(self, nodes: list[Node]) -> list[Word]:
-        return [word for node in nodes for word in self.names(node)]
-
-    def links(self, chain: list[Node]) -> Iterator[tuple[Word, Word, str]]:
-        """Yield the tail and the head of each link in A -> B <- C, with the kind of its arrow."""
-        for at in range(1, len(chain), 2):
-            left, right = self.names(chain[at - 1]), self.names(chain[at + 1])
-            if len(left) > 1 and len(right) > 1:
-                message = "only one end of an arc can be a range. Pair them with a for loop."
-                raise Error(message, right[0].place)
-            arrow = kind(chain[at])
-            for a, b in itertools.product(left, right):
-                yield (b, a, arrow) if arrow == "backward" else (a, b, arrow)
-
-    def word(self, node: Node) -> Word:
-        """Read one name, or one state."""
-        if kind(node) == "name":
-            first, *more = self.names(node)
-            if more:
-                raise Error("a range can only stand in a list of names.", first.place)
-            return first
-        text = f"-{parts(node)[0]}" if kind(node) == "negative" else str(node)
-        return Word(text, self.place(node), literal=True)
-
-    def states(self, node: Node) -> list[Word]:
-        """Read the members of {…} or […]."""
-        words: list[Word] = []
-        for part in parts(node):
-            place = self.place(part)
-            if kind(part) == "NUMBERS":
-                words += [Word(text.strip(), place, True) for text in str(part)[1:-1].split(",")]
-            elif kind(part) == "range":
-                first, last = (self.word(end).text for end in parts(part))
-                if not (INTEGER.fullmatch(first) and INTEGER.fullmatch(last)):
-                    raise Error("a range of states runs between whole numbers.", place)
-                span = self.span(int(first), int(last), part, MAX_STATES)
-                self.unroll(len(span), part)
-                words += [Word(str(number), place, True) for number in span]
-            else:
-                words += self.names(part) if kind(part) == "name" else [self.word(part)]
-        return words
-
-    def number(self, node: Node) -> Written:
-        word = self.word(node)
-        if kind(node) not in ("NUMBER", "negative"):
-            raise Error(f"{word.text} is not a number.", word.place)
-        return read_number(word.text, word.place)
+    # Values
 
     def value(self, node: Node) -> Value:
-        """Read the value of a row: a number, a list, numbers by state, or `uniform`."""
+        """Read a value that uses no variable: a number, a list, or a distribution by its name."""
+        if isinstance(value := self.row_value([node]), Computed):
+            leaf = next(leaf for term in value.terms for leaf in leaves(term))
+            if isinstance(leaf, Word):
+                raise self.undefined(leaf, "is not a number, nor the name of a parameter")
+            raise Error("this is true or false, where a number belongs.", leaf.place)
+        return value
+
+    def row_value(self, cells: Sequence[Node]) -> Value:
+        """Read the value of a row, which may use the parents. Several cells make a list."""
+        if len(cells) > 1:
+            return self._list(cells, has_brackets=False)
+        [node] = cells
         match kind(node):
+            case "NUMBER":
+                return self.number(node)
             case "list" if kind(run := parts(node)[0]) == "NUMBERS":
                 return read_numbers(str(run)[1:-1], self.place(run))
+            case "ANGLED":
+                return read_numbers(str(node).strip()[1:-1], self.place(node))
             case "list":
-                return [self.number(part) for part in parts(node)]
+                if len(parts(node)) > 1 and any(len(parts(row)) > 1 for row in parts(node)):
+                    raise self.fault("a matrix is a whole table, and cannot be one row.", node)
+                return self._list([cell for row in parts(node) for cell in parts(row)])
+            case "tuple":
+                return self._list(parts(node))
             case "named":
-                entries = map(parts, parts(node))
-                return Named(tuple((self.word(state), self.number(p)) for state, p in entries))
+                states, numbers = zip(*map(parts, parts(node)), strict=True)
+                return self.by_state(list(map(self.word, states)), numbers)
             case "UNIFORM":
                 return Uniform()
-        return self.number(node)
+            case "call" if (name := str(parts(node)[0]).lower()) in DISTRIBUTIONS:
+                return self._assembled(partial(_distribution, name), parts(node)[1:])
+        return self._assembled(_one_number, cells)
+
+    def by_state(self, states: Sequence[Word], numbers: Sequence[Node]) -> Value:
+        """Read the value that gives each of these states its number."""
+        return self._assembled(partial(_named, states), numbers)
+
+    def _list(self, cells: Sequence[Node], *, has_brackets: bool = True) -> Value:
+        for before, after in pairwise(cells):
+            self._require_apart(before, after, has_brackets=has_brackets)
+        if all(kind(cell) == "NUMBER" for cell in cells):
+            return list(map(self.number, cells))
+        return self._assembled(_each_number, cells)
+
+    def _require_apart(self, before: Node, after: Node, *, has_brackets: bool) -> None:
+        """Raise an error if two members of a list could be one number that was mistyped."""
+        left, right = last_token(before), first_token(after)
+        gap = self.between(left, right)
+        could_multiply = right.type == "NAME" and (left.type == "NUMBER" or not has_brackets)
+        if (could_multiply or re.search("[()]", gap)) and not re.search("[,;]", gap):
+            message = "nothing joins this to the number before it."
+            mend = "Put * between them for a product, or a comma for two numbers."
+            raise self.fault(message, after, mend)
+        if left.type == "NUMBER" and right.type == "NUMBER":
+            if gap == "," and left.isdigit() and right[0].isdigit() and not has_brackets:
+                message = f"{left},{right} could be one number or two."
+                mend = "Write decimals with a point, not a comma, and a list in brackets."
+                raise self.fault(message, left, mend)
+            if gap.isspace() and left.endswith("."):
+                raise Error(f"{left} is cut off from its decimals.", self.place(left))
+
+    def _assembled(
+        self, assemble: Callable[[Sequence[Fraction]], Value], nodes: Sequence[Node]
+    ) -> Value:
+        """Return the value that these terms make: at once, unless one of them uses a variable."""
+        terms = [self.expression(node) for node in nodes]
+        numbers = [term for term in terms if isinstance(term, Fraction)]
+        return assemble(numbers) if len(numbers) == len(terms) else Computed(terms, assemble)
+
+    def leaf(self, node: Node, depth: int) -> Formula:
+        """Read a formula within arithmetic, where it is 1 if it is true and 0 otherwise."""
+        return self.formula(node, depth) if kind(node) in TESTS else super().leaf(node, depth)
+
+    def callable_names(self) -> list[str]:
+        return [*super().callable_names(), *DISTRIBUTIONS]
+
+    # Formulas
 
     def formulas(self, nodes: list[Node], depth: int = 0) -> list[Formula]:
         """Read a list of formulas, and expand its ranges.
@@ -184,10 +133,10 @@ class ExpressionReader:
         X[1..3] is three names, and X[1..3] = [T, T, F] is three comparisons.
         """
         found: list[Formula] = []
-        for node in nodes:
+        for node in map(ungrouped, nodes):
             if kind(node) == "name":
-                found += self.names(node)
-            elif kind(node) == "compare" and kind(parts(node)[0]) == "name":
+                found += (self._or_number(word, node) for word in self.names(node))
+            elif kind(node) == "compare" and kind(ungrouped(parts(node)[0])) == "name":
                 found += self._comparisons(node, depth)
             else:
                 found.append(self.formula(node, depth))
@@ -196,7 +145,7 @@ class ExpressionReader:
     def _comparisons(self, node: Node, depth: int) -> list[Operation]:
         """Compare each name on the left with the right side, or with its entry in a list there."""
         left, comparator, right = parts(node)
-        names, place = self.names(left), self.place(node)
+        names, place = self.formulas([left]), self.place(node)
         values: list[Formula]
         if kind(right) == "list":
             values = [*self.states(right)]
@@ -205,13 +154,18 @@ class ExpressionReader:
         if len(values) != len(names):
             message = f"{plural(len(values), 'state')} for {plural(len(names), 'variable')}."
             raise Error(message, self.place(right))
-        operator = _comparator(comparator)
+        operator = comparator_of(comparator)
         return [Operation(operator, pair, place) for pair in zip(names, values, strict=True)]
 
     def formula(self, node: Node, depth: int = 0) -> Formula:
         """Read one formula, which lies within `depth` operators."""
-        if kind(node) == "name" or isinstance(node, Token):
+        node = ungrouped(node)
+        if kind(node) == "name":
+            return self._or_number(self.word(node), node)
+        if isinstance(node, Token) or (is_signed(node) and kind(parts(node)[1]) == "NUMBER"):
             return self.word(node)
+        if kind(node) == "arithmetic":
+            return self.formula(grouped(node), depth)
         place, nodes = self.place(node), parts(node)
         if depth > MAX_NESTING:
             raise TooLarge(f"a formula may be nested at most {MAX_NESTING} deep.", place)
@@ -220,22 +174,88 @@ class ExpressionReader:
         match operator:
             case "list":
                 raise Error("a list of states goes with a range: X[1..2] = [T, F].", place)
-            case "-" if kind(nodes[0]) == "NUMBER":
-                return Word(f"-{nodes[0]}", place, literal=True)
+            case "-" if kind(number := ungrouped(nodes[1])) == "NUMBER":
+                return Word(f"-{number}", self.place(number), literal=True)
+            case "-":
+                operands = [self.formula(nodes[1], depth + 1)]
+                place = self.place(nodes[1])
+            case "product":
+                return self._multiple(node, depth)
+            case "power" | "call" | "percentage":
+                return self._folded(self.expression(node, depth), node)
             case "in":
-                operands = [self.formula(nodes[0], depth + 1), *self.states(nodes[1])]
+                states = (self._or_number(word, nodes[1]) for word in self.states(nodes[1]))
+                operands = [self.formula(nodes[0], depth + 1), *states]
             case "count":
                 operator = str(nodes[0]).rstrip("(").rstrip()
                 operands = self.formulas(nodes[1:], depth + 1)
             case "compare":
-                operator = _comparator(nodes[1])
+                operator = comparator_of(nodes[1])
                 operands = [self.formula(side, depth + 1) for side in nodes[::2]]
             case _:
                 operands = [self.formula(part, depth + 1) for part in nodes]
         return Operation(operator, tuple(operands), place)
 
+    def _or_number(self, word: Word, node: Node) -> Formula:
+        """Return the word, together with its number if a counter or a parameter has that name."""
+        if word.literal or (number := self.number_named(word.text)) is None:
+            return word
+        if kind(parts(node)[0]) == "STRING":
+            return word
+        return Operation("let", (word, _literal(number, word.place)), word.place)
 
-def _comparator(node: Node) -> str:
+    def _multiple(self, product: Node, depth: int) -> Formula:
+        """Read a product in a formula. It is a number, or a whole number times a sum."""
+        scale, varying = Fraction(1), []
+        for factor in parts(product):
+            if isinstance(number := self.expression(factor, depth + 1), Fraction):
+                scale = evaluate(Calculation("*", (scale, number), self.place(factor)), Fraction)
+            else:
+                varying.append(factor)
+        place = self.place(product)
+        if not varying:
+            return _literal(scale, place)
+        if len(varying) > 1 or kind(varying[0]) == "reciprocal" or scale.denominator != 1:
+            return self._folded(self.expression(product, depth), product)
+        return Operation("*", (_literal(scale, place), self.formula(varying[0], depth + 1)), place)
+
+    def _folded(self, expression: Expression, node: Node) -> Word:
+        """Return the number that a part of a formula comes to, which must use no variable."""
+        if isinstance(expression, Fraction):
+            return _literal(expression, self.place(node))
+        message = "a formula can add variables, and multiply them by whole numbers, but no more."
+        if kind(node) == "power":
+            message += ' For "and", write and; for "exclusive or", write xor.'
+        raise Error(message, self.place(node))
+
+
+def comparator_of(node: Node) -> str:
     """Return the standard spelling of a comparison, such as <= for ≤."""
     spelling = str(parts(node)[0])
     return _COMPARATORS.get(spelling, spelling)
+
+
+def _literal(number: Fraction, place: Place | None) -> Word:
+    """Return the numeral that spells a number."""
+    if not 1e-300 < abs(number) < 1e300 and number != 0:
+        raise Error("this number is too large or too small for a formula.", place)
+    if max(number.as_integer_ratio(), key=abs).bit_length() > 1000:
+        raise Error("this number has too many digits for a formula.", place)
+    spelled = number.numerator if number.denominator == 1 else as_written(number)
+    return Word(str(spelled), place, literal=True)
+
+
+def _one_number(numbers: Sequence[Fraction]) -> Value:
+    return kept(numbers[0])
+
+
+def _each_number(numbers: Sequence[Fraction]) -> Value:
+    return list(map(kept, numbers))
+
+
+def _named(states: Sequence[Word], numbers: Sequence[Fraction]) -> Value:
+    return Named(tuple(zip(states, map(kept, numbers), strict=True)))
+
+
+def _distribution(name: str, arguments: Sequence[Fraction]) -> Value:
+    return Distribution(name, tuple(arguments))

@@ -10,22 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from lark import Tree
 
-from pgm.language.names import INTEGER
-from pgm.language.reading.expressions import (
-    MAX_NESTING,
-    MAX_UNROLLED,
-    TOO_MANY_ITEMS,
-    ExpressionReader,
-    Node,
-    kind,
-    parts,
-)
+from pgm.language.reading.terms import MAX_NESTING, MAX_UNROLLED, TOO_MANY_ITEMS, TermReader
+from pgm.language.reading.trees import Node, kind, outermost, parts
 from pgm.language.syntax import MAX_VARIABLES, TOO_MANY_VARIABLES
-from pgm.text.errors import Error, TooLarge
+from pgm.text.errors import TooLarge
 from pgm_solvers.ir.arithmetic import Floats
 
 
-def require_within_limits(model: Node, reader: ExpressionReader) -> None:
+def require_within_limits(model: Node, reader: TermReader) -> None:
     """Raise `TooLarge` if the model would unroll to too many items or variables."""
     forecast = _Forecast(reader)
     for statement in parts(model):
@@ -41,21 +33,21 @@ class _Passes(NamedTuple):
     counters: tuple[str, ...]
 
 
-class _Faulty(Exception):
-    """A bound is wrong in itself, which the reader will report in better words."""
+class _Unknown(Exception):
+    """A bound cannot be forecast, or is wrong, which the reader will report in better words."""
 
 
 class _Forecast:
     """The least numbers of items and of variables that the statements so far make."""
 
-    def __init__(self, reader: ExpressionReader) -> None:
+    def __init__(self, reader: TermReader) -> None:
         self.reader = reader
         self.items = self.variables = 0.0
         self.families: dict[str, float] = {}  # how many variables each name with an index makes
 
     def add(self, statement: Node, passes: _Passes) -> None:
         """Count a statement, once for each of the passes."""
-        with suppress(_Faulty):
+        with suppress(_Unknown):
             if kind(statement) == "for":
                 self._loop(statement, passes)
                 return
@@ -67,7 +59,7 @@ class _Forecast:
     def _loop(self, loop: Node, passes: _Passes) -> None:
         counter, first, last, body = parts(loop)
         if counter in passes.counters or len(passes.counters) >= MAX_NESTING:
-            raise _Faulty
+            raise _Unknown
         starts, lengths = self._ranges(first, last, passes)
         self._count(lengths.sum() * max(len(parts(body)), 1), counter)
         repeats, used = lengths.astype(np.int64), _counters_in_bounds(body)
@@ -89,8 +81,10 @@ class _Forecast:
                 members = np.minimum(members * lengths, MAX_UNROLLED + 1)
         self._count(members.sum(), name)
         # No two passes make the same name if each counter has a subscript to itself.
-        words = (_words(subscript) for subscript in subscripts if kind(subscript) != "range")
-        if declares and {*passes.counters} <= {found[0] for found in words if len(found) == 1}:
+        forms = (self.reader.linear(each) for each in subscripts if kind(each) != "range")
+        multiples = (form.multiples for form in forms if form and len(form.multiples) == 1)
+        alone = {counter for each in multiples for counter, multiple in each.items() if multiple}
+        if declares and {*passes.counters} <= alone:
             family = str(base).strip('"')
             more = max(members.sum() - self.families.get(family, 0), 0)
             self.families[family] = self.families.get(family, 0) + more
@@ -100,14 +94,21 @@ class _Forecast:
 
     def _ranges(self, first: Node, last: Node, passes: _Passes) -> tuple[Floats, Floats]:
         """Return where the range first..last begins in each pass, and how many members it has."""
-        try:
-            low, high = (self.reader.evaluate(end, passes.values) for end in (first, last))
-        except Error:
-            raise _Faulty from None
+        low, high = self._bound(first, passes), self._bound(last, passes)
         lengths = np.broadcast_to(np.maximum(high - low + 1.0, 0), passes.number)
         if lengths.max() > MAX_VARIABLES:
-            raise _Faulty
-        return np.broadcast_to(low + 0.0, passes.number), lengths
+            raise _Unknown
+        return np.broadcast_to(low, passes.number), lengths
+
+    def _bound(self, node: Node, passes: _Passes) -> Floats:
+        """Return the value of one end of a range in each pass."""
+        form = self.reader.linear(node)
+        if form is None or not form.multiples.keys() <= passes.values.keys():
+            raise _Unknown
+        if max(map(abs, (form.constant, *form.multiples.values()))) >= 10**15:
+            raise _Unknown
+        terms = (multiple * passes.values[name] for name, multiple in form.multiples.items())
+        return np.asarray(sum(terms, float(form.constant)))
 
     def _count(self, items: float, node: Node) -> None:
         self.items += items
@@ -118,7 +119,7 @@ class _Forecast:
 def _declared(statement: Node) -> Iterator[Node]:
     """Yield the names that a statement declares as variables."""
     if kind(statement) in ("conditional", "define"):
-        yield parts(statement)[0]
+        yield from list(outermost(parts(statement)[0], "name"))[:1]
     elif kind(statement) == "var":
         yield from parts(statement)
     elif kind(statement) == "arcs":
@@ -132,10 +133,8 @@ def _nodes(node: Node, rule: str) -> Iterator[Node]:
 
 
 def _words(index: Node) -> list[str]:
-    """Return the words in an index, which are counters, once for each time that they stand."""
-    trees = index.iter_subtrees() if isinstance(index, Tree) else [Tree("index", [index])]
-    tokens = (child for tree in trees for child in tree.children if not isinstance(child, Tree))
-    return [str(token) for token in tokens if not INTEGER.fullmatch(token)]
+    """Return the words in an index, which are counters or parameters."""
+    return [str(parts(name)[0]) for name in _nodes(index, "name")]
 
 
 def _counters_in_bounds(body: Node) -> set[str]:

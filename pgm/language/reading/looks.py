@@ -3,14 +3,14 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import Any, get_args
 
 from lark import Tree
 
-from pgm.language.names import INTEGER, quote, unquoted
-from pgm.language.numbers import read_number
-from pgm.language.reading.expressions import MAX_NESTING, ExpressionReader, Node, kind, parts
+from pgm.language.names import quote, unquoted
+from pgm.language.reading.rows import RowReader
+from pgm.language.reading.terms import MAX_NESTING, Numbers
+from pgm.language.reading.trees import Node, kind, parts
 from pgm.language.styles import (
     MAX_COORDINATE,
     ArcStyle,
@@ -25,7 +25,6 @@ from pgm.language.styles import (
 )
 from pgm.language.syntax import ArcLook, Look, NodeLook, Word
 from pgm.text.errors import Error, Place, Source, listing, nearest, printable, warn
-from pgm_solvers.ir.arithmetic import to_fraction
 
 PROPERTIES = {"a node": NodeStyle._fields, "an arc": ArcStyle._fields, "a plate": ("label",)}
 """The properties that a style may give to each kind of thing."""
@@ -50,11 +49,11 @@ _ELSEWHERE = {
 _TOO_FAR = f"a column or a row must lie between -{MAX_COORDINATE:,} and {MAX_COORDINATE:,}."
 
 
-class LooksReader(ExpressionReader):
+class LooksReader(RowReader):
     """A reader of style and layout statements. Each method is named after its grammar rule."""
 
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
+    def __init__(self, source: Source, parameters: Numbers) -> None:
+        super().__init__(source, parameters)
         self.loop_of: dict[str, Place] = {}
         """Where each counter was last introduced, which tells its loop from any other."""
         self._plate_labels: dict[Place, Label] = {}
@@ -64,7 +63,7 @@ class LooksReader(ExpressionReader):
         for statement in parts(block):
             if kind(statement) == "for" and depth < MAX_NESTING:
                 counter, _, _, body = parts(statement)
-                indices = tuple(dict.fromkeys(_indexed_by(str(counter), body)))
+                indices = tuple(dict.fromkeys(self._indexed_by(str(counter), body)))
                 yield Loop(str(counter), indices, self._plate_labels.get(self.place(counter)))
                 yield from self.loops_in(body, depth + 1)
 
@@ -193,20 +192,25 @@ class LooksReader(ExpressionReader):
         return column, row
 
     def _coordinate(self, node: Node) -> float:
-        """Add and subtract numbers and counters, exactly, so that equal places compare equal."""
-        total = Fraction(0)
-        for sign, term in _summands(node):
-            if kind(term) == "NUMBER":
-                total += sign * to_fraction(read_number(str(term), self.place(term)))
-            elif term in self.counters:
-                total += sign * self.counters[str(term)]
-            else:
-                mend = "a number, or the variable of a for loop"
-                message = f"{term} cannot be a column or a row: that must be {mend}."
-                raise Error(message, self.place(term))
+        """Work out a column or a row exactly, so that equal places compare equal."""
+        total = self.constant(node, "a column or a row")
         if abs(total) > MAX_COORDINATE:
             raise Error(f"this is too far away: {_TOO_FAR}", self.place(node))
         return float(total)
+
+    def _indexed_by(self, counter: str, body: Node) -> Iterator[tuple[str, int]]:
+        """Yield each family and position whose index is the counter, give or take a number."""
+        waiting = [body]
+        while waiting:
+            node = waiting.pop()
+            if kind(node) == "name":
+                base, *subscripts = parts(node)
+                for position, index in enumerate(subscripts):
+                    form = None if kind(index) == "range" else self.linear(index)
+                    if form and form.multiples == {counter: 1}:
+                        yield unquoted(str(base)), position
+            elif isinstance(node, Tree) and node.data not in ("states", "rows", "list", "let"):
+                waiting += reversed(node.children)  # Those others name states and numbers.
 
 
 def _no_property(name: str, owner: str) -> str:
@@ -226,29 +230,3 @@ def _suggestion(word: str, known: Sequence[str]) -> str:
     synonym = _ELSEWHERE.get(word.lower())
     guess = synonym if synonym in known else nearest(word, known)
     return f" Did you mean {guess}?" if guess else ""
-
-
-def _summands(index: Node) -> Iterator[tuple[int, Node]]:
-    """Yield each term of a sum with its sign, from the last to the first."""
-    while isinstance(index, Tree):
-        yield 1 if index.data == "index_plus" else -1, index.children[-1]
-        if len(index.children) == 1:
-            return
-        index = index.children[0]
-    yield 1, index
-
-
-def _indexed_by(counter: str, body: Node) -> Iterator[tuple[str, int]]:
-    """Yield each family and position whose index is the counter, give or take a number."""
-    waiting = [body]
-    while waiting:
-        node = waiting.pop()
-        if kind(node) == "name":
-            base, *subscripts = parts(node)
-            for position, index in enumerate(subscripts):
-                terms = () if kind(index) == "range" else _summands(index)
-                words = [(sign, term) for sign, term in terms if not INTEGER.fullmatch(str(term))]
-                if words == [(1, counter)]:
-                    yield unquoted(str(base)), position
-        elif isinstance(node, Tree) and node.data not in ("states", "rows", "named", "list"):
-            waiting += reversed(node.children)  # The names in those others are states.

@@ -19,13 +19,11 @@ FORMS = {
 _IN_BOTH: Sequence[tuple[str, str]] = (
     (r'‸"(?:[^"\\]|\\.)*$', "This quotation mark is never closed."),
     (r"‸['‘’`“”„]", 'Names and text go in straight double quotes: "light rain".'),
-    (r"\w\[[^\]]*‸[*/]", "An index may only add and subtract."),
 )
 _IN_STYLE: Sequence[tuple[str, str]] = (
     (r"\$‸?\$", "Write one dollar sign at each end of a formula: $x_t$."),
     (r"‸;", "Put commas between properties."),
     (r"\w\s*‸=", "A property is a name, a colon and a value, as in fill: gold."),
-    (r"\bat\b[^)]*‸[*/]", "A column or a row may only add and subtract: at: (t - 0.5, 1)."),
     (r"\bat\b[^)]*‸", "A place is written at: (column, row)."),
     (r"\b(observed|dashed)\s*‸", "Give it a value, as in dashed: true."),
     (r"\b(label|note)\s*:\s*‸\\", r"Mathematics goes between dollar signs: $\alpha$."),
@@ -96,12 +94,10 @@ def _split(tokens: Iterable[Token], offset: int) -> tuple[list[Token], Token | N
 
 def _open_statement(tokens: Sequence[Token]) -> Token | None:
     """Return the first word of the style or layout that is unfinished after these tokens."""
-    opener, last = None, ""
+    opener = None
     for token in tokens:
-        is_counter = last in ("..", "+", "-")
-        if opener is None and token.type in ("STYLE", "LAYOUT") and not is_counter:
+        if opener is None and token.type in ("STYLE", "LAYOUT"):
             opener = token
         elif token.type == "RBRACE":
             opener = None
-        last = token
     return opener

@@ -2,16 +2,16 @@
 
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pkgutil import get_data
 from typing import Any
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from pgm.language.names import KEYWORDS
 from pgm.storage.folders import cache_folder
-from pgm.text.errors import Error, Place, Source, listing, nearest
+from pgm.text.errors import Error, Place, Source, listing
 
 Explain = Callable[[Place, str, Collection[str]], str]
 """A function that words a syntax error.
@@ -19,9 +19,14 @@ Explain = Callable[[Place, str, Collection[str]], str]
 It takes the place, the text that was found there and the terminals that were expected.
 """
 
-_OPENERS = {"_P", "_FACTOR", "VAR", "ARCS", "DEFINE", "CONSTRAINT", "FOR", "STYLE", "LAYOUT"}
-"""The terminals with which a statement can begin."""
-_ONLY_IN_LOOKS = {"_END_OF_ROW", "EMPTY_CELL", "MATHS"}
+_MODEL = ("model", "tables", "formula", "arithmetic", "names")
+"""The parts of the grammar of a model, but for its looks."""
+_OPENERS = {
+    "_LET", "VAR", "_P", "_FACTOR", "_TABLE", "ARCS", "DEFINE", "CONSTRAINT", "FOR", "STYLE",
+    "LAYOUT",
+}  # fmt: skip
+"""The terminals with which a statement can begin, other than a parameter's name."""
+_ONLY_IN_LOOKS = {"EMPTY_CELL", "MATHS"}
 """The terminals that have no use outside a style or a layout."""
 
 
@@ -29,7 +34,8 @@ _ONLY_IN_LOOKS = {"_END_OF_ROW", "EMPTY_CELL", "MATHS"}
 def load_grammar(*names: str, starts: tuple[str, ...] = ("start",), **options: Any) -> Lark:
     """Return an LALR parser for the grammar files together. Its tables are cached for this user."""
     text = "\n".join((get_data("pgm_grammar", f"{name}.lark") or b"").decode() for name in names)
-    cached = cache_folder() / f"{'-'.join(names + starts[:1])}.{sys.implementation.cache_tag}.lark"
+    title = "-".join([*names, starts[0], *(name for name in options if options[name] is True)])
+    cached = cache_folder() / f"{title}.{sys.implementation.cache_tag}.lark"
     return Lark(text, parser="lalr", cache=str(cached), start=list(starts), **options)
 
 
@@ -55,9 +61,27 @@ def run_parser(
         place, expected = Place(source, offset or 0), error.accepts or error.expected
         if token.type in _ONLY_IN_LOOKS:  # No other word before it would make room for it.
             raise Error(explain(place, token[0], ()), place) from None
+        if word := _lone_word(error):
+            place = Place(source, word.start_pos or 0)
+            raise Error(explain(place, str(word), ("_P", "VAR")), place) from None
         if token.type in _OPENERS or ("COLON" in expected and "VAR" not in expected):
             place = _unfinished(parser, place, text or source.text)
         raise Error(explain(place, str(token), expected), place) from None
+
+
+def _lone_word(error: UnexpectedToken) -> Token | None:
+    """Return the word at which a statement was expected, if it was taken for a parameter's name.
+
+    With no equals sign after it, the fault is more likely the word than what follows it.
+    """
+    parsed: list[Any] = error.state.value_stack
+    before, last = [None, None, *parsed][-2:]
+    if isinstance(last, Tree) and last.data == "name":
+        last = last.children[0]
+    begins_a_statement = before in (None, "{", ";") or isinstance(before, Tree)
+    is_word = isinstance(last, Token) and last.type in ("NAME", "STRING")
+    awaits_equals = "EQUAL" in error.accepts and error.accepts <= {"EQUAL", "LSQB"}
+    return last if is_word and awaits_equals and begins_a_statement else None
 
 
 def _unfinished(parser: Lark, place: Place, text: str) -> Place:
@@ -97,19 +121,39 @@ def parse_format(
     return run_parser(load_grammar(*grammars, starts=(start,)), source, explain, start, text)
 
 
-def parse_tree(source: Source, start: str) -> Any:
-    """Return the parse tree of a text in pgm's own language, from the rule named `start`."""
+def parse_tree(source: Source, start: str, *, with_extents: bool = False) -> Any:
+    """Return the parse tree of a text in pgm's own language, from the rule named `start`.
+
+    `with_extents`, each node of a model's tree knows where it begins and ends, which takes longer.
+    """
     text = as_typed(source.text)
-    if start == "model" and ("style" in text or "layout" in text):
-        return _parse_with_looks(source, text)
+    if start == "model" and ("style" in text or "layout" in text or with_extents):
+        return _parse_with_looks(source, text, with_extents)
     starts = ("model", "query", "items", "lone_formula")
-    parser = load_grammar("model", "query", "formula", starts=starts, lexer="basic")
+    parser = load_grammar(*_MODEL, "query", starts=starts, lexer="basic")
     return run_parser(parser, source, _explain, start, text)
 
 
-def _parse_with_looks(source: Source, text: str) -> Any:
+class _LayoutAsBound:
+    """A pass over the tokens that takes layout for a name in `for t in 1..layout {`."""
+
+    always_accept = ()
+
+    def process(self, tokens: Iterator[Token]) -> Iterator[Token]:
+        before = ""
+        for token in tokens:
+            ends_a_bound = token.type == "LAYOUT" and before in ("..", "+", "-", "*", "/", "^")
+            yield token.update("NAME") if ends_a_bound else token
+            before = token
+
+
+_LAYOUT_AS_BOUND = _LayoutAsBound()
+
+
+def _parse_with_looks(source: Source, text: str, with_extents: bool) -> Any:
     """Parse a model by the grammar that has style and layout too, which others need not load."""
-    parser = load_grammar("model", "formula", "looks", starts=("model",), lexer="basic")
+    options = {"postlex": _LAYOUT_AS_BOUND, "propagate_positions": with_extents}
+    parser = load_grammar(*_MODEL, "looks", starts=("model",), lexer="basic", **options)
     try:
         return run_parser(parser, source, _explain, "model", text)
     except Error as error:
@@ -156,67 +200,20 @@ _WORDING = {
 }
 """The words for each terminal that an error may say was expected."""
 
-# These are the likely mends. Each pattern is matched against the line, with ‸ at the fault.
-_MENDS: Sequence[tuple[str, str]] = (
-    (r"[0-9]\s*‸%", "Write a probability, not a percentage: 0.25 for 25%."),
-    (
-        r"[=:]\s*[0-9]+(‸,[0-9]|,[0-9]+\s*‸)|\[\s*0,[0-9]+\s*‸",
-        "Write decimals with a point, not a comma: 0.25.",
-    ),
-    (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
-    (r"&‸&", 'For "and", write and, or one &.'),
-    (r"‸\^", 'For "and", write and; for "exclusive or", write xor.'),
-    (r'‸"', "This quotation mark is never closed."),
-    (r"‸['‘’`“”„]", 'Names go in straight double quotes: "light rain".'),
-    (r"‸[–—]", "Write a minus sign as -."),
-    (r"‸;", "Statements and rows need no semicolon."),
-    (r"‸(//|/\*|%)", "A comment begins with #."),
-    (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
-    (r"^\s*arcs\b.*(\s‸-|‸=>|‸--)", "An arc is written A -> B."),
-    (r"^(?!\s*arcs\b).*‸(\w+\s*)?(->|<-)", 'Arcs follow the word arcs; "implies" is written =>.'),
-    (r"[=:]\s*[0-9.]+\s*(‸,|,\s*[0-9.]+.*‸)", "Put a list of numbers in brackets: [0.2, 0.8]."),
-    (r"\[[^\]]*[0-9]\s+‸[0-9.]", "Put commas between the numbers."),
-    (r"^\s*P\([^|)]*‸=", "A table is for a whole variable: P(A) = 0.3 gives P(A=T)."),
-    (r"^\s*P\([^|)]*‸,", "A table is for one variable; use factor(…) for several."),
-    (r"^\s*P\(‸(not\s+\w|[¬~!])", "A table is for a whole variable: P(A) = 0.3 gives P(A=T)."),
-    (r"^\s*P\([^)]*\|[^)]*‸=.*\)\s*=", "Give all the rows at once: P(B | A) = T: 0.9  F: 0.2."),
-    (r"^\s*‸?p‸?\(", "Write P with a capital."),
-    (r"^\s*‸(Pr|Prob|P)\s*[(\[]", "Write P(…), with round brackets."),
-    (r"^\s*var\b[^{]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),
-    (r"^\s*for\b[^{]*‸", "A loop is written for t in 1..30 { … }."),
-    (r"\w\[[^\]]*‸[*/]", "An index may only add and subtract."),
-    (r"\s‸\[[0-9]+,[0-9, ]+\]\s*[|)]", "Put no space before an index: X[1,2]."),
-    (r"\)\s*=\s*(‸\(|\{[^:]*‸,)", "Put a list of numbers in brackets: [0.2, 0.8]."),
-    (r"P\([^|)]*\)\s*([0-9.]+\s*)?‸\s*$", "Give its numbers after =, as in P(A) = 0.25."),
-    (
-        r"P\([^|)]*\)\s*=[^\[{:]*‸|:\s*[0-9./]*\s*‸[-+*/.]",
-        "A value is a number such as 0.25 or 1/4, a list in brackets, or uniform.",
-    ),
-    (r"\w‸[-./+]\w", "A name with spaces or punctuation goes in double quotes."),
-    (r"\w ‸\w+\s*[,})]", "Add a comma, or put a name with spaces in double quotes."),
-)
-
 
 def _explain(place: Place, found: str, expected: Collection[str]) -> str:
     """Return the message for a syntax error in pgm's own language, with the likeliest mend."""
-    text, at = place.source.text, place.offset
-    before = text[max(at - 200, 0) : at].rpartition("\n")[2]
-    line = before + "‸" + text[at : at + 200].partition("\n")[0]
-    mend = next((mend for pattern, mend in _MENDS if re.search(pattern, line)), "")
-    first = re.match(r"\s*‸?(\w+)\s*‸?\s*[\w(]", line)
-    openers = ["var", "arcs", "define", "constraint", "factor", "for"]
-    if re.match(r"[^=(]*\{", line) and not re.search(r"\bin\b|∈", line):
-        openers += ["style", "layout"]
+    from pgm.language.reading.mends import mend_for
+
+    mend = mend_for(place)
     if not mend and found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
         mend = f'{found} is a keyword; as a name it needs quotes: "{found}".'
-    elif first and first[1] not in openers and (guess := nearest(first[1], openers)):
-        mend = mend or f"Did you mean {guess}?"
-    elif found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
-        mend = mend or "A variable whose name begins with a digit needs quotes."
-    if not mend and (("COLON" in expected and "RBRACE" not in expected) or "ELSE" in expected):
-        mend = "A row is the parents' states, a colon and a value, as in T, F: 0.9."
+    elif not mend and found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
+        mend = "A variable whose name begins with a digit needs quotes."
     if "_INDEPENDENT" in expected and not mend:
         mend = "A query is P(…) or X ⊥ Y."
-    if "PLUS" in expected:  # This is within a formula, where any comparison could follow too.
+    if "VAR" in expected:  # A whole statement lies before, which could go on in too many ways.
+        expected = {"RBRACE", "_P", "VAR"}.intersection(expected)
+    elif "PLUS" in expected:  # This is within a formula, where any comparison could follow too.
         expected = set(expected) - {"EQUAL"}
     return f"{mismatch(found, expected, _WORDING)} {mend}".strip()

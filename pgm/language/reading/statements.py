@@ -1,42 +1,63 @@
-"""Read the text of a .bn file into statements."""
+"""Read the text of a .bn file into statements, alone or together with other texts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from lark import Tree
+from lark import Token, Tree
 
 from pgm.language.formula import free_variables
-from pgm.language.reading.expressions import MAX_NESTING, Node, kind, parts
+from pgm.language.names import quote
 from pgm.language.reading.forecast import require_within_limits
-from pgm.language.reading.looks import LooksReader
+from pgm.language.reading.parameters import Consulted, Let, Parameters
 from pgm.language.reading.parse import parse_tree
-from pgm.language.syntax import (
-    MAX_VARIABLES,
-    Arc,
-    Causes,
-    Conditional,
-    Constraint,
-    Declaration,
-    Definition,
-    Fault,
-    Formula,
-    Potential,
-    Row,
-    Statement,
-    Uniform,
-)
-from pgm.text.errors import Error, Source, TooLarge
-
-T = TypeVar("T")
+from pgm.language.reading.reader import StatementReader
+from pgm.language.reading.terms import MAX_NESTING
+from pgm.language.reading.trees import Node, kind, parts
+from pgm.language.syntax import Constraint, Declaration, Fault, Formula, Parameter, Statement
+from pgm.text.errors import Source, warn
 
 
-def read_statements(source: Source) -> list[Statement]:
-    reader, tree = _StatementReader(source), parse_tree(source, "model")
-    if ".." in source.text:
-        require_within_limits(tree, reader)
-    statements = list(reader.block(tree))
-    # Loops with nothing in them say nothing.
-    return [*statements, *(loop for loop in reader.loops_in(tree) if statements or loop.label)]
+class ModelText:
+    """A parsed text, which can be read again when a parameter changes."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._tree = _parsed(source)
+        self.lets = [Let(source, *parts(s)) for s in parts(self._tree) if kind(s) == "let"]
+        self._last_read: tuple[Consulted, list[Statement]] | None = None
+
+    def read(self, parameters: Parameters) -> list[Statement]:
+        """Return the statements, which are those of last time unless a parameter has changed."""
+        if self._last_read is None or not parameters.agree_with(self._last_read[0]):
+            parameters.consulted = {}
+            reader = StatementReader(self.source, parameters)
+            if ".." in self.source.text:
+                require_within_limits(self._tree, reader)
+            statements = list(reader.block(parts(self._tree)))
+            # Loops with nothing in them say nothing.
+            loops = [loop for loop in reader.loops_in(self._tree) if statements or loop.label]
+            self._last_read = dict(parameters.consulted), [*statements, *loops]
+        return self._last_read[1]
+
+
+def read_statements(source: Source, let: Mapping[str, object] | None = None) -> list[Statement]:
+    """Read a whole model. `let` gives other values to some of its parameters."""
+    text = ModelText(source)
+    statements = text.read(parameters := Parameters(text.lets, let or {}))
+    # A use may lie in a statement that has a fault, or in a definition that was overridden.
+    if text.lets and not let and not any(isinstance(each, Fault) for each in statements):
+        for each in statements:
+            if isinstance(each, Parameter) and each.name.text not in parameters.used:
+                warn(f"the parameter {quote(each.name.text)} is never used.", each.name.place)
+    return statements
+
+
+def read_together(
+    texts: Sequence[ModelText], let: Mapping[str, object] | None = None
+) -> list[list[Statement]]:
+    """Read texts that share their parameters. A later text's `let` overrides an earlier one's."""
+    parameters = Parameters([each for text in texts for each in text.lets], let or {})
+    return [text.read(parameters) for text in texts]
 
 
 def formula_model(formulas: Sequence[Formula], *, hold: bool) -> list[Statement]:
@@ -50,117 +71,73 @@ def formula_model(formulas: Sequence[Formula], *, hold: bool) -> list[Statement]
     return [*coins, *constraints]
 
 
-class _StatementReader(LooksReader):
-    """A reader with a method for each kind of statement, named after its rule in the grammar."""
+class Span(NamedTuple):
+    """Where a statement begins and ends in its source.
 
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        self.constants: dict[int, Any] = {}  # what `_once` has read, by the id of the node
-        self.faulty: set[int] = set()  # the ids of the statements that could not be read
+    A loop also has the spans of the statements in its `body`, and the `bounds` of its 1..n.
+    """
 
-    def block(self, node: Node) -> Iterator[Statement]:
-        """Yield the statements of a file or a loop's body, with a `Fault` for each bad one."""
-        for statement in parts(node):
-            if id(statement) in self.faulty:  # It failed on an earlier pass of a loop.
-                continue
-            try:
-                yield from getattr(self, f"_{kind(statement)}")(*parts(statement))
-            except TooLarge:
-                raise
-            except Error as error:
-                self.faulty.add(id(statement))
-                yield Fault(error, lost=kind(statement) not in ("style", "layout"))
-
-    def _once(self, read: Callable[[Node], T], node: Node) -> T:
-        """Read the node, or reuse the result from an earlier pass of a loop.
-
-        Every pass shares what does not depend on the loop's counter, tables above all.
-        """
-        if id(node) in self.constants:
-            return self.constants[id(node)]  # type: ignore[no-any-return]
-        result = read(node)
-        if self.counters and not _has_index(node):
-            self.constants[id(node)] = result
-        return result
-
-    def _for(self, counter: Node, first: Node, last: Node, body: Node) -> Iterator[Statement]:
-        """Unroll a loop: yield the statements of its body for each value of the counter."""
-        name, place = str(counter), self.place(counter)
-        if name in self.counters:
-            raise Error(
-                f"an enclosing loop already counts with {name}. Choose another name.", place
-            )
-        if len(self.counters) >= MAX_NESTING:
-            raise TooLarge(f"loops may be nested at most {MAX_NESTING} deep.", place)
-        low, high = self.index(first), self.index(last)
-        if high < low and not kind(first) == kind(last) == "NUMBER" and self.counters:
-            return  # This happens to `for j in i+1..n` on the outer loop's last pass.
-        passes = self.span(low, high, first, MAX_VARIABLES)
-        self.unroll(len(passes) * max(len(parts(body)), 1), counter)
-        self.loop_of[name] = place
-        for value in passes:
-            self.counters[name] = value
-            yield from self.block(body)
-        del self.counters[name]
-
-    def _var(self, *nodes: Node) -> Iterator[Statement]:
-        *names, last = nodes
-        states = self._once(self.states, last) if kind(last) == "states" else None
-        for name in self.all_names(names if states else list(nodes)):
-            yield Declaration(name, states)
-
-    def _conditional(self, child: Node, parents: Node, body: Node) -> Iterator[Statement]:
-        """Yield a table for each child. If its body has a fault, the table is left unknown."""
-        parent_names = self.all_names(parts(parents))
-        read = {"noisy_or": self._causes, "unknown": lambda _: None}.get(kind(body), self._rows)
-        try:
-            table: Any = self._once(read, body)
-        except TooLarge:
-            raise
-        except Error as error:
-            table = self.constants[id(body)] = None
-            yield Fault(error)
-        for name in self.names(child):
-            yield Conditional(name, parent_names, table)
-
-    def _causes(self, body: Node) -> Causes:
-        """Read the arguments of noisy_or(…)."""
-        entries = [
-            (word, self.number(number), self.place(number))
-            for cause, number in map(parts, parts(body))
-            for word in (self.names(cause) if kind(cause) == "name" else [self.word(cause)])
-        ]
-        return Causes(entries, self.place(body))
-
-    def _define(self, child: Node, formula: Node) -> Iterator[Statement]:
-        yield Definition(self.word(child), self.formula(formula))
-
-    def _constraint(self, formula: Node) -> Iterator[Statement]:
-        yield from map(Constraint, self.formulas([formula]))
-
-    def _factor(self, scope: Node, body: Node) -> Iterator[Statement]:
-        yield Potential(self.all_names(parts(scope)), self._once(self._rows, body))
-
-    def _arcs(self, *chains: Node) -> Iterator[Statement]:
-        for chain in map(parts, chains):
-            yield from (Arc(tail, head) for tail, head, _ in self.links(chain))
-
-    def _rows(self, body: Node) -> list[Row]:
-        """Read the body of a table. A value that stands alone becomes a single row."""
-        if kind(body) != "rows":
-            value = self.value(body)
-            return [Row(None if isinstance(value, Uniform) else (), value, self.place(body))]
-        return [self._row(*parts(row)) for row in parts(body)]
-
-    def _row(self, *nodes: Node) -> Row:
-        *words, value = nodes
-        places = [self.place(node) for node in nodes]
-        labels = [None if kind(word) == "STAR" else self.word(word).text for word in words]
-        return Row(
-            None if kind(words[0]) == "ELSE" else labels, self.value(value), places[0], places
-        )
+    start: int
+    end: int
+    body: Sequence["Span"] = ()
+    bounds: tuple[int, int] | None = None
 
 
-def _has_index(node: Node) -> bool:
-    """Return whether any name under the node has an index, and so could depend on a counter."""
-    return isinstance(node, Tree) and any(len(n.children) > 1 for n in node.find_data("name"))
+def spans_of(source: Source) -> list[Span]:
+    """Return the span of each statement that stands outside all loops."""
+    return list(_spans(_parsed(source, with_extents=True), 0))
+
+
+def _spans(block: Node, depth: int) -> Iterator[Span]:
+    for statement in parts(block):
+        if kind(statement) == "for" and depth < MAX_NESTING:
+            _, first, last, body = parts(statement)
+            bounds = _extent(first)[0], _extent(last)[1]
+            yield Span(*_extent(statement), list(_spans(body, depth + 1)), bounds)
+        else:
+            yield Span(*_extent(statement))
+
+
+def _extent(node: Node) -> tuple[int, int]:
+    where = node if isinstance(node, Token) else node.meta
+    return where.start_pos or 0, where.end_pos or 0
+
+
+def _parsed(source: Source, *, with_extents: bool = False) -> Node:
+    """Return a model's tree, in which each parameter is a statement of its own.
+
+    After a table, `p = 0.1` could begin a row, as in `Die = 1: 0.5`. So the parser leaves it among
+    the table's cells, and only now is it known that no colon follows.
+    """
+    tree: Node = parse_tree(source, "model", with_extents=with_extents)
+    blocks = [tree]
+    for block in blocks:
+        statements: list[Node] = []
+        for statement in parts(block):
+            last = parts(statement)[-1]
+            statements.append(statement)
+            if kind(last) == "model":
+                blocks.append(last)
+            elif kind(last) == "rows" and _is_let((cells := parts(parts(last)[-1]))[-1]):
+                statements += _take_lets(cells)
+                if with_extents and isinstance(statement, Tree):
+                    statement.meta.end_pos = _extent(cells[-1])[1]
+        parts(block)[:] = statements
+    return tree
+
+
+def _is_let(cell: Node) -> bool:
+    if kind(cell) != "condition":
+        return False
+    name, comparator, *values = parts(cell)
+    return kind(name) == "name" and parts(comparator) == ["="] and len(values) == 1
+
+
+def _take_lets(cells: list[Node]) -> list[Node]:
+    """Remove the definitions from the end of a table's cells, and return them as statements."""
+    lets: list[Node] = []
+    while len(cells) > 1 and _is_let(cells[-1]):
+        cell = cells.pop()
+        assert isinstance(cell, Tree)
+        lets.append(Tree("let", cell.children[::2], cell.meta))
+    return lets[::-1]

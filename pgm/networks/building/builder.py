@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pgm.language.formula import Interpreter, conjuncts
+from pgm.language.formula import Interpreter, conjuncts, with_numbers
 from pgm.language.names import BOOLEAN, Domain, Variables, quote
 from pgm.language.styles import Loop
 from pgm.language.syntax import (
@@ -17,6 +17,7 @@ from pgm.language.syntax import (
     ArcLook,
     Causes,
     Clauses,
+    Computed,
     Conditional,
     Constraint,
     Declaration,
@@ -28,14 +29,17 @@ from pgm.language.syntax import (
     Look,
     Named,
     NodeLook,
+    Parameter,
     Potential,
     Row,
     Statement,
     Uniform,
     Whole,
     Word,
+    is_one_value,
 )
 from pgm.networks.building import links, logic, noisy
+from pgm.networks.building.entries import gathered
 from pgm.networks.building.looks import LooksBuilder
 from pgm.networks.building.parts import Made, Parts
 from pgm.networks.building.tables import TableReader
@@ -93,7 +97,7 @@ class _Builder:
     def __init__(
         self, statements: Sequence[Statement], earlier: Made, new: Sequence[Statement] | None
     ) -> None:
-        self.statements = statements
+        self.statements = gathered(statements)
         self.new = new
         self.looks: list[Look] = []
         self.problems: dict[object, Error] = {}
@@ -107,6 +111,7 @@ class _Builder:
         self.hidden = 0  # how many variables have no name; they are numbered last
         self.is_signed = False
         self.as_written: set[int] = set()  # variables whose rounded rows keep their sums
+        self.names_numbers = not {Parameter, Loop}.isdisjoint(map(type, statements))
         self.incomplete = any(fault.lost for fault in self._all(Fault))
 
     def build(self) -> Network:
@@ -116,6 +121,7 @@ class _Builder:
             raise TooLarge(TOO_MANY_VARIABLES)
         domains = [domain or BOOLEAN for domain in self.declared.values()]
         self.variables = Variables(list(self.declared), domains)
+        self._each(self._all(Parameter), self._require_no_variable)
         self._definitions()
         self._each(self.statements, self._add)
         self._arcs(self._all(Arc))
@@ -144,6 +150,7 @@ class _Builder:
             formulas,
             as_written=as_written,
             looks=looks,
+            is_rounded=self.parts.is_rounded,
         )
 
     def _all(self, kind: type[S]) -> list[S]:
@@ -159,9 +166,9 @@ class _Builder:
             except Error as error:
                 self._report(error)
 
-    def _report(self, problem: Error) -> None:
+    def _report(self, problem: Error, *, is_in_reading: bool = False) -> None:
         """Note a fault, and stop the build if there are too many."""
-        if self.incomplete and isinstance(problem, Mismatch):
+        if self.incomplete and isinstance(problem, Mismatch) and not is_in_reading:
             return  # The statement that could not be read may well mend it.
         # A fault inside a loop is reported for the first pass only.
         self.problems.setdefault((problem.place or problem.message, type(problem)), problem)
@@ -175,7 +182,7 @@ class _Builder:
         """Note the variables that the statement declares, and their states if it gives them."""
         match statement:
             case Fault(error):
-                raise error
+                self._report(error, is_in_reading=True)
             case Declaration(name, states):
                 earlier = self.declared.setdefault(name.text, None)
                 if states is not None:
@@ -208,6 +215,14 @@ class _Builder:
                 self._clauses(statement)
             case Constraint(formula):
                 self._each(conjuncts(formula), self._constraint)
+
+    def _require_no_variable(self, parameter: Parameter) -> None:
+        if (name := parameter.name).text in self.declared:
+            message = f"{quote(name.text)} is both a parameter and a variable. Rename one of them."
+            raise Error(f"{message} For its table, write P({quote(name.text)}) = …", name.place)
+
+    def _with_numbers(self, formula: Formula) -> Formula:
+        return with_numbers(formula, self.variables) if self.names_numbers else formula
 
     def _scope(self, words: Sequence[Word]) -> tuple[int, ...] | None:
         """Return the variables' numbers, or None once the faults have been reported."""
@@ -250,8 +265,9 @@ class _Builder:
     def _definition(self, statement: Definition) -> None:
         name, formula = statement
         if self._are_defined(logic.inputs(formula, self.variables)):
-            child = self.variables.numbers[name.text]
-            gate, domain = logic.define(statement, self.variables, self.declared[name.text])
+            child, formula = self.variables.numbers[name.text], self._with_numbers(formula)
+            definition = Definition(name, formula)
+            gate, domain = logic.define(definition, self.variables, self.declared[name.text])
             self.cpds[child], self.variables.domains[child] = gate, domain
             self.formulas[id(gate)] = formula
             self.undefined.discard(child)
@@ -262,6 +278,7 @@ class _Builder:
 
     def _constraint(self, formula: Formula) -> None:
         if self._are_defined(logic.inputs(formula, self.variables)):
+            formula = self._with_numbers(formula)
             gate = constraint(Interpreter(self.variables).test(formula))
             self.other_factors.append(gate)
             self.formulas[id(gate)] = formula
@@ -273,7 +290,9 @@ class _Builder:
         if parents is None:
             if isinstance(body, list):
                 reader = TableReader(self.variables, (), child, self._report)
-                reader.values(body, np.array(0), rounded=rounded)
+                fixed = [row for row in body if not isinstance(row.value, Computed)]
+                if fixed:
+                    reader.values(fixed, np.array(0), rounded=rounded)
             return
         self.cpds[child] = Table((*parents, child), None, child)
         if body is None or child in parents or not self._are_defined(parents):
@@ -288,6 +307,8 @@ class _Builder:
             )
             if isinstance(body, Whole) and body.as_written:
                 self.as_written.add(child)
+        if isinstance(body, Causes | Levels) and noisy.is_rounded(body, child, self.variables):
+            self.parts.is_rounded = True
 
     def _potential(self, statement: Potential) -> None:
         if (scope := self._scope(statement.scope)) is None or not self._are_defined(scope):
@@ -296,7 +317,7 @@ class _Builder:
         if body is None:
             self.other_factors.append(Table(scope, None))
             return
-        if len(scope) == 1 and isinstance(body, list) and body[0].labels == ():
+        if len(scope) == 1 and isinstance(body, list) and is_one_value(body):
             body = _rows_of_one_variable(body[0])
         self.other_factors.append(self.parts.table(self.variables, first, scope, None, body))
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from pgm.language.names import Variables, family_of, quote
-from pgm.language.reading.expressions import MAX_UNROLLED, TOO_MANY_ITEMS
+from pgm.language.reading.terms import MAX_UNROLLED, TOO_MANY_ITEMS
 from pgm.language.styles import ArcStyle, Cell, Label, Loop, NodeStyle
 from pgm.language.syntax import ArcLook, Look, NodeLook, Statement, Word
 from pgm.networks.looks import Looks, counters_of

@@ -5,10 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from pgm.language.formula import Interpreter, show
+from pgm.language.arithmetic import Rounded
+from pgm.language.formula import Interpreter, show, with_numbers
 from pgm.language.names import Domain, Variables, quote, quote_state
 from pgm.language.syntax import Causes, Formula, Levels, Named, Operation, Row, Value, Word
-from pgm.networks.building.tables import TableReader, probability
+from pgm.networks.building.tables import TableReader
+from pgm.networks.building.values import distribution, probability
 from pgm.text.errors import Error, Mismatch, Place, listing
 from pgm_solvers.ir.factors import Cause, Cells, NoisyMax, NoisyOr
 from pgm_solvers.ir.noisy import no_effect
@@ -91,6 +93,13 @@ def noisy_max(levels: Levels, scope: tuple[int, ...], variables: Variables) -> N
     return NoisyMax(scope, by_parent, leak or no_effect(len(order)), order, child)
 
 
+def is_rounded(body: Causes | Levels, child: int, variables: Variables) -> bool:
+    """Return whether any number of a noisy-OR or a noisy-MAX is not exact, as exp(1) is not."""
+    values = (value for _, value, _ in body.entries if not isinstance(value, float))
+    rows = (distribution(value, variables, child, None, lambda *_: None) for value in values)
+    return any(Rounded in map(type, row) for row in rows)
+
+
 def _lowest_first(domain: Domain) -> tuple[int, ...]:
     """Return the states from lowest to highest: as declared, except that true is above false."""
     return (1, 0) if domain.true == 0 else tuple(range(len(domain)))
@@ -98,7 +107,7 @@ def _lowest_first(domain: Domain) -> tuple[int, ...]:
 
 def _tested(cause: Formula, variables: Variables) -> tuple[int, tuple[int, ...]]:
     """Return the one variable that a cause tests, and the states in which the test holds."""
-    test = Interpreter(variables).test(cause)
+    test = Interpreter(variables).test(cause := with_numbers(cause, variables))
     scope = scope_of([test])
     if len(scope) != 1:
         tested = listing([variables.shown(variable) for variable in scope]) or "none"

@@ -6,15 +6,13 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
 from pgm.language.names import Domain, Variables, quote, quote_state
-from pgm.language.syntax import MAX_CELLS, MAX_PARENTS, Row, Whole, Word
-from pgm.networks.building.tables import TableReader
+from pgm.language.syntax import MAX_CELLS, MAX_PARENTS, Row, Word
+from pgm.networks.building.tables import Body, TableReader
 from pgm.text.errors import Error, TooLarge, plural
 from pgm_solvers.ir.factors import Cells, Table
 
 Made: TypeAlias = dict[Hashable, tuple[object, Any]]
 """Each part, after the syntax that it was made from, which is kept so that its id stays its own."""
-
-Body: TypeAlias = list[Row] | Whole
 
 
 class Parts:
@@ -28,6 +26,7 @@ class Parts:
         self.made: Made = {}
         self.constants: set[int] = set()
         """The variables with one state that some table leaves out."""
+        self.is_rounded = False
         self._cells = 0  # how many cells the tables have so far
 
     def _is_made(self, key: Hashable) -> bool:
@@ -73,6 +72,9 @@ class Parts:
         if not self._is_made(key := (id(body), domains)):
             reader = TableReader(variables, parents, child, self.report)
             self.made[key] = body, reader.read(body, name.place, rounded=rounded)
+            if reader.is_rounded:
+                self.made["rounded", key] = body, True
+        self.is_rounded |= self._is_made(("rounded", key))
         return Table(scope, self.made[key][1], child)
 
     def rescale(self) -> None:

@@ -4,14 +4,20 @@ import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from pgm.language.names import BOOLEAN, Variables, quote_state
+from pgm.language.arithmetic import Rounded, as_written
+from pgm.language.names import Variables
 from pgm.language.numbers import Written
-from pgm.language.syntax import Named, Row, Uniform, Value, Whole
+from pgm.language.syntax import Entries, Row, Uniform, Whole, is_one_value
+from pgm.networks.building.cases import Cases
+from pgm.networks.building.entries import rows_of_entries
+from pgm.networks.building.unlabelled import require_clear_matrix, unlabelled
+from pgm.networks.building.values import distribution, value_place, warn_of_mass_outside
 from pgm.text.errors import Error, Mismatch, Place, listing, plural, warn
-from pgm_solvers.ir.arithmetic import Array, Ints, to_fraction
+from pgm_solvers.ir.arithmetic import Array, Ints
 from pgm_solvers.ir.factors import Cells
 
 TOLERANCE = 1e-6
@@ -20,6 +26,8 @@ ROUNDED_TOLERANCE = 1e-2
 """The furthest from 1 that a row from another tool may sum and be rescaled with a warning."""
 _SLACK = 1e-12
 """A margin that lets a sum exactly at a tolerance pass, however floats round it."""
+
+Body: TypeAlias = list[Row] | Whole | Entries
 
 
 class TableReader:
@@ -39,23 +47,34 @@ class TableReader:
         self.parents = parents
         self.child = child
         self.report = report
-        self.domains = [variables.domains[parent] for parent in parents]
-        self.shape = tuple(map(len, self.domains))
         self.name = "this factor" if child is None else variables.shown(child)
+        self.cases = Cases(variables, parents, self.name, report)
+        self.shape = self.cases.shape
+        self.is_rounded = False
+        """Whether some number that has been read is not exact, as exp(1) is not."""
+        self._outside: list[tuple[float, str, Place | None]] = []  # what distributions leave out
 
-    def read(self, body: list[Row] | Whole, place: Place | None, *, rounded: bool) -> Cells | None:
+    def read(self, body: Body, place: Place | None, *, rounded: bool) -> Cells | None:
         """Return the table's cells, which mean nothing if a fault has been reported."""
         if isinstance(body, Whole):
-            numbers = self._whole(body)
+            if body.is_matrix:
+                require_clear_matrix(body, self.cases, self.child)
+            numbers = self._plain(self._whole(body))
             layout = np.arange(len(numbers)).reshape(self.shape)
             if not body.as_written:
                 self._check(numbers, layout, partial(_row_place, body), rounded)
             shape = self.shape if self.child is None else (*self.shape, -1)
             return Cells(numbers.reshape(shape), rows=self.child is not None)
-        layout = self._layout(body, place)
-        if not body:
+        if isinstance(body, Entries):
+            assert self.child is not None
+            rows, layout = rows_of_entries(body.entries, self.cases, self.child, place)
+        else:
+            if body and self.parents and is_one_value(body):
+                raise unlabelled(body[0], self.cases, self.child)
+            rows, layout = self.cases.worked_out(body, self.cases.layout(body, place))
+        if not rows:
             return None
-        numbers = self.values(body, layout, rounded=rounded)
+        numbers = self.values(rows, layout, rounded=rounded)
         if self.child is None:
             return Cells(numbers[:, 0], layout=layout)
         return Cells(numbers, layout=layout, rows=True)
@@ -64,18 +83,39 @@ class TableReader:
         """Return each row's numbers, checked. A valid row stands in for an unreadable one."""
         if (pairs := self._decimal_pairs(rows)) is not None:
             return pairs
-        values = []
-        for row in rows:
+        values, faulty = [], set()
+        for number, row in enumerate(rows):
             try:
                 values.append(self._numbers(row))
             except Error as error:
-                where = "" if error.place else f"in the table of {self.name}: "
-                self.report(type(error)(where + error.message, error.place))
+                if error.place is None or error.place not in faulty:
+                    faulty.add(error.place)
+                    self.report(self._in_context(error, rows, layout, number))
                 stand_in = row._replace(value=1.0 if self.child is None else Uniform())
                 values.append(self._numbers(stand_in))
-        numbers = np.array(values)
-        self._check(numbers, layout, lambda row: _value_place(rows[row]), rounded)
+        numbers = self._plain(np.array(values))
+        self._check(numbers, layout, lambda row: value_place(rows[row]), rounded)
+        if self._outside:
+            warn_of_mass_outside(*max(self._outside, key=lambda outside: outside[0]))
         return numbers
+
+    def _in_context(self, error: Error, rows: list[Row], layout: Ints, number: int) -> Error:
+        """Return a row's error, with the table or the case where its place does not show that."""
+        where = ""
+        if error.place is None:
+            where = f"in the table of {self.name}: "
+        elif sum(value_place(row) == error.place for row in rows) > 1:
+            cells = np.flatnonzero(layout == number)
+            where = f"where {self.cases.label(cells[0])}: " if cells.size else ""
+        return type(error)(where + error.message, error.place)
+
+    def _plain(self, numbers: Array) -> Array:
+        """Note whether any number is rounded, and return them as if they had been typed."""
+        if numbers.dtype != object or Rounded not in map(type, numbers.flat):
+            return numbers
+        self.is_rounded = True
+        typed = [as_written(n) if isinstance(n, Fraction) else n for n in numbers.flat]
+        return np.array(typed).reshape(numbers.shape)
 
     def _decimal_pairs(self, rows: list[Row]) -> Array | None:
         """Return the rows of a Boolean as floats, or None unless each is one short decimal.
@@ -103,109 +143,25 @@ class TableReader:
                 f"{rows * states:,} are needed.",
                 body.place,
             )
-        if numbers.ndim > 1 and numbers.shape not in ((*self.shape, states), (rows, states)):
+        shapes = [(*self.shape, states), (rows, states)]
+        if numbers.ndim > 1 and numbers.shape not in shapes and not body.is_matrix:
             raise Mismatch(
                 f"the table of {self.name} has shape {numbers.shape} where "
                 f"{(*self.shape, states)} is needed: an axis for each parent, then the variable."
             )
         return numbers.reshape(states, rows).T if body.child_slowest else numbers.reshape(rows, -1)
 
-    def _layout(self, rows: list[Row], place: Place | None) -> Ints:
-        """Return the number of the row that covers each configuration of the parents.
-
-        Configurations that are covered twice, or not at all, are reported.
-        """
-        layout = np.full(self.shape, -1)
-        else_row, all_readable = None, True
-        for number, row in enumerate(rows):
-            try:
-                if row.labels is None:
-                    if else_row is not None:
-                        raise Error(f"{self.name} has a second else row.", row.place)
-                    else_row = number
-                    continue
-                index = self._index(row)
-            except Error as error:
-                self.report(error)
-                all_readable = False
-                continue
-            earlier = layout[index]
-            if (earlier.max() if earlier.ndim else earlier) >= 0:
-                self._report_overlap(layout, index, rows, row)
-            layout[index] = number
-        missing = layout < 0
-        if else_row is not None:
-            layout[missing] = else_row
-        elif all_readable and missing.any():
-            gaps = np.flatnonzero(missing)
-            shown = [f"({self._label(cell)})" for cell in gaps[:4]]
-            more = [f"{len(gaps) - 4:,} more"] if len(gaps) > 4 else []
-            mend = "Add the rows, or an else row" if len(gaps) > 1 else "Add it, or an else row"
-            message = f"{self.name} has no row for {listing(shown + more)}. {mend}."
-            self.report(
-                Mismatch(message if self.parents else f"{self.name} has no numbers.", place)
-            )
-        return layout
-
-    def _index(self, row: Row) -> tuple[int | slice, ...]:
-        """Return the index into the layout that a row's labels select. A `*` is a whole axis."""
-        labels = row.labels or ()
-        places: Sequence[Place | None] = row.places or [row.place] * len(self.parents)
-        first = labels[0] if len(labels) == 1 else None
-        # A lone label such as TF is short for T, F.
-        if first and len(first) == len(self.parents) > 1 and not first.strip("TF"):
-            if any(domain.true is None for domain in self.domains):
-                message = (
-                    f"{first} is short for a row of Booleans only. Write each state, with commas."
-                )
-                raise Mismatch(message, row.place)
-            labels, places = list(first), [places[0]] * len(first)
-        if len(labels) != len(self.parents):
-            raise Error(self._miscounted(len(labels)), row.place)
-        return tuple(
-            [
-                slice(None) if label is None else self.variables.state(parent, label, place)
-                for parent, label, place in zip(self.parents, labels, places, strict=False)
-            ]
-        )
-
-    def _miscounted(self, labels: int) -> str:
-        """Return the message for a row that has the wrong number of labels."""
-        names = listing([self.variables.shown(parent) for parent in self.parents])
-        if not self.parents:
-            return f"{self.name} has no parents, so no rows. Write {{state: number, …}} or a list."
-        if labels == 0 and self.child is None and len(self.parents) == 1:
-            return f"a factor needs a number for each state of {names}: write a list, as in [2, 1]."
-        if labels == 0:
-            return (
-                f"the rows of {self.name} must be labelled by the states of {names}. "
-                "To give them all one value, write else: before it."
-            )
-        return f"this row has {plural(labels, 'label')}, but needs one for each of {names}."
-
-    def _report_overlap(
-        self, layout: Ints, index: tuple[int | slice, ...], rows: list[Row], row: Row
-    ) -> None:
-        covered = np.zeros(self.shape, np.bool_)
-        covered[index] = True
-        cell = int(np.flatnonzero(covered & (layout >= 0))[0])
-        other = rows[layout.flat[cell]].place
-        where = f" on line {other.line}" if other else ""
-        message = f"{self.name} already has a row for ({self._label(cell)}){where}."
-        self.report(Error(f"{message} Cover each case once; else takes the rest.", row.place))
-
-    def _label(self, cell: int) -> str:
-        """Return the parents' states at a flat position of the layout, as in "A=T, B=F"."""
-        states = map(int, np.unravel_index(cell, self.shape))
-        return ", ".join(map(self.variables.equation, self.parents, states))
-
     def _numbers(self, row: Row) -> list[Written]:
         """Return the row's number for each state of the child, or its one weight in a factor."""
         if self.child is not None:
-            return distribution(row.value, self.variables, self.child, _value_place(row))
+            place, note = value_place(row), self._note_outside
+            return distribution(row.value, self.variables, self.child, place, note)
         if not isinstance(row.value, float | Fraction):
-            raise Error("each row of a factor is one number.", _value_place(row))
+            raise Error("each row of a factor is one number.", value_place(row))
         return [row.value]
+
+    def _note_outside(self, share: float, name: str, place: Place | None) -> None:
+        self._outside.append((share, name, place))
 
     def _check(
         self, numbers: Array, layout: Ints, place: Callable[[int], Place | None], rounded: bool
@@ -243,71 +199,14 @@ class TableReader:
         cells = np.flatnonzero(layout == row)
         if not self.parents:
             return f"P({self.name})"
-        label = f"the row ({self._label(cells[0])})" if len(cells) == 1 else "this row"
+        label = f"the row ({self.cases.label(cells[0])})" if len(cells) == 1 else "this row"
         return f"{label} of {self.name}"
-
-
-def distribution(
-    value: Value, variables: Variables, variable: int, place: Place | None
-) -> list[Written]:
-    """Return a number for each state of the variable. They need not sum to 1."""
-    domain = variables.domains[variable]
-    if isinstance(value, list):
-        if len(value) != len(domain):
-            mend = ""
-            if max(value, default=0) > 1 and all(number % 1 == 0 for number in value):
-                mend = " Write decimals with a point, not a comma: 0.25."
-            elif domain is BOOLEAN:
-                mend = f" For others, write var {variables.shown(variable)} in {{…}}."
-            raise Mismatch(
-                f"{plural(len(value), 'number')} for {variables.shown(variable)}, which has "
-                f"{plural(len(domain), 'state')}. {domain.described}.{mend}",
-                place,
-            )
-        return value
-    if isinstance(value, Uniform):
-        return [Fraction(1, len(domain))] * len(domain)
-    if isinstance(value, Named):
-        given: dict[int, Written] = {}
-        for word, number in value.entries:
-            state = variables.state(variable, word.text, word.place)
-            if state in given:
-                raise Error(f"the state {quote_state(word.text)} is given twice.", word.place)
-            given[state] = number
-        return [given.get(state, 0.0) for state in range(len(domain))]
-    if domain.true is None:
-        raise Mismatch(
-            f"one number means P(true), but {variables.shown(variable)} is not Boolean. "
-            f"Give a list with a number for each state. {domain.described}.",
-            place,
-        )
-    true = probability(value, place)
-    return [true, 1 - true] if domain.true == 0 else [1 - true, true]
-
-
-def probability(number: Written, place: Place | None) -> Fraction:
-    """Return the number as a fraction, or raise an error unless it lies between 0 and 1."""
-    if not 0 <= number <= 1:
-        if number < 0:
-            fault = "negative"
-        elif number > 1:
-            fault = "more than 1"
-        else:
-            fault = "not a number"
-        is_percentage = isinstance(number, float) and number.is_integer() and 1 < number <= 100
-        mend = f" For {number:g}%, write {number / 100:g}." if is_percentage else ""
-        raise Error(f"this probability is {fault}: it must lie between 0 and 1.{mend}", place)
-    return to_fraction(number)
 
 
 def _row_place(body: Whole, row: int) -> Place | None:
     if body.place is None or body.row_ends is None:
         return body.place
     return body.place._replace(offset=body.place.offset + int(body.row_ends[row]))
-
-
-def _value_place(row: Row) -> Place | None:
-    return row.places[-1] if row.places else row.place
 
 
 def _sum_mend(row: Array) -> str:
@@ -320,7 +219,7 @@ def _sum_mend(row: Array) -> str:
     if row.max() > 100:
         return ""
     if abs(row.sum() - 100) < TOLERANCE:
-        return " If these are percentages, divide them by 100."
+        return " If these are percentages, write % after each."
     guesses = {number: Fraction(number).limit_denominator(12) for number in row.tolist()}
     changes = [
         f"{guess} for {number:g}"

@@ -1,0 +1,353 @@
+"""Read names, states and arithmetic from a parse tree."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple, Protocol
+
+from lark import Token
+
+from pgm.language.arithmetic import FUNCTIONS, Calculation, Rounded, as_written, evaluate, leaves
+from pgm.language.names import INTEGER, quote, unquoted
+from pgm.language.numbers import Written, read_number
+from pgm.language.reading.mends import mend_for
+from pgm.language.reading.trees import (
+    Node,
+    first_token,
+    grouped,
+    is_signed,
+    kind,
+    last_token,
+    parts,
+    ungrouped,
+)
+from pgm.language.syntax import MAX_STATES, MAX_VARIABLES, Expression, Formula, Word
+from pgm.text.errors import Error, Mismatch, Place, Source, TooLarge, listing, nearest
+from pgm_solvers.ir.arithmetic import to_fraction
+
+MAX_NESTING = 100
+"""The greatest depth to which a formula, arithmetic or loops may be nested."""
+MAX_UNROLLED = 5_000_000
+"""The most items that all the loops and ranges of a text may expand to."""
+TOO_MANY_ITEMS = f"loops and ranges may expand to at most {MAX_UNROLLED:,} items in all."
+
+_OPERATORS = {"sum": "+", "product": "*", "power": "^", "minus": "-", "reciprocal": "/"}
+_LITERALS = ("NUMBER", "NUMERAL", "TRUE", "FALSE")
+_SYNONYMS = {"ln": "log", "logistic": "sigmoid", "expit": "sigmoid"}
+"""The names that other languages have for our functions."""
+
+
+class Numbers(Protocol):
+    """The parameters that a text may use. A dictionary of them will do."""
+
+    def get(self, name: str, /) -> Fraction | None: ...
+
+    def __iter__(self) -> Iterator[str]: ...
+
+
+class Linear(NamedTuple):
+    """A whole number plus whole multiples of counters, as nearly every index is."""
+
+    constant: int
+    multiples: dict[str, int]
+
+
+class TermReader:
+    """A reader of the names and the numbers in one source.
+
+    Its `counters` hold the values of the enclosing loops' variables, and its `local` those of the
+    parameters that these loops define.
+    """
+
+    def __init__(self, source: Source, parameters: Numbers | None = None) -> None:
+        self.source = source
+        self.parameters: Numbers = {} if parameters is None else parameters
+        self.counters: dict[str, int] = {}
+        self.local: dict[str, Fraction] = {}
+        self.unrolled = 0  # how many items loops and ranges have made so far
+        self._linear: dict[int, Linear | None] = {}  # each index's form, by the id of its node
+
+    def place(self, node: Node) -> Place:
+        """Return the place of the node's first token."""
+        return Place(self.source, first_token(node).start_pos or 0)
+
+    def between(self, before: Node, after: Node) -> str:
+        """Return the spaces and punctuation that stand between two nodes."""
+        gap = self.source.text[last_token(before).end_pos : first_token(after).start_pos]
+        return re.sub("#.*", "", gap) if "#" in gap else gap
+
+    def fault(self, message: str, node: Node, otherwise: str = "") -> Error:
+        """Return an error at the node, with the mend that its line calls for, or `otherwise`."""
+        place = self.place(node)
+        return Error(f"{message} {mend_for(place) or otherwise}".strip(), place)
+
+    def unroll(self, count: int, node: Node) -> None:
+        """Account for the names, states and passes that ranges make, before making them."""
+        self.unrolled += count
+        if self.unrolled > MAX_UNROLLED:
+            raise TooLarge(TOO_MANY_ITEMS, self.place(node))
+
+    # Names and states
+
+    def span(self, first: int, last: int, node: Node, most: int = MAX_VARIABLES) -> range:
+        """Return the range first..last with both ends, unless it is empty or too long."""
+        if last < first:
+            raise Error(
+                f"the range {first}..{last} is empty: it must run upwards.", self.place(node)
+            )
+        if last - first >= most:
+            raise TooLarge(f"a range may have at most {most:,} members.", self.place(node))
+        return range(first, last + 1)
+
+    def names(self, node: Node) -> list[Word]:
+        """Return the names that one name stands for, which are several if an index is a range."""
+        base, *subscripts = parts(node)
+        assert isinstance(base, Token)
+        text, place = base.value, Place(self.source, base.start_pos or 0)
+        if base.type == "STRING":
+            text = unquoted(text)
+            if not text:
+                raise Error("a name cannot be empty.", place)
+        if not subscripts:
+            return [Word(text, place)]
+        axes = [
+            self.span(self.index(parts(s)[0]), self.index(parts(s)[1]), s)
+            if kind(s) == "range"
+            else (self.index(s),)
+            for s in subscripts
+        ]
+        self.unroll(math.prod(map(len, axes)), node)
+        return [Word(f"{text}[{','.join(map(str, at))}]", place) for at in itertools.product(*axes)]
+
+    def all_names(self, nodes: list[Node]) -> list[Word]:
+        return [word for node in nodes for word in self.names(node)]
+
+    def links(self, chain: list[Node]) -> Iterator[tuple[Word, Word, str]]:
+        """Yield the tail and the head of each link in A -> B <- C, with the kind of its arrow."""
+        for at in range(1, len(chain), 2):
+            left, right = self.names(chain[at - 1]), self.names(chain[at + 1])
+            if len(left) > 1 and len(right) > 1:
+                message = "only one end of an arc can be a range. Pair them with a for loop."
+                raise Error(message, right[0].place)
+            arrow = kind(chain[at])
+            for a, b in itertools.product(left, right):
+                yield (b, a, arrow) if arrow == "backward" else (a, b, arrow)
+
+    def word(self, node: Node) -> Word:
+        """Read one name, or one state."""
+        if kind(node) == "name":
+            first, *more = self.names(node)
+            if more:
+                raise Error("a range can only stand in a list of names.", first.place)
+            return first
+        if kind(node) in _LITERALS or kind(node) in ("NAME", "LEAK"):
+            return Word(str(node), self.place(node), literal=True)
+        if is_signed(node) and kind(number := parts(node)[1]) == "NUMBER":
+            sign = "-" if kind(parts(node)[0]) == "MINUS" else ""
+            return Word(f"{sign}{number}", self.place(number), literal=True)
+        mend = "A name with spaces or punctuation goes in double quotes."
+        raise self.fault("a state is a name or a number, and this is neither.", node, mend)
+
+    def states(self, node: Node) -> list[Word]:
+        """Read the members of {…}, or of a list."""
+        words: list[Word] = []
+        for part in parts(node):
+            place = self.place(part)
+            match kind(part):
+                case "NUMBERS":
+                    words += [
+                        Word(text.strip(), place, True) for text in str(part)[1:-1].split(",")
+                    ]
+                case "members":
+                    words += self.states(part)
+                case "range":
+                    first, last = (self.index(end, "an end of a range") for end in parts(part))
+                    span = self.span(first, last, part, MAX_STATES)
+                    self.unroll(len(span), part)
+                    words += [Word(str(number), place, True) for number in span]
+                case "name":
+                    words += self.names(part)
+                case _:
+                    words.append(self.word(part))
+        return words
+
+    # Indices
+
+    def index(self, node: Node, role: str = "an index") -> int:
+        """Work out a whole number, with the counters as they stand."""
+        if isinstance(node, Token) and INTEGER.fullmatch(node):
+            return int(node)
+        if (form := self.linear(node)) and form.multiples.keys() <= self.counters.keys():
+            total = form.constant
+            for counter, multiple in form.multiples.items():
+                total += multiple * self.counters[counter]
+        else:
+            number = self.constant(node, role)
+            if number.denominator != 1:
+                message = f"this cannot be {role}, since it is not a whole number."
+                raise Error(message, self.place(node))
+            total = number.numerator
+        if abs(total) >= 10**15:
+            raise Error(f"{role} may have at most 15 digits.", self.place(node))
+        return total
+
+    def linear(self, node: Node) -> Linear | None:
+        """Return an index in the form that is quick to work out in each pass, if it has one."""
+        if id(node) not in self._linear:
+            bound, self.counters, self.local = (self.counters, self.local), {}, {}
+            try:
+                self._linear[id(node)] = _linear(self.expression(node))
+            except TooLarge:
+                raise
+            except Error:  # It may yet have a value in each pass.
+                self._linear[id(node)] = None
+            finally:
+                self.counters, self.local = bound
+        return self._linear[id(node)]
+
+    # Arithmetic
+
+    def number_named(self, name: str) -> Fraction | None:
+        """Return the value of the counter or the parameter of this name, if there is one."""
+        if name in self.counters:
+            return Fraction(self.counters[name])
+        return self.local[name] if name in self.local else self.parameters.get(name)
+
+    def number(self, node: Node) -> Written:
+        """Read a number, or work out arithmetic that uses no variable."""
+        if kind(node) == "NUMBER":
+            return read_number(str(node), self.place(node))
+        return kept(self.constant(node))
+
+    def constant(self, node: Node, role: str = "a number") -> Fraction:
+        """Work out arithmetic that uses no variable. Errors say that it stands as `role`."""
+        expression = self.expression(node)
+        if isinstance(expression, Fraction):
+            return expression
+        leaf = next(leaves(expression))
+        if not isinstance(leaf, Word):
+            raise Error(f"this is true or false, so it cannot be {role}.", leaf.place)
+        raise self.undefined(leaf, f"cannot be {role}: no parameter or loop has that name")
+
+    def undefined(self, word: Word, fault: str, *others: str) -> Error:
+        """Return the error for a name that stands for no number, with the likeliest mend."""
+        guess = nearest(word.text, [*self.counters, *self.local, *self.parameters, *others])
+        mend = f"Did you mean {quote(guess)}?" if guess else ""
+        if word.text == "e":
+            mend = "For a power of e, write exp(…)."
+        mend = (word.place and mend_for(word.place)) or mend
+        mend = mend or f"To define it, write let {quote(word.text)} = …"
+        return Mismatch(f"{quote(word.text)} {fault}. {mend}", word.place)
+
+    def expression(self, node: Node, depth: int = 0) -> Expression:
+        """Read arithmetic that lies within `depth` operators, and work out what is known of it."""
+        node = ungrouped(node)
+        if kind(node) == "arithmetic":
+            self._refuse_plus_or_minus(node)
+            node = ungrouped(grouped(node))
+        place = self.place(node)
+        if depth > MAX_NESTING:
+            raise TooLarge(f"arithmetic may be nested at most {MAX_NESTING} deep.", place)
+        match kind(node):
+            case "NUMBER":
+                return to_fraction(read_number(str(node), place))
+            case "percentage":
+                return self._percentage(*parts(node))
+            case "name":
+                word = self.word(node)
+                is_quoted = kind(parts(node)[0]) == "STRING"
+                number = None if is_quoted else self.number_named(word.text)
+                return word if number is None else number
+            case "arithmetic":  # This was in parentheses, with only a plus before it.
+                return self.expression(node, depth + 1)
+            case "minus" | "reciprocal":
+                operator, nodes = _OPERATORS[kind(node)], parts(node)[1:]
+            case "sum" | "product" | "power":
+                operator, nodes = _OPERATORS[kind(node)], parts(node)
+            case "call":
+                operator, nodes = self._function(node), parts(node)[1:]
+            case _:
+                return self.leaf(node, depth)
+        operands = tuple(self.expression(operand, depth + 1) for operand in nodes)
+        calculation = Calculation(operator, operands, place)
+        if all(isinstance(operand, Fraction) for operand in operands):
+            return evaluate(calculation, Fraction)  # type: ignore[no-any-return]
+        return calculation
+
+    def leaf(self, node: Node, depth: int) -> Formula:
+        """Read an operand that is neither a number nor a name. This reader knows of none."""
+        if isinstance(node, Token):
+            product = re.fullmatch(r"([0-9.]+)([^\W0-9]\w*)", node)
+            mend = f"For a product, write {product[1]}*{product[2]}." if product else ""
+            if node.type in ("TRUE", "FALSE"):
+                mend = f"Write {int(node.type == 'TRUE')}."
+            raise self.fault(f"{node.strip()} is not a number.", node, mend)
+        raise self.fault("a number belongs here.", node)
+
+    def _refuse_plus_or_minus(self, arithmetic: Node) -> None:
+        """Raise an error for 0.3 +- 0.1, which means a margin of error more often than 0.2."""
+        for node in parts(arithmetic):
+            if kind(node) == "PLUS" and self.source.text.startswith("+-", self.place(node).offset):
+                raise Error("+- is no operator. Write one sign, + or -.", self.place(node))
+
+    def _percentage(self, number: Node, sign: Node) -> Fraction:
+        value = to_fraction(read_number(str(number), self.place(number)))
+        # What looks like a probability and then a comment, as in TeX, is not taken for either.
+        if value <= 1 and self.place(sign).offset > self.place(number).offset + len(str(number)):
+            message = f"for a percentage, write {number}% with no space. A comment begins with #."
+            raise Error(message, self.place(sign))
+        return value / 100
+
+    def _function(self, call: Node) -> str:
+        """Return the name of the function that is called, once its arguments have been counted."""
+        word, *arguments = parts(call)
+        name = str(word)
+        if name not in FUNCTIONS:
+            guess = _SYNONYMS.get(name) or nearest(name, self.callable_names())
+            mend = f"Did you mean {guess}?" if guess else f"The functions are {listing(FUNCTIONS)}."
+            if guess == name:
+                raise Error(
+                    f"{name}(…) is a whole row, and cannot be part of one.", self.place(word)
+                )
+            if self.number_named(name) is not None:
+                mend = f"For a product, write {name}*(…)."
+            raise self.fault(f"no function named {name}.", word, mend)
+        if (name in ("min", "max")) != (len(arguments) > 1):
+            needed = "one number" if len(arguments) > 1 else "two or more numbers"
+            raise self.fault(f"{name} takes {needed}.", word)
+        return name
+
+    def callable_names(self) -> list[str]:
+        """Return the words that may stand before a parenthesis."""
+        return list(FUNCTIONS)
+
+
+def kept(number: Fraction) -> Written:
+    """Return a result as statements hold it. One that is rounded goes on saying so."""
+    return number if isinstance(number, Rounded) else as_written(number)
+
+
+def _linear(expression: Expression) -> Linear | None:
+    """Return the expression as a whole number plus whole multiples of its names, if it is one."""
+    if isinstance(expression, Fraction):
+        return Linear(expression.numerator, {}) if expression.denominator == 1 else None
+    if isinstance(expression, Word):
+        return Linear(0, {expression.text: 1})
+    if not isinstance(expression, Calculation) or expression.operator not in ("+", "-", "*"):
+        return None
+    forms = [form for form in map(_linear, expression.operands) if form is not None]
+    if len(forms) < len(expression.operands):
+        return None
+    scale = -1 if expression.operator == "-" else 1
+    if expression.operator == "*":
+        scale = math.prod(form.constant for form in forms if not form.multiples)
+        forms = [form for form in forms if form.multiples]
+        if len(forms) > 1:
+            return None
+    multiples: dict[str, int] = {}
+    for form in forms:
+        for name, multiple in form.multiples.items():
+            multiples[name] = multiples.get(name, 0) + scale * multiple
+    return Linear(scale * sum(form.constant for form in forms), multiples)
