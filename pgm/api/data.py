@@ -127,7 +127,7 @@ class Data:
         [[0.5, 0.5], [0.75, 0.25]]
         """
         weights, learner = self._checked(weightings), self._learner
-        names = [self.model.variables[variable] for variable in learner.variables]
+        names = list(learner.users)
         found = learner.fit(weights, learner.pseudo_counts(prior, bdeu))
         counts, tables = (dict(zip(names, learner.fitter.split(c), strict=True)) for c in found)
         return TableSets(self.model, tables, counts)
@@ -181,7 +181,7 @@ class Data:
         ([[0.5, 0.5]], [-2.08])
         """
         learner, fitter = self._learner, self._learner.fitter
-        names = [self.model.variables[variable] for variable in learner.variables]
+        names = list(learner.users)
 
         def joined(tables: Mapping[str, Floats]) -> Floats:
             parts = [np.asarray(tables.get(name, ()), float) for name in names]
@@ -215,7 +215,7 @@ class TableSets:
         The variables and arcs that the sets share.
     tables : mapping of str to array
         The tables of each variable that has a P(…). Their axes are the set, each parent, and the
-        variable.
+        variable. A shared table is there once, under its own name and not those of its variables.
     counts : mapping of str to array, optional
         The number of rows behind each cell of those tables, if they were fitted.
 
@@ -238,21 +238,21 @@ class TableSets:
 
     @cached_property
     def _engine(self) -> ManyEngine:
-        from pgm.learning.fitting import blank
+        from pgm.learning.fitting import blank, tables_to_learn
         from pgm.learning.predicting import ManyEngine
 
         network, variants = blank(engine_of(self.model).network), {}
-        for variable, factor in network.cpds.items():
-            if (cells := getattr(factor, "cells", None)) is not None:
+        for name, (variable, *_) in tables_to_learn(network).items():
+            if (cells := getattr(network.cpds[variable], "cells", None)) is not None:
                 shape = (len(self), *cells.written.shape)
-                values = np.asarray(self.tables.get(self.model.variables[variable], ()), float)
+                values = np.asarray(self.tables.get(name, ()), float)
                 # Over short rows, einsum adds several times faster than sum does.
                 if (
                     values.shape != shape
                     or values.min() < 0
                     or not abs(np.einsum("...i->...", values) - 1).max() < 1e-6
                 ):
-                    heading = network.heading(variable)
+                    heading = name if name in network.shared else network.heading(variable)
                     raise Error(f"{heading} must have shape {shape}, and rows that sum to 1.")
                 variants[cells] = values
         return ManyEngine(network, variants, len(self))
@@ -318,14 +318,13 @@ class TableSets:
         >>> pgm.TableSets(model, tables).slopes("P(A=T, B=T)")["A"].round(2).tolist()
         [[0.25, 0.0]]
         """
-        from pgm.learning.fitting import learnable
+        from pgm.learning.fitting import tables_to_learn
         from pgm.learning.slopes import slopes
 
         engine, question = self._engine, question_of(self.model, query, given)
         with engine.answering():
             found = slopes(engine, question, entries)
-        names = [self.model.variables[variable] for variable in learnable(engine.network)]
-        return dict(zip(names, found, strict=True))
+        return dict(zip(tables_to_learn(engine.network), found, strict=True))
 
     def predict(self, data: Data, target: str, where: Any) -> Floats:
         """Return the posterior of one variable, for chosen pairs of a set and a row.
@@ -420,7 +419,7 @@ def learn(
     """Fit every P(…) table of a model to data.
 
     Complete rows are counted. With gaps or hidden variables, the fit is by EM (Dempster, Laird and
-    Rubin, 1977).
+    Rubin, 1977). The uses of a shared table pool their counts, and stay tied.
 
     Parameters
     ----------

@@ -122,6 +122,15 @@ class Model:
         """
         return tuple(self.variables[v] for v in self._network.parents(self._names.find(name)))
 
+    @property
+    def shared_tables(self) -> dict[str, tuple[str, ...]]:
+        """The variables whose P(…) is each shared table. One that factors share has none."""
+        factors = self._network.graph.factors
+        return {
+            name: tuple(self.variables[v] for at in uses if (v := factors[at].child) is not None)
+            for name, uses in self._network.shared.items()
+        }
+
     def table(self, name: str, *, exact: bool = False) -> Table:
         """Return a variable's own table, P(name | its parents).
 

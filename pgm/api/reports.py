@@ -244,7 +244,8 @@ def show(model: Model, *names: str) -> Iterator[Result]:
     for name in names:
         variable = network.variables.find(name)
         found = statements_about(network, variable)
-        text = "\n".join(found) or f"# Nothing weighs {network.shown(variable)}."
+        remarks = [f"# {sentence}" for sentence in summary.sharing(network, variable)]
+        text = "\n".join(found + remarks) or f"# Nothing weighs {network.shown(variable)}."
         yield FileText(text, {"variable": name, "statements": found})
 
 
@@ -337,7 +338,8 @@ def learn(fitted: Model, data: "Data") -> Result:
     # A defined variable needs no column, so it makes no gaps.
     has_gaps = (data.codes[:, list(network.row_counts)] < 0).any(axis=1)
     rows, gaps = float(data.weights.sum()), float(data.weights @ has_gaps)
-    text = f"Fitted {plural(len(network.row_counts), 'table')} to {rows:,.15g} rows"
+    tables = len(network.row_counts) - len(network.repeats)
+    text = f"Fitted {plural(tables, 'table')} to {rows:,.15g} rows"
     if gaps:
         text += f", {gaps:,.15g} of them with gaps"
     # A table about which the data said nothing has kept its numbers.

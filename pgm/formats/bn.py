@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context
 from fractions import Fraction
 from functools import cache, partial
@@ -42,8 +42,7 @@ def write(network: Network) -> Iterator[str]:
     was_long = False
     if declarations := "".join(_declarations(network)):
         yield declarations + "\n"
-    for index in range(len(network.graph.factors)):
-        text = statement(network, index)
+    for index, text in enumerate(_statements(network, range(len(network.graph.factors)))):
         require_readable(text, "a .bn file")
         is_long = "\n" in text
         yield f"\n{text}\n" if index and (was_long or is_long) else f"{text}\n"
@@ -55,11 +54,24 @@ def write(network: Network) -> Iterator[str]:
 def statements_about(network: Network, variable: int) -> list[str]:
     """Return the text of a variable's CPD, and of the factors and constraints that mention it."""
     require_plain(network, "the language")
-    return [
-        statement(network, index)
-        for index, factor in enumerate(network.graph.factors)
-        if factor.child == variable or (factor.child is None and variable in factor.scope)
-    ]
+    return list(_statements(network, network.factors_about(variable)))
+
+
+def _statements(network: Network, positions: Iterable[int]) -> Iterator[str]:
+    """Yield the statements of some factors, and each shared table before its first use."""
+    defined = set()
+    for index in positions:
+        if (name := network.shared_names.get(index)) and name not in defined:
+            defined.add(name)
+            yield shared_table(network, name)
+        yield statement(network, index)
+
+
+def shared_table(network: Network, name: str) -> str:
+    """Return the statement that defines a shared table."""
+    table = network.graph.factors[network.shared[name][0]]
+    assert isinstance(table, Table)
+    return f"table {name} ={_body(network, table)}"
 
 
 def number(value: Written) -> str:
@@ -105,6 +117,8 @@ def _states(domain: Domain) -> str:
 def statement(network: Network, index: int) -> str:
     """Return the statement that gives one of the graph's factors."""
     factor, shown = network.graph.factors[index], network.variables.shown
+    if index in network.shared_names:
+        return f"{network.meaning(factor)} = {network.shared_names[index]}"
     match factor:
         case Gate(child=child):
             opening = "constraint" if child is None else f"define {shown(child)} ="

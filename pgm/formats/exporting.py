@@ -84,6 +84,15 @@ def warn_of_styles(network: Network, form: str) -> None:
         warn(f"{form} cannot hold styles, so they are left out. A .bn file keeps them.")
 
 
+def warn_of_ties(network: Network, form: str) -> None:
+    """Warn that each use of a shared table is written out, and so is no longer tied to the rest."""
+    if names := [name for name, uses in network.shared.items() if len(uses) > 1]:
+        warn(
+            f"{form} has no shared tables, so each use of {listing(names, most=5)} is written out, "
+            "and the tie is lost. A .bn file keeps it."
+        )
+
+
 def require_bayesian(network: Network, form: str) -> None:
     """Raise an error unless the network is Bayesian, and warn of states that are still open."""
     if not network.is_bayesian:
@@ -131,6 +140,7 @@ def plain_tables(
                 )
             if _is_rounded(cells):
                 rounded.append(network.describe(factor))
+    warn_of_ties(network, form)
     if implicit:
         names = listing([network.describe(factor) for factor in implicit], most=3)
         warn(f"{form} has no formulas or noisy-ORs, so full tables stand for {names}.")

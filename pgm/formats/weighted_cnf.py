@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pgm.formats.bn import number
-from pgm.formats.exporting import require_numbers, require_readable, warn_of_styles
+from pgm.formats.exporting import require_numbers, require_readable, warn_of_styles, warn_of_ties
 from pgm.language.names import BOOLEAN
 from pgm.language.syntax import MAX_VARIABLES
 from pgm.networks.network import Network
@@ -17,6 +17,7 @@ def write(network: Network) -> Iterator[str]:
     """Yield a formula whose weighted count is the model's Z, with comments that name variables."""
     require_numbers(network, "DIMACS")
     warn_of_styles(network, "DIMACS")
+    warn_of_ties(network, "DIMACS")
     graph, multiplier = without_constants(network.graph_as_written)
     try:
         formula, literals = encode(graph, {})

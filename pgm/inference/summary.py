@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 
 from pgm.graphs import separators
 from pgm.inference.engine import Engine
@@ -11,7 +12,7 @@ from pgm.results.display import Report, columns, json_number, show_bytes, show_c
 from pgm.text.errors import listing, plural
 from pgm_solvers.exact.costs import forecast
 from pgm_solvers.graphs.treewidth import treewidth
-from pgm_solvers.ir.factors import AnyFactor, NoisyMax, NoisyOr, Table
+from pgm_solvers.ir.factors import AnyFactor, NoisyMax, NoisyOr, Table, is_unknown
 from pgm_solvers.ir.noisy import as_noisy_max
 from pgm_solvers.runtime.limits import OverBudget
 
@@ -19,9 +20,14 @@ from pgm_solvers.runtime.limits import OverBudget
 def _size(network: Network) -> tuple[int, int, int]:
     """Return the numbers of arcs, of free parameters, and of free parameters in the full joint."""
     arcs = sum(len(network.parents(variable)) for variable in network.cpds)
-    free = sum(_free_parameters(network, factor) for factor in network.graph.factors)
+    free = sum(_free_parameters(network, factor) for factor in _counted_once(network))
     repeats = Counter(map(len, network.variables.domains))
     return arcs, free, math.prod(size**times for size, times in repeats.items()) - 1
+
+
+def _counted_once(network: Network) -> list[AnyFactor]:
+    """Return the factors, with only the first use of each shared table."""
+    return [f for at, f in enumerate(network.graph.factors) if at not in network.repeats]
 
 
 def size_in_words(network: Network, *, numbers: bool) -> str:
@@ -52,16 +58,21 @@ def summary(engine: Engine) -> Report:
         "joint_parameters": joint if joint < 2**53 else json_number(joint),
         "unknown_tables": unknown,
         "unknown_factors": scopes,
+        "shared_tables": {name: len(uses) for name, uses in network.shared.items()},
     }
     rows = [
         ["variables", f"{len(network.variables):,}"],
         ["arcs", f"{arcs:,}"] if network.is_bayesian else ["factors", f"{len(graph.factors):,}"],
         ["free parameters", f"{show_count(free)}, where the full joint has {show_count(joint)}"],
     ]
-    if unknown:
-        rows.append(["tables without numbers", f"{len(unknown):,}"])
-    if scopes:
-        rows.append(["factors without numbers", f"{len(scopes):,}"])
+    if network.shared:
+        shared = [f"{name} ({plural(len(uses), 'use')})" for name, uses in network.shared.items()]
+        rows.append(["shared tables", listing(shared, most=6)])
+    without_numbers = Counter(
+        "factors" if factor.child is None else "tables"
+        for factor in filter(is_unknown, _counted_once(network))
+    )
+    rows += [[f"{what} without numbers", f"{n:,}"] for what, n in without_numbers.items()]
     with engine.answering(signed=True):
         layout = engine.planner([]).whole
     data["treewidth"] = best_width = treewidth([table.scope for table in layout.tables])
@@ -102,6 +113,15 @@ def inventory(network: Network) -> Report:
     rows = [[names.shown(variable), _states(network, variable)] for variable in range(len(names))]
     states = {name: list(d.names) for name, d in zip(names.names, names.domains, strict=True)}
     return Report("\n".join(columns(rows, indent="")), {"states": states})
+
+
+def sharing(network: Network, variable: int) -> Iterator[str]:
+    """Yield a sentence for each shared table that weighs the variable, to say what else uses it."""
+    names = (network.shared_names.get(at) for at in network.factors_about(variable))
+    for name in dict.fromkeys(filter(None, names)):
+        uses = [network.meaning(network.graph.factors[at]) for at in network.shared[name]]
+        if len(uses) > 1:
+            yield f"{name} is shared by {listing(uses, most=6)}."
 
 
 def neighbourhood(network: Network, variable: int) -> Report:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.language.names import Domain, Variables, quote
+from pgm.learning.pooling import states_from_data
 from pgm.learning.sheet import Sheet
 from pgm.learning.spellings import as_number
-from pgm.learning.states import open_states, states_of
+from pgm.learning.states import states_of
 from pgm.learning.strays import report_margins, report_strays
 from pgm.learning.table_files import folded
 from pgm.networks.network import Network
@@ -74,7 +75,7 @@ def encode(
     if counts is not None and counts in names.numbers:
         raise Error(f"{quote(counts)} is a variable of the model, so it cannot hold the counts.")
     undeclared = {v: column for v, column in columns.items() if v in network.open}
-    network = _with_states(network, {v: open_states(sheet, c) for v, c in undeclared.items()})
+    network = _with_states(network, states_from_data(network, sheet, undeclared))
     report_strays(sheet, list(undeclared.values()))
     domains = network.variables.domains
     dtype = np.min_scalar_type(-max(map(len, domains)) - 1)

@@ -49,20 +49,31 @@ def learnable(network: Network) -> list[int]:
     return variables
 
 
-def with_tables(network: Network, tables: Mapping[int, Array]) -> Network:
-    """Return the network with new tables for some variables. Their rows are taken in proportion."""
+def tables_to_learn(network: Network) -> dict[str, list[int]]:
+    """Return the variables that use each table. One that is not shared has its variable's name."""
+    users: dict[str, list[int]] = {}
+    for variable in learnable(network):
+        shared = network.shared_names.get(network.positions[variable])
+        users.setdefault(shared or network.variables.names[variable], []).append(variable)
+    return users
+
+
+def with_tables(network: Network, tables: Mapping[str, Array]) -> Network:
+    """Return the network with new numbers for each table. Their rows are taken in proportion."""
+    cells: dict[int, Cells] = {}
+    for name, variables in tables_to_learn(network).items():
+        cells |= dict.fromkeys(variables, Cells(tables[name], rows=True))
     factors = tuple(
-        Table(f.scope, Cells(tables[v], rows=True), v) if v in tables else f
-        for v, f in network.cpds.items()
+        Table(f.scope, cells[v], v) if v in cells else f for v, f in network.cpds.items()
     )
     graph = network.graph._replace(factors=factors)
     return replace(network, graph=graph, open=frozenset(), row_counts={}, as_written=frozenset())
 
 
 def blank(network: Network) -> Network:
-    """Return the network with a separate uniform table for each P(…)."""
-    sizes = network.graph.sizes
-    shapes = {v: [sizes[u] for u in network.cpds[v].scope] for v in learnable(network)}
+    """Return the network with uniform tables, of which only tied ones have the same cells."""
+    sizes, users = network.graph.sizes, tables_to_learn(network)
+    shapes = {v: [sizes[u] for u in network.cpds[v].scope] for v, *_ in users.values()}
     most_axes = max(map(len, shapes.values()))
     cells = sum(map(math.prod, shapes.values()))
     largest = max(shapes, key=lambda variable: math.prod(shapes[variable]))
@@ -78,7 +89,7 @@ def blank(network: Network) -> Network:
             f"{show_bytes(limits.get().memory)}. Give it fewer parents, or raise the budget with "
             "--memory."
         )
-    return with_tables(network, {v: np.ones(shape) for v, shape in shapes.items()})
+    return with_tables(network, {name: np.ones(shapes[v]) for name, (v, *_) in users.items()})
 
 
 def read_for_learning(
@@ -102,6 +113,8 @@ class Learner:
     def __init__(self, network: Network, codes: Array, weights: Floats, seed: int) -> None:
         self.network, self.codes, self.weights, self.seed = network, codes, weights, seed
         self.variables = learnable(network)
+        self.users = tables_to_learn(network)
+        """The variables that use each table, in the order in which the fitter has the tables."""
         self.engine = Engine(blank(network))
         self._starts: dict[bytes, Floats] = {}
 
@@ -117,7 +130,8 @@ class Learner:
         """Return for each table the number that is added to the count of each of its cells.
 
         `prior` is that number itself. `bdeu` is an equivalent sample size, which the BDeu prior
-        (Buntine, 1991) shares equally among the cells of each table.
+        (Buntine, 1991) shares equally among the cells of each table. A shared table is one table,
+        and so gets its prior once, however many uses it has.
         """
         for name, number in (("prior", prior), ("bdeu", bdeu)):
             if (
@@ -163,7 +177,9 @@ class Learner:
             generator = np.random.default_rng(self.seed)
             starts = fitter.normalised(generator.exponential(size=(_STARTS, len(prior))))
             sizes = self.network.graph.sizes
-            for variable, start in zip(self.variables, fitter.split(starts), strict=True):
+            for (variable, *_), start in zip(
+                self.users.values(), fitter.split(starts), strict=True
+            ):
                 if (cells := tabulate(self.network.cpds[variable], sizes).cells) is not None:
                     start[...] = 0.99 * cells.floats + 0.01 * start
             weights = np.tile(self.weights, (_STARTS, 1))
@@ -184,18 +200,22 @@ class Learner:
         """
         fitter, pseudo = self.fitter, self.pseudo_counts(prior, bdeu)
         counts, estimates = map(fitter.split, self.fit(self.weights[None], pseudo))
-        tables, row_counts, kept = {}, {}, set()
-        for variable, added, [count], [estimate] in zip(
-            self.variables, pseudo, counts, estimates, strict=True
+        tables, kept = {}, set()
+        row_counts: dict[int, Floats] = {}
+        for (name, variables), added, [count], [estimate] in zip(
+            self.users.items(), pseudo, counts, estimates, strict=True
         ):
-            row_counts[variable] = count.sum(axis=-1)
-            table, empty = _as_written(count, added, estimate), row_counts[variable] == 0
-            if (empty.all() if added else empty.any()) and (own := self._own(variable)) is not None:
+            first = variables[0]
+            row_counts |= dict.fromkeys(variables, count.sum(axis=-1))
+            table, empty = _as_written(count, added, estimate), row_counts[first] == 0
+            if (empty.all() if added else empty.any()) and (own := self._own(first)) is not None:
                 table = np.where(empty[..., None], own, table)
-                kept.add(variable)
-            tables[variable] = table
-        network = replace(with_tables(self.network, tables), row_counts=row_counts)
-        even = set(self.variables) - kept
+                kept.add(first)
+            tables[name] = table
+        is_rounded = self.network.is_rounded and bool(kept)
+        network = with_tables(self.network, tables)
+        network = replace(network, row_counts=row_counts, is_rounded=is_rounded)
+        even = {variables[0] for variables in self.users.values()} - kept
         dropped = even.difference(self.network.unknown)
         _report_no_data(network, kept, "kept the model's own numbers")
         _report_no_data(
@@ -233,12 +253,18 @@ def _report_no_data(network: Network, variables: Collection[int], outcome: str) 
 
 
 def rows_without_data(network: Network, variables: Iterable[int]) -> Iterator[str]:
-    """Yield the name of each row of these learned tables that had no data: P(Wet | Rains=T)."""
+    """Yield the name of each row of these learned tables that had no data: P(Wet | Rains=T).
+
+    A row of a shared table is named once, as its first use has it.
+    """
     names = network.variables
     for variable in variables:
+        if (position := network.positions[variable]) in network.repeats:
+            continue
+        shared = f" of {network.shared_names[position]}" if position in network.shared_names else ""
         counts = network.row_counts[variable]
         for row in np.flatnonzero(counts == 0):
             states = map(int, np.unravel_index(row, counts.shape))
             given = ", ".join(map(names.equation, network.parents(variable), states))
             condition = f" | {given}" if given else ""
-            yield f"P({names.shown(variable)}{condition})"
+            yield f"P({names.shown(variable)}{condition}){shared}"

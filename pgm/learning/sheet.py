@@ -13,7 +13,7 @@ import pandas as pd
 from pgm.language.names import quote, spell
 from pgm.learning.table_files import folded, name_rows, read_csv
 from pgm.storage.reading import input_path
-from pgm.text.errors import Error
+from pgm.text.errors import Error, listing
 from pgm.text.spreadsheets import from_cell
 from pgm_solvers.ir.arithmetic import Array
 
@@ -26,6 +26,7 @@ class Column:
     texts: list[str]  # the different values, the last of which is "" for an empty cell
     codes: Array  # which of those is in each row
     ordered: bool  # whether the user chose that order
+    pooled_with: tuple[str, ...] = ()  # the other columns whose rows it holds too
 
     @cached_property
     def tally(self) -> Array:
@@ -67,7 +68,9 @@ class Sheet:
 
     def name_column(self, column: Column) -> str:
         """Return the words by which a message refers to a column."""
-        return f"the column {quote(column.name)} of {self}"
+        others = listing(list(map(quote, column.pooled_with)), most=4)
+        pooled = f" (pooled with {others})" if others else ""
+        return f"the column {quote(column.name)} of {self}{pooled}"
 
     def column(self, name: str) -> Column | None:
         """Return the column of that name, or None if there is none.

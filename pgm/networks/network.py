@@ -35,6 +35,11 @@ class Network:
     """How the model asks to be drawn."""
     is_rounded: bool = False
     """Whether some of its numbers are only close to those written, as exp(1) is."""
+    shared: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The uses of each shared table, by their positions in `graph.factors`, in ascending order.
+
+    They are tables over variables with the same states, and they have one `Cells` or none.
+    """
 
     @cached_property
     def graph_as_written(self) -> FactorGraph:
@@ -53,6 +58,43 @@ class Network:
     def cpds(self) -> dict[int, AnyFactor]:
         """The factor that gives each variable's distribution, where it has one."""
         return {factor.child: factor for factor in self.graph.factors if factor.child is not None}
+
+    @cached_property
+    def positions(self) -> dict[int, int]:
+        """The position in `graph.factors` of each variable's distribution, where it has one."""
+        return {f.child: at for at, f in enumerate(self.graph.factors) if f.child is not None}
+
+    @cached_property
+    def shared_names(self) -> dict[int, str]:
+        """The name of the shared table at each position in `graph.factors` that uses one."""
+        return {position: name for name, uses in self.shared.items() for position in uses}
+
+    @cached_property
+    def repeats(self) -> frozenset[int]:
+        """The positions of the tables that only repeat the numbers of an earlier, tied one."""
+        return frozenset(position for uses in self.shared.values() for position in uses[1:])
+
+    @cached_property
+    def with_same_states(self) -> list[tuple[int, ...]]:
+        """The groups of variables that shared tables oblige to have the same states."""
+        group_of: dict[int, set[int]] = {}
+        for uses in self.shared.values():
+            for alike in zip(*(self.graph.factors[at].scope for at in uses), strict=True):
+                largest = max((group_of.setdefault(v, {v}) for v in alike), key=len)
+                for variable in alike:
+                    if (group := group_of[variable]) is not largest:
+                        largest |= group
+                        group_of |= dict.fromkeys(group, largest)
+        distinct = {id(group): group for group in group_of.values()}
+        return sorted(tuple(sorted(group)) for group in distinct.values())
+
+    def factors_about(self, variable: int) -> list[int]:
+        """Return the positions of a variable's CPD, and of the factors and constraints on it."""
+        return [
+            position
+            for position, factor in enumerate(self.graph.factors)
+            if factor.child == variable or (factor.child is None and variable in factor.scope)
+        ]
 
     def parents(self, variable: int) -> tuple[int, ...]:
         return self.cpds[variable].scope[:-1] if variable in self.cpds else ()

@@ -27,22 +27,19 @@ from pgm.language.syntax import (
     Levels,
     Link,
     Look,
-    Named,
     NodeLook,
     Parameter,
     Potential,
-    Row,
     Statement,
-    Uniform,
     Whole,
     Word,
-    is_one_value,
 )
 from pgm.networks.building import links, logic, noisy
 from pgm.networks.building.entries import gathered
 from pgm.networks.building.looks import LooksBuilder
 from pgm.networks.building.parts import Made, Parts
 from pgm.networks.building.tables import TableReader
+from pgm.networks.building.ties import Ties
 from pgm.networks.looks import Looks
 from pgm.networks.network import Network
 from pgm.text.errors import Error, Errors, Mismatch, TooLarge
@@ -85,6 +82,9 @@ def build(
     """
     builder = _Builder(statements, made or {}, new)
     network = builder.build()
+    if new is None:  # Whoever adds statements bit by bit gives a table before its uses.
+        builder.ties.warn_of_unused()
+    network = builder.ties.tied(network)
     if made is not None:
         made.clear()
         made.update(builder.parts.made)
@@ -122,6 +122,7 @@ class _Builder:
         domains = [domain or BOOLEAN for domain in self.declared.values()]
         self.variables = Variables(list(self.declared), domains)
         self._each(self._all(Parameter), self._require_no_variable)
+        self.ties = Ties(self.statements, self.variables, self.parts, self._report)
         self._definitions()
         self._each(self.statements, self._add)
         self._arcs(self._all(Arc))
@@ -297,7 +298,9 @@ class _Builder:
         self.cpds[child] = Table((*parents, child), None, child)
         if body is None or child in parents or not self._are_defined(parents):
             return
-        if isinstance(body, Causes):
+        if isinstance(body, Word):
+            self.cpds[child] = self.ties.use(body, parents, child)
+        elif isinstance(body, Causes):
             self.cpds[child] = noisy.noisy_or(body, (*parents, child), self.variables)
         elif isinstance(body, Levels):
             self.cpds[child] = noisy.noisy_max(body, (*parents, child), self.variables)
@@ -316,10 +319,10 @@ class _Builder:
         first, body = statement.scope[0], statement.body
         if body is None:
             self.other_factors.append(Table(scope, None))
-            return
-        if len(scope) == 1 and isinstance(body, list) and is_one_value(body):
-            body = _rows_of_one_variable(body[0])
-        self.other_factors.append(self.parts.table(self.variables, first, scope, None, body))
+        elif isinstance(body, Word):
+            self.other_factors.append(self.ties.use(body, scope, None))
+        else:
+            self.other_factors.append(self.parts.table(self.variables, first, scope, None, body))
 
     def _clauses(self, statement: Clauses) -> None:
         """Add a factor for each clause and each pair of weights of a DIMACS formula."""
@@ -395,16 +398,3 @@ class _Builder:
             for variable in range(len(self.variables)):
                 if variable not in self.cpds and variable not in in_factors:
                     self.cpds[variable] = Table((variable,), None, variable)
-
-
-def _rows_of_one_variable(row: Row) -> list[Row] | Whole:
-    """Turn the value in factor(A) = [2, 1] or factor(A) = {T: 2, F: 1} into a table's body."""
-    match row.value:
-        case list(numbers):
-            return Whole(np.array(numbers), row.place)
-        case Named(entries):
-            rest = Row(None, 0.0, row.place)
-            return [*(Row([word.text], number, word.place) for word, number in entries), rest]
-        case Uniform():
-            return [Row(None, 1.0, row.place)]
-    return [row]

@@ -22,6 +22,7 @@ from pgm.language.syntax import (
     NodeLook,
     Potential,
     Row,
+    SharedTable,
     Statement,
     Uniform,
     Value,
@@ -61,6 +62,13 @@ def statements_of(network: Network) -> Iterator[Statement]:
     for index, factor in enumerate(factors):
         scope = [words[variable] for variable in factor.scope if variable < len(words)]
         match factor:
+            case Table() if name := network.shared_names.get(index):
+                if index not in network.repeats:
+                    yield SharedTable(Word(name), _rows(network, factor) if factor.cells else None)
+                if factor.child is None:
+                    yield Potential(scope, Word(name))
+                else:
+                    yield Conditional(scope[-1], scope[:-1], Word(name))
             case Gate(child=None):
                 yield Constraint(network.formulas[index])
             case Gate():

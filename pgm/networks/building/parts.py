@@ -5,8 +5,19 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from pgm.language.names import Domain, Variables, quote, quote_state
-from pgm.language.syntax import MAX_CELLS, MAX_PARENTS, Row, Word
+from pgm.language.syntax import (
+    MAX_CELLS,
+    MAX_PARENTS,
+    Named,
+    Row,
+    Uniform,
+    Whole,
+    Word,
+    is_one_value,
+)
 from pgm.networks.building.tables import Body, TableReader
 from pgm.text.errors import Error, TooLarge, plural
 from pgm_solvers.ir.factors import Cells, Table
@@ -58,6 +69,8 @@ class Parts:
         rounded: bool = False,
     ) -> Table:
         """Return the table of `child` given `parents`, or a factor if there is no child."""
+        if child is None and len(parents) == 1 and isinstance(body, list) and is_one_value(body):
+            body = _rows_of_one_variable(body[0])
         if len(parents) > MAX_PARENTS:
             parents, body = self._without_constants(variables, name, parents, body)
         scope = parents if child is None else (*parents, child)
@@ -114,3 +127,16 @@ def _narrowed(row: Row, scope: Sequence[int], kept: Sequence[int], variables: Va
             variables.state(variable, label, row.place)
     labels = [label for v, label in zip(scope, row.labels, strict=True) if v in kept]
     return Row(labels, row.value, row.place)
+
+
+def _rows_of_one_variable(row: Row) -> list[Row] | Whole:
+    """Turn the value in factor(A) = [2, 1] or factor(A) = {T: 2, F: 1} into a table's body."""
+    match row.value:
+        case list(numbers):
+            return Whole(np.array(numbers), row.place)
+        case Named(entries):
+            rest = Row(None, 0.0, row.place)
+            return [*(Row([word.text], number, word.place) for word, number in entries), rest]
+        case Uniform():
+            return [Row(None, 1.0, row.place)]
+    return [row]

@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -86,7 +86,8 @@ def parameters(
     DataFrame
         A row for each cell, with the widest interval first. Its columns are:
 
-        - `variable`, `given` and `state`, which name the cell;
+        - `variable`, `given` and `state`, which name the cell. A shared table has one set of rows,
+          with its own name as the `variable`;
         - `n`, the rows of data behind the cell's row, which are expected ones if there are gaps;
         - `estimate`, the learned probability;
         - `bias`, the replicates' mean less the estimate with no prior, not squared;
@@ -134,7 +135,7 @@ def parameters(
         empty=spread["replicates"][:, count:].mean(axis=0),
     )
     if real is not None:
-        frame["truth"] = np.concatenate([real.table(name).ravel() for name in study.fitted.tables])
+        frame["truth"] = np.concatenate([real.table(f).ravel() for f in layout.families.values()])
         frame["real_bias"] = spread["real_mean"][:count] - frame["truth"]
         frame["real_variance"] = spread["real_variance"][:count]
     widest = np.argsort((frame["low"] - frame["high"]).round(12).to_numpy(), kind="stable")
@@ -249,13 +250,25 @@ def _shaped(values: Array, like: Any) -> Any:
 
 def _cell_names(layout: Layout) -> pd.DataFrame:
     """Return the `variable`, `given` and `state` of each cell."""
-    model = layout.model
-    cells = [
-        (name, ", ".join(map("{}={}".format, model.parents(name), row)), state)
-        for name in layout.shapes
-        for *row, state in itertools.product(*map(model.states, [*model.parents(name), name]))
-    ]
+    cells = []
+    for name, families in layout.families.items():
+        parents = _parent_names(families)
+        for *row, state in itertools.product(*map(layout.model.states, families[0])):
+            cells.append((name, ", ".join(map("{}={}".format, parents, row)), state))
     return pd.DataFrame(cells, columns=["variable", "given", "state"])
+
+
+def _parent_names(families: Sequence[Sequence[str]]) -> list[str]:
+    """Return the name of each parent of a table, or its position if the table's uses differ in it.
+
+    >>> _parent_names([("Fire", "Age[1]", "Left"), ("Fire", "Age[2]", "Right")])
+    ['Fire', 'parent 2']
+    """
+    *parents, _ = zip(*families, strict=True)
+    return [
+        names[0] if len(set(names)) == 1 else f"parent {position}"
+        for position, names in enumerate(parents, 1)
+    ]
 
 
 def _some(names: Iterable[str]) -> str:

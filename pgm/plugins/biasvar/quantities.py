@@ -11,11 +11,20 @@ from pgm.plugins.biasvar.resampling import Array
 
 
 class Layout:
-    """A model's tables laid end to end, so that the last axis of one array runs over all cells."""
+    """A model's tables laid end to end, so that the last axis of one array runs over all cells.
+
+    A shared table is there once, under its own name.
+    """
 
     def __init__(self, like: pgm.TableSets) -> None:
         self.model = like.model
         self.shapes = {name: table.shape[1:] for name, table in like.tables.items()}
+        shared = self.model.shared_tables
+        self.families = {
+            name: [(*self.model.parents(child), child) for child in shared.get(name, [name])]
+            for name in self.shapes
+        }
+        """The parents and then the variable, in each use of each table."""
         sizes = [table[0].size for table in like.tables.values()]
         self.size = sum(sizes)
         self.first_of_table = np.cumsum(sizes) - sizes
@@ -54,10 +63,13 @@ class Layout:
         """Return each cell's count among the rows that show its variable and all the parents."""
         column, found = {name: at for at, name in enumerate(self.model.variables)}, []
         for name, shape in self.shapes.items():
-            codes = data.codes.T[[column[member] for member in (*self.model.parents(name), name)]]
-            whole = (codes >= 0).all(axis=0)
-            cells = np.ravel_multi_index(tuple(codes), shape, mode="clip")
-            found.append(np.bincount(cells, data.weights * whole, np.prod(shape)))
+            counts = np.zeros(np.prod(shape))
+            for family in self.families[name]:
+                codes = data.codes.T[[column[member] for member in family]]
+                whole = (codes >= 0).all(axis=0)
+                cells = np.ravel_multi_index(tuple(codes), shape, mode="clip")
+                counts += np.bincount(cells, data.weights * whole, len(counts))
+            found.append(counts)
         return np.concatenate(found)
 
 

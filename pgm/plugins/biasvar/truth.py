@@ -1,5 +1,6 @@
 """A model that stands for the truth, and from which training sets are drawn."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,13 @@ class Truth:
         """Draw and encode `rows` rows, or by default as many as the data has."""
         return self.encoded(self.sample(rows or self.rows, generator))
 
-    def table(self, name: str) -> Array:
-        """Return the true P(name | its parents in the model)."""
-        joint = self._aligned(self.truth.query(*self.model.parents(name), name))
+    def table(self, families: Sequence[Sequence[str]]) -> Array:
+        """Return the true table of the last member of a family, given the others.
+
+        A shared table has several families. If the truth does not tie them, this is what pooled
+        counts tend to: their average, weighted in each row by how often its case arises.
+        """
+        joint = np.sum([self._aligned(self.truth.query(*family)) for family in families], axis=0)
         with np.errstate(invalid="ignore"):
             return np.asarray(joint / joint.sum(axis=-1, keepdims=True))
 

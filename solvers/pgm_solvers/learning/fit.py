@@ -1,11 +1,12 @@
 """Fit conditional tables to rows of data, under many weightings of the rows at once.
 
-All the tables lie end to end in one array, which has a row for each weighting.
+All the tables lie end to end in one array, which has a row for each weighting. Tables that have
+the same `Cells` are tied: they lie there once, and their counts are pooled (Koller and Friedman,
+section 17.5).
 """
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from pgm_solvers.exact.layout import Planner
 from pgm_solvers.execution.run import run
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints, Wide
-from pgm_solvers.ir.factors import Table
+from pgm_solvers.ir.factors import Cells, Table
 from pgm_solvers.ir.flat import starts
 from pgm_solvers.planning.schedule import JOINTS
 from pgm_solvers.runtime.jit import Kernel, tier
@@ -54,7 +55,12 @@ class Fitter:
 
     def __init__(self, planner: Planner, tables: Sequence[Table], codes: Array) -> None:
         self.tables, self.codes = tables, np.ascontiguousarray(codes)
-        self.shapes = [tuple(planner.graph.sizes[v] for v in table.scope) for table in tables]
+        self._scopes: dict[Cells, list[tuple[int, ...]]] = {}  # where each set of numbers is used
+        for scope, cells, _ in tables:
+            assert cells is not None, "ties are known by their cells"
+            self._scopes.setdefault(cells, []).append(scope)
+        sizes = planner.graph.sizes
+        self.shapes = [tuple(sizes[v] for v in scopes[0]) for scopes in self._scopes.values()]
         self.first_cell = starts([math.prod(shape) for shape in self.shapes])
         rows = [math.prod(shape[:-1]) for shape in self.shapes]
         self._row_lengths = np.repeat([shape[-1] for shape in self.shapes], rows)
@@ -102,21 +108,23 @@ class Fitter:
             tier.expect(5e-9 * weights.size * len(self.tables))
         by_row = weights.T.copy() if has_many and tier.compiled else None
         counts = np.zeros((len(weights), self.first_cell[-1]))
-        for index, (begin, end) in enumerate(pairwise(self.first_cell)):
-            cells, size = self._cells_of_rows(index), end - begin
-            # The rows that have gaps fall in one more cell, which is left out.
-            sums = np.zeros((size + 1, len(weights)))
-            if by_row is None:
-                for weighting, row_weights in enumerate(weights):
-                    sums[:, weighting] = np.bincount(cells, row_weights, size + 1)
-            else:
-                _add_rows(sums, cells, by_row)
-            counts[:, begin:end] = sums[:size].T
+        for scopes, shape, begin in zip(
+            self._scopes.values(), self.shapes, self.first_cell[:-1], strict=True
+        ):
+            for scope in scopes:
+                cells, size = self._cells_of_rows(scope, shape), math.prod(shape)
+                # The rows that have gaps fall in one more cell, which is left out.
+                sums = np.zeros((size + 1, len(weights)))
+                if by_row is None:
+                    for weighting, row_weights in enumerate(weights):
+                        sums[:, weighting] = np.bincount(cells, row_weights, size + 1)
+                else:
+                    _add_rows(sums, cells, by_row)
+                counts[:, begin : begin + size] += sums[:size].T
         return counts
 
-    def _cells_of_rows(self, index: int) -> Ints:
+    def _cells_of_rows(self, scope: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
         """Return the cell of one table that each row falls in, or the table's size for a gap."""
-        scope, shape = self.tables[index].scope, self.shapes[index]
         size = math.prod(shape)
         # The arithmetic is faster in the narrowest integers that hold both the size and a gap.
         cells: Array = self.codes[scope[0]].astype(np.min_scalar_type(-size - 1))
@@ -185,8 +193,7 @@ class Fitter:
 
     def _expectation_step(self, tables: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the expected counts of the incomplete rows, and their log-likelihood."""
-        keys = [table.cells for table in self.tables if table.cells is not None]
-        variants = dict(zip(keys, self.split(tables), strict=True))
+        variants = dict(zip(self._scopes, self.split(tables), strict=True))
         sets, rows = np.nonzero(weights)
         weights = weights[sets, rows]
         informative = self._informative[:, self._distinct_rows]
