@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-import numpy as np
-
 from pgm.inference.conditions import (
     Condition,
     Observation,
@@ -15,13 +13,14 @@ from pgm.inference.conditions import (
 )
 from pgm.language.names import quote_state
 from pgm.networks.network import Network
+from pgm.networks.transforms import do
 from pgm.results.display import show_bytes, show_count
 from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing, plural
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import Weights, nonzero
-from pgm_solvers.ir.factors import Cells, Clause, FactorGraph, Table
+from pgm_solvers.ir.factors import Clause, FactorGraph, Table
 from pgm_solvers.runtime.cache import Cache
 from pgm_solvers.runtime.limits import (
     CounterFailed,
@@ -53,21 +52,28 @@ class Engine:
     def graph(self, given: Sequence[Condition], base: FactorGraph | None = None) -> FactorGraph:
         """Return the model's graph, cut by the interventions, with the evidence's factors added.
 
-        An intervention is graph surgery (Pearl, 2009): the variable's table is replaced by one that
-        has no parents. Each formula and each likelihood adds a factor. Observations of single
-        variables leave the graph as it is.
+        Each formula and each likelihood adds a factor. Observations of single variables leave the
+        graph as it is.
         """
         graph = base or self.network.graph_as_written
         set_to: dict[int, Setting] = {}
         for setting in (c for c in given if isinstance(c, Setting)):
             if set_to.setdefault(setting.variable, setting) != setting:
                 raise Error(f"{set_to[setting.variable]} and {setting} contradict each other.")
-        if set_to and self.network.as_written:
-            graph = self.network.graph  # Surgery needs conditional tables, whose rows sum to 1.
-        kept = (factor for factor in graph.factors if factor.child not in set_to)
-        settings = (_intervention_table(graph.sizes[v], setting) for v, setting in set_to.items())
+        if set_to:
+            graph = self._cut({variable: setting.state for variable, setting in set_to.items()})
         added = (c.factor for c in given if isinstance(c, Weighting))
-        return graph._replace(factors=(*kept, *settings, *added))
+        return graph._replace(factors=(*graph.factors, *added))
+
+    def _cut(self, settings: dict[int, int | None]) -> FactorGraph:
+        """Return the graph under some interventions. It is cached, as they are often repeated."""
+        key = ("do", frozenset(settings.items()))
+        graph: FactorGraph | None = self.cache.get(key)
+        if graph is None:
+            graph = do(self.network, settings).graph
+            cells = sum(graph.sizes[variable] for variable in settings)
+            self.cache.put(key, graph, 8 * len(graph.factors) + 16 * cells)
+        return graph
 
     def planner(self, given: Sequence[Condition]) -> Planner:
         """Return a planner for the graph as `given` changes it. They all share one cache."""
@@ -199,16 +205,6 @@ def too_large(plan: OverBudget) -> TooLarge:
 
 def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
-
-
-def _intervention_table(size: int, setting: Setting) -> Table:
-    """Return the table of a variable that is set: 1 at its state, or at every state for do(X)."""
-    if setting.state is None:
-        weights = np.ones(size)
-    else:
-        weights = np.zeros(size)
-        weights[setting.state] = 1
-    return Table((setting.variable,), Cells(weights, rows=True), setting.variable)
 
 
 def _minimal_clash(
