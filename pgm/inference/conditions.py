@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from pgm.inference.bare_states import spelled_out
 from pgm.language.formula import Interpreter, show
 from pgm.language.names import Variables, spell
 from pgm.language.queries import Evidence, Intervention, Item, Likelihood, read_items, single_items
@@ -142,7 +143,7 @@ def split_items(network: Network, items: Iterable[Item]) -> tuple[list[int], lis
     """Split one side of a query's bar into the variables that stand alone, and the rest."""
     alone: list[int] = []
     rest: list[Condition] = []
-    for item in items:
+    for item in (with_equations(network, item) for item in items):
         word = item.setting if isinstance(item, Intervention) else item
         if not isinstance(word, Word) or word.literal:
             rest += conditions(network, [item])
@@ -157,8 +158,16 @@ def conditions(network: Network, items: Iterable[Item]) -> list[Condition]:
     return [condition_of(network, item) for item in single_items(items)]
 
 
+def with_equations(network: Network, item: Item) -> Item:
+    """Return the item with each bare state, such as g1, written as an equation: Grade=g1."""
+    if isinstance(item, Intervention):
+        return Intervention(spelled_out(item.setting, network.variables))
+    return item if isinstance(item, Likelihood) else spelled_out(item, network.variables)
+
+
 def condition_of(network: Network, item: Item) -> Condition:
     """Look up an item that has no outermost "and"."""
+    item = with_equations(network, item)
     if isinstance(item, Likelihood):
         return _likelihood(network.variables, item)
     if not isinstance(item, Intervention):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pgm.inference.conditions import Observation, Setting, Weighting, condition_of
+from pgm.inference.conditions import Observation, Setting, Weighting, condition_of, with_equations
 from pgm.language.formula import show
 from pgm.language.names import quote_state
 from pgm.language.queries import Evidence, Intervention, Item, Likelihood, single_items
@@ -28,7 +28,8 @@ class Fact(NamedTuple):
 def facts_in(network: Network, evidence: Evidence) -> Iterator[Fact]:
     """Check the evidence against a network, and yield each fact in it."""
     names = network.variables
-    for item in single_items(evidence):
+    # A bare state is written out, since a later variable may have that state too.
+    for item in single_items(with_equations(network, item) for item in evidence):
         condition = condition_of(network, item)
         shown = str(condition)
         if isinstance(condition, Weighting):
