@@ -39,8 +39,8 @@ def load(model: str | os.PathLike[str]) -> Model:
     Parameters
     ----------
     model : str or path
-        A file in .bn, BIF, XMLBIF, NET, XDSL, DNE, UAI or DIMACS format, which may be gzipped;
-        or the name of a bundled model.
+        A file in .bn, BIF, XMLBIF, NET, XDSL, DNE, DSC, UAI or DIMACS format, which may be
+        gzipped; or the name of a bundled model.
 
     Returns
     -------
@@ -128,8 +128,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     model : Model
         The model to write.
     path : str or path
-        The file. Its suffix chooses the format: .bn, .bif, .net, .uai or .cnf. A further .gz
-        compresses it.
+        The file. Its suffix chooses the format: .bn, .bif, .xml (XMLBIF), .xdsl, .net, .uai or
+        .cnf. A further .gz compresses it.
 
     Raises
     ------

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 from pgm.language.names import quote
@@ -13,7 +13,7 @@ from pgm.networks.network import Network
 from pgm.text.errors import Error, TooLarge, listing, printable, warn
 from pgm_solvers.ir.arithmetic import Floats, to_fraction
 from pgm_solvers.ir.expand import tabulate
-from pgm_solvers.ir.factors import FLOAT_RANGE, Cells, Table, is_unknown
+from pgm_solvers.ir.factors import FLOAT_RANGE, AnyFactor, Cells, Table, is_unknown
 from pgm_solvers.runtime.limits import OverBudget
 
 _QUOTED_OR_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*+"|(?<!\w)(-?[0-9][-+0-9./e]*+)(?!\w)')
@@ -115,6 +115,37 @@ def require_numbers(network: Network, form: str) -> None:
         raise Error(f"{form} cannot hold {network.meaning(factor)}, which has no numbers yet.")
 
 
+def full_tables(network: Network, form: str, factors: Sequence[AnyFactor]) -> list[Table]:
+    """Return each factor as one table, or raise an error if together they would be too large."""
+    sizes = network.graph.sizes
+    implicit = [factor for factor in factors if not isinstance(factor, Table)]
+    try:
+        if sum(math.prod(sizes[v] for v in factor.scope) for factor in implicit) > MAX_CELLS:
+            raise OverBudget(MAX_CELLS, 0)
+        return [tabulate(factor, sizes) for factor in factors]
+    except OverBudget:
+        message = "holds only full tables, and this model's formulas would make them too large"
+        raise TooLarge(f"{form} {message}. Save it as .bn or .cnf.") from None
+
+
+def require_floats(
+    network: Network, form: str, numbers: Iterable[tuple[AnyFactor, Cells | None]]
+) -> None:
+    """Raise an error if floats cannot hold a factor's numbers, and warn if they round them."""
+    rounded = []
+    for factor, cells in numbers:
+        is_learned = factor.child in network.row_counts
+        if cells is not None and (is_learned or cells.written.dtype == object):
+            if _is_beyond_floats(cells.floats):
+                raise Error(
+                    f"{form} cannot hold {network.describe(factor)}: its numbers are beyond floats."
+                )
+            if _is_rounded(cells):
+                rounded.append(network.describe(factor))
+    if rounded:
+        warn(f"{form} has no fractions, so they are rounded in {listing(rounded, most=3)}.")
+
+
 def plain_tables(
     network: Network, form: str, *, as_written: bool = False
 ) -> list[tuple[tuple[int, ...], Floats | None]]:
@@ -122,30 +153,13 @@ def plain_tables(
 
     With `as_written`, rounded rows that count as written are not rescaled.
     """
-    sizes, factors, _ = network.graph_as_written if as_written else network.graph
-    implicit = [factor for factor in factors if not isinstance(factor, Table)]
-    try:
-        if sum(math.prod(sizes[v] for v in factor.scope) for factor in implicit) > MAX_CELLS:
-            raise OverBudget(MAX_CELLS, 0)
-        tables = [tabulate(factor, sizes) for factor in factors]
-    except OverBudget:
-        message = "holds only full tables, and this model's formulas would make them too large"
-        raise TooLarge(f"{form} {message}. Save it as .bn or .cnf.") from None
-    rounded = []
-    for factor, (_, cells, child) in zip(factors, tables, strict=True):
-        if cells is not None and (child in network.row_counts or cells.written.dtype == object):
-            if _is_beyond_floats(cells.floats):
-                raise Error(
-                    f"{form} cannot hold {network.describe(factor)}: its numbers are beyond floats."
-                )
-            if _is_rounded(cells):
-                rounded.append(network.describe(factor))
+    factors = (network.graph_as_written if as_written else network.graph).factors
+    tables = full_tables(network, form, factors)
     warn_of_ties(network, form)
-    if implicit:
+    if implicit := [factor for factor in factors if not isinstance(factor, Table)]:
         names = listing([network.describe(factor) for factor in implicit], most=3)
         warn(f"{form} has no formulas or noisy-ORs, so full tables stand for {names}.")
-    if rounded:
-        warn(f"{form} has no fractions, so they are rounded in {listing(rounded, most=3)}.")
+    require_floats(network, form, zip(factors, (table.cells for table in tables), strict=True))
     return [(scope, None if cells is None else cells.floats) for scope, cells, _ in tables]
 
 

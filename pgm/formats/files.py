@@ -17,7 +17,8 @@ from pgm.text.errors import Error, listing, nearest
 
 _BIF, _NET, _UAI = [".bif"], [".net", ".hugin", ".oobn"], [".uai"]
 _CNF = [".cnf", ".dimacs", ".wcnf", ".pcnf", ".pwcnf"]
-_XML = [".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl"]
+_XMLBIF = [".xml", ".xmlbif", ".bifxml", ".xbif"]
+_XML = [*_XMLBIF, ".xdsl"]
 
 # Readers and writers are imported when first needed, which keeps start-up short.
 _READERS = {
@@ -26,12 +27,15 @@ _READERS = {
     **dict.fromkeys(_XML, "pgm.formats.xml.models:read"),
     **dict.fromkeys(_NET, "pgm.formats.net:read"),
     **dict.fromkeys([".dne", ".dnet"], "pgm.formats.dne:read"),
+    ".dsc": "pgm.formats.dsc:read",
     **dict.fromkeys(_UAI, "pgm.formats.uai:read"),
     **dict.fromkeys(_CNF, "pgm.formats.dimacs:read"),
 }
 _WRITERS = {
     ".bn": "pgm.formats.bn:write",
     **dict.fromkeys(_BIF, "pgm.formats.bif:write"),
+    **dict.fromkeys(_XMLBIF, "pgm.formats.xml.xmlbif_writer:write"),
+    ".xdsl": "pgm.formats.xml.xdsl_writer:write",
     **dict.fromkeys(_NET[:2], "pgm.formats.net:write"),
     **dict.fromkeys(_UAI, "pgm.formats.uai:write"),
     **dict.fromkeys(_CNF, "pgm.formats.weighted_cnf:write"),
@@ -122,7 +126,8 @@ def read_file(path: Path) -> list[Statement]:
 def writer_for(path: Path) -> Callable[[Network], Iterable[str]]:
     """Return the writer for the file's extension."""
     if (form := _format_of(path)) not in _WRITERS:
-        raise Error(f"cannot write {path}: its name must end in {listing(list(_WRITERS), 'or')}.")
+        known = listing(list(_WRITERS), "or", most=len(_WRITERS))
+        raise Error(f"cannot write {path}: its name must end in {known}.")
     writer: Callable[[Network], Iterable[str]] = resolve_name(_WRITERS[form])
     return writer
 

@@ -15,6 +15,7 @@ from pgm.language.syntax import (
     Conditional,
     Declaration,
     Fault,
+    Levels,
     NodeLook,
     Potential,
     Row,
@@ -55,6 +56,8 @@ class Nodes:
 
     def __init__(self) -> None:
         self.states: dict[str, Sequence[Word]] = {}
+        self.origin = 0.0, 0.0
+        """The point, in the file's units, at which column 0 and row 0 lie."""
         self._declarations: list[Declaration] = []
         self._tables: list[Conditional] = []
         self._constraints: list[Potential] = []
@@ -70,8 +73,10 @@ class Nodes:
 
     def place(self, name: str, centre: Sequence[float], *, y_is_up: bool = False) -> None:
         """Note the x and y of a node, in the file's units. Anything else leaves it unplaced."""
-        if len(centre) == 2 and all(abs(n) <= MAX_COORDINATE * UNITS_IN_A_CELL for n in centre):
-            x, y = centre
+        if len(centre) != 2:
+            return
+        x, y = (n - zero for n, zero in zip(centre, self.origin, strict=True))
+        if all(abs(n) <= MAX_COORDINATE * UNITS_IN_A_CELL for n in (x, y)):
             # Rounding drops the noise of the division, and adding 0 drops the sign of a zero.
             column, row = (round(n / UNITS_IN_A_CELL, 9) + 0.0 for n in (x, -y if y_is_up else y))
             self._places[name] = column, row
@@ -101,7 +106,9 @@ class Nodes:
         message = f"pgm cannot represent {', or '.join(parts)}."
         raise Error(f"{message} It has only discrete chance nodes.", first.place)
 
-    def table(self, child: Word, parents: Sequence[Word], body: list[Row] | Whole | None) -> None:
+    def table(
+        self, child: Word, parents: Sequence[Word], body: list[Row] | Whole | Levels | None
+    ) -> None:
         """Add the table of P(child | parents), whose body is None if it has no numbers."""
         self._tables.append(Conditional(child, parents, body, rounded=True))
 

@@ -49,6 +49,19 @@ XDSL = f"""<?xml version="1.0" encoding="ISO-8859-1"?>
 <parameters>.8 .2 0 1 .5 .5 0 1 .1 .9</parameters></noisymax>
 </nodes></smile>
 """
+DSC = """belief network "n"
+node A { type : discrete [ 2 ] = { "yes", "no" }; }
+node B { name : "The; b"; type : discrete [ 2 ] = { "yes", "no" }; position : (10, 20); }
+node C { type : discrete [ 2 ] = { "yes", "no" }; } // the child
+probability ( A ) { 0.2, 0.8; }
+probability ( B ) { 0.7, 0.3; }
+probability ( C | A, B ) {
+  (0, 0) : 0.9, 0.1;
+  (1, 0) : 0.3, 0.7;
+  (0, 1) : 0.6, 0.4;
+  (1, 1) : 0.1, 0.9;
+}
+"""
 BN = """var A, B, C in {yes, no}
 P(A) = 0.2  P(B) = [7/10, 3/10]
 P(C | A, B) = no, no: 0.1  yes, no: {yes: .6, no: .4}  no, yes: 0.3  else: 0.9
@@ -58,5 +71,5 @@ define D = X[1] xor not (X[2] or A = no)
 UAI = "BAYES\n3\n2 2 2\n3\n1 0\n1 1\n3 0 1 2\n2 .2 .8\n2 .7 .3\n8 .9 .1 .6 .4 .3 .7 .1 .9 # end\n"
 CNF = "c t wmc\nc 1 A\nc 2 B\np cnf 2 2\nc p weight 1 0.2 0\nc p weight -1 0.8 0\n1 -2 0\n1 2 0\n"
 
-NAMED = {"bif": BIF, "net": NET, "dne": DNE, "xml": XMLBIF, "xdsl": XDSL, "bn": BN}
+NAMED = {"bif": BIF, "net": NET, "dne": DNE, "dsc": DSC, "xml": XMLBIF, "xdsl": XDSL, "bn": BN}
 ALL = {**NAMED, "uai": UAI, "cnf": CNF}

@@ -2,51 +2,65 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from pgm.formats.nodes import Nodes, coordinates
+from pgm.formats.xml import marks
 from pgm.formats.xml.markup import Element
+from pgm.formats.xml.xdsl_nodes import Node, id_of, properties_of
+from pgm.formats.xml.xdsl_noisy import read_noisy_max, turn_wide_nodes
 from pgm.language.names import quote
-from pgm.language.syntax import MAX_PARENTS, Statement, Whole, Word
-from pgm.networks.building.tables import ROUNDED_TOLERANCE
-from pgm.text.errors import Error, plural, warn
-from pgm_solvers.ir.factors import Cells
+from pgm.language.syntax import MAX_PARENTS, Levels, Statement, Whole
+from pgm.text.errors import Error, warn
 
 _KINDS = {"equation": "continuous (equation)", "mau": "utility", "noisyadder": "noisy-adder"}
 
 
 def read(root: Element) -> list[Statement]:
     """Read all the nodes under a <smile> element, and then their tables."""
-    elements, nodes = root.one("nodes").children, Nodes()
-    for element in elements:
-        if "dynamic" in element.attributes:
-            nodes.unsupported(_id(element), "dynamic")
-        elif element.tag not in ("cpt", "deterministic", "noisymax"):
-            nodes.unsupported(_id(element), _KINDS.get(element.tag, element.tag))
-        elif element.all("intervals") and not element.all("state"):
-            nodes.unsupported(_id(element), "continuous")
-        else:
-            nodes.declare(_id(element), list(map(_id, element.all("state"))))
-    for part in root.all("dynamic"):
-        for element in part.children:
-            nodes.unsupported(_id(element), "time-lagged")
-    nodes.refuse_unsupported()
+    nodes = Nodes()
+    _refuse_unsupported(root, nodes)
+    listed = list(map(Node, _in_declared_order(root)))
+    by_id = {id_of(node.element).text: node for node in listed}
+    turn_wide_nodes(by_id)
+    for node in listed:
+        nodes.declare(node.name, node.declared_states)
     is_from_agrum, reordered = _is_from_agrum(root), []
-    for element in elements:
-        listed = element.all("parents")
-        parents = [Word(name, part.place) for part in listed for name in part.word.text.split()]
-        table = written = _table(element, parents, nodes)
-        if is_from_agrum and element.tag == "cpt":
-            table = _last_parent_fastest(written, nodes.sizes([*parents, _id(element)]))
+    for node in listed:
+        parents = _parents(node, by_id)
+        table = written = _table(node, parents, nodes)
+        if is_from_agrum and node.element.tag == "cpt" and isinstance(written, Whole):
+            table = _last_parent_fastest(written, [len(each.states) for each in (*parents, node)])
             if not np.array_equal(table.numbers, written.numbers):
                 reordered.append(table)
-        nodes.table(_id(element), parents, table)
+        if isinstance(table, Whole):
+            table = _in_model_order(table, [*parents, node])
+        pairs = zip(node.parent_ids, parents, strict=True)
+        names = [id_._replace(text=parent.name.text) for id_, parent in pairs]
+        is_unknown = marks.is_stand_in(table, properties_of(node.element))
+        nodes.table(node.name, names, None if is_unknown else table)
     if reordered:
         message = "pyAgrum wrote this file, so the first parent is read as changing fastest"
         warn(f"{message}, where GeNIe has the last.", reordered[0].place)
-    _place(root, nodes)
+    _place(root, by_id, nodes)
     return nodes.statements()
+
+
+def _refuse_unsupported(root: Element, nodes: Nodes) -> None:
+    """Raise an error that names the nodes which are not discrete chance nodes, if there are any."""
+    for element in root.one("nodes").children:
+        if "dynamic" in element.attributes:
+            nodes.unsupported(id_of(element), "dynamic")
+        elif element.tag not in ("cpt", "deterministic", "noisymax"):
+            nodes.unsupported(id_of(element), _KINDS.get(element.tag, element.tag))
+        elif element.all("intervals") and not element.all("state"):
+            nodes.unsupported(id_of(element), "continuous")
+    for part in root.all("dynamic"):
+        for element in part.children:
+            nodes.unsupported(id_of(element), "time-lagged")
+    nodes.refuse_unsupported()
 
 
 def _genies(root: Element) -> list[Element]:
@@ -54,13 +68,25 @@ def _genies(root: Element) -> list[Element]:
     return [genie for part in root.all("extensions") for genie in part.all("genie")]
 
 
-def _place(root: Element, nodes: Nodes) -> None:
+def _in_declared_order(root: Element) -> list[Element]:
+    """Return the nodes. They come parents first, but pgm lists their boxes in the model's order."""
+    own = [genie for genie in _genies(root) if genie.attributes.get("app") == marks.APP]
+    ranks = {id_of(box).text: rank for genie in own for rank, box in enumerate(genie.children)}
+    return sorted(
+        root.one("nodes").children, key=lambda node: ranks.get(id_of(node).text, math.inf)
+    )
+
+
+def _place(root: Element, by_id: Mapping[str, Node], nodes: Nodes) -> None:
     """Place each node at the centre of its box. Those in submodels are in other windows."""
-    for node in (node for genie in _genies(root) for node in genie.all("node")):
-        for position in node.all("position"):
-            if len(box := coordinates(position.word.text)) == 4:
+    for part in root.all("properties"):
+        marks.set_origin(nodes, properties_of(part))
+    for shown in (node for genie in _genies(root) for node in genie.all("node")):
+        for position in shown.all("position"):
+            node, box = by_id.get(id_of(shown).text), coordinates(position.word.text)
+            if node and len(box) == 4:
                 left, top, right, bottom = box
-                nodes.place(_id(node).text, [(left + right) / 2, (top + bottom) / 2])
+                nodes.place(node.name.text, [(left + right) / 2, (top + bottom) / 2])
 
 
 def _is_from_agrum(root: Element) -> bool:
@@ -81,52 +107,34 @@ def _last_parent_fastest(table: Whole, shape: list[int]) -> Whole:
     return table._replace(numbers=written.transpose(axes).ravel())
 
 
-def _id(element: Element) -> Word:
-    return Word(element.attributes.get("id", ""), element.place)
+def _in_model_order(table: Whole, scope: Sequence[Node]) -> Whole:
+    """Reorder a table for the nodes whose states have another order in the model."""
+    shape = [len(node.states) for node in scope]
+    if table.numbers.size != math.prod(shape) or len(scope) - 1 > MAX_PARENTS:
+        return table  # The builder will refuse it.
+    numbers = table.numbers.reshape(shape)
+    for axis, node in enumerate(scope):
+        if node.order != sorted(node.order):
+            numbers = numbers.take(node.order, axis)
+    return table._replace(numbers=numbers.ravel())
 
 
-def _table(element: Element, parents: list[Word], nodes: Nodes) -> Whole:
-    """Return the full table of a <cpt>, <deterministic> or <noisymax> node."""
-    if element.tag == "noisymax":
-        return _noisy_max(element, parents, nodes)
-    if element.tag == "cpt":
-        listed = element.one("probabilities")
+def _parents(node: Node, by_id: Mapping[str, Node]) -> list[Node]:
+    for id_ in node.parent_ids:
+        if id_.text not in by_id:
+            raise Error(f"no node named {quote(id_.text)}.", id_.place)
+    return [by_id[id_.text] for id_ in node.parent_ids]
+
+
+def _table(node: Node, parents: Sequence[Node], nodes: Nodes) -> Whole | Levels:
+    """Return the numbers of a <cpt>, <deterministic> or <noisymax> node, in the file's order."""
+    if node.element.tag == "noisymax":
+        return read_noisy_max(node, parents, nodes)
+    if node.element.tag == "cpt":
+        listed = node.element.one("probabilities")
         return Whole(listed.numbers, listed.place)
-    results = element.one("resultingstates")
-    return nodes.deterministic(_id(element), parents, results.word.text.split(), results.place)
-
-
-def _noisy_max(element: Element, parents: list[Word], nodes: Nodes) -> Whole:
-    """Return the full table of a noisy-MAX node (Díez, 1993; Srinivas, 1993).
-
-    Each cause acts alone, as does the leak, and the child takes the earliest state of any. The
-    parameters have a row for each state of each parent, and then one for the leak. The rows are in
-    the order of `strengths`, or of the states if that is left out.
-    """
-    name, listed = _id(element), element.one("parameters")
-    *shape, size = nodes.sizes([*parents, name])
-    nodes.reserve(name, math.prod(shape) * size)
-    numbers, needed = Cells(listed.numbers).floats, (sum(shape) + 1) * size
-    if len(numbers) != needed or not size:
-        found = plural(len(numbers), "parameter")
-        raise Error(f"{quote(name.text)} has {found} where {needed:,} are needed.", listed.place)
-    rows = numbers.reshape(-1, size)
-    if not (
-        0 <= rows.min() <= rows.max() <= 2 and abs(rows.sum(axis=1) - 1).max() <= ROUNDED_TOLERANCE
-    ):
-        raise Error(f"a row of {quote(name.text)}'s parameters is no distribution.", listed.place)
-    # The child is in state k or a later one only if every cause's effect is. So the probabilities
-    # of these tails multiply, and the difference of two neighbouring tails is that of one state.
-    tails = rows[:, ::-1].cumsum(axis=1)[:, ::-1]
-    strengths = np.array([state for states in shape for state in range(states)])
-    if element.all("strengths"):
-        strengths = element.one("strengths").numbers
-    product, first = tails[-1:], 0
-    for states in shape:
-        order = strengths[first : first + states]
-        if len(strengths) != sum(shape) or sorted(order) != list(range(states)):
-            message = f"the strengths of {quote(name.text)} must list each parent's states once."
-            raise Error(message, element.one("strengths").place)
-        product = (product[:, None] * tails[first + np.argsort(order)]).reshape(-1, size)
-        first += states
-    return Whole((product - np.pad(product[:, 1:], ((0, 0), (0, 1)))).ravel(), listed.place)
+    listed = node.element.one("resultingstates")
+    results = [node.state_names.get(id_, id_) for id_ in listed.word.text.split()]
+    table = nodes.deterministic(node.name, [p.name for p in parents], results, listed.place)
+    in_file = table.numbers.reshape(-1, len(node.order) or 1)[:, np.argsort(node.order)]
+    return table._replace(numbers=in_file.ravel())

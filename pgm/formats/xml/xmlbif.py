@@ -4,6 +4,7 @@ Fabio Cozman describes it in "The Interchange Format for Bayesian Networks".
 """
 
 from pgm.formats.nodes import Nodes, coordinates
+from pgm.formats.xml import marks
 from pgm.formats.xml.markup import Element
 from pgm.language.syntax import Row, Statement, Whole
 from pgm.text.errors import Error
@@ -15,6 +16,7 @@ def read(root: Element) -> list[Statement]:
     for element in network.children:
         if element.tag not in ("name", "property", "variable", "definition", "probability"):
             raise Error(f"XMLBIF has no <{element.tag}> here.", element.place)
+    marks.set_origin(nodes, _properties(network))
     for variable in network.all("variable"):
         kinds = [
             variable.attributes.get("type", "nature"),
@@ -28,15 +30,20 @@ def read(root: Element) -> list[Statement]:
         else:
             states = [state.word for state in variable.all("outcome", "value")]
             nodes.declare(variable.one("name").word, states)
-            for remark in variable.all("property"):
-                key, _, value = remark.word.text.partition("=")
-                if key.strip().lower() == "position":
-                    nodes.place(variable.one("name").word.text, coordinates(value))
+            position = _properties(variable).get("position", "")
+            nodes.place(variable.one("name").word.text, coordinates(position))
     nodes.refuse_unsupported()
     for table in network.all("definition", "probability"):
         parents = [given.word for given in table.all("given")]
-        nodes.table(table.one("for").word, parents, _body(table, root.attributes.get("version")))
+        child, body = table.one("for").word, _body(table, root.attributes.get("version"))
+        nodes.table(child, parents, None if marks.is_stand_in(body, _properties(table)) else body)
     return nodes.statements()
+
+
+def _properties(element: Element) -> dict[str, str]:
+    """Return the value of each <property> of the form `key = value`, by its key in lower case."""
+    parts = (remark.word.text.partition("=") for remark in element.all("property"))
+    return {key.strip().lower(): value for key, _, value in parts}
 
 
 def _body(table: Element, version: str | None) -> list[Row] | Whole | None:

@@ -88,7 +88,7 @@ def noisy_max(levels: Levels, scope: tuple[int, ...], variables: Variables) -> N
             "Add one, or remove the parent after the bar.",
             levels.place,
         )
-    order = _lowest_first(variables.domains[child])
+    order = lowest_first(variables.domains[child])
     by_parent = tuple(map(tuple, causes.values()))
     return NoisyMax(scope, by_parent, leak or no_effect(len(order)), order, child)
 
@@ -100,7 +100,7 @@ def is_rounded(body: Causes | Levels, child: int, variables: Variables) -> bool:
     return any(Rounded in map(type, row) for row in rows)
 
 
-def _lowest_first(domain: Domain) -> tuple[int, ...]:
+def lowest_first(domain: Domain) -> tuple[int, ...]:
     """Return the states from lowest to highest: as declared, except that true is above false."""
     return (1, 0) if domain.true == 0 else tuple(range(len(domain)))
 
@@ -137,7 +137,7 @@ def _chances(
     numbers = reader.values([Row((), value, place)], np.array(-1), rounded=False)
     if faults:
         raise faults[0]
-    return tuple(Cells(numbers, rows=True).fractions[0, list(_lowest_first(domain))])
+    return tuple(Cells(numbers, rows=True).fractions[0, list(lowest_first(domain))])
 
 
 def listed_causes(

@@ -33,7 +33,7 @@ MODELS = {
 
 
 @pytest.mark.filterwarnings("ignore::pgm.InputWarning")
-@pytest.mark.parametrize("form", ["bn", "bif", "net", "uai", "cnf"])
+@pytest.mark.parametrize("form", ["bn", "bif", "xml", "xdsl", "net", "uai", "cnf"])
 @pytest.mark.parametrize(
     "name",
     [
@@ -61,7 +61,7 @@ def test_the_language_keeps_any_decimal_that_it_reads(tmp_path, number):
     assert pgm.load(path).probability("A", exact=True) == Fraction(number)
 
 
-@pytest.mark.parametrize("form", ["bn", "bif", "net"])
+@pytest.mark.parametrize("form", ["bn", "bif", "xml", "xdsl", "net"])
 def test_a_name_that_utf8_lacks_is_refused(tmp_path, form):
     model = pgm.network(states={"A": ["\udce9", "b"]}, tables={"A": [0.5, 0.5]})
     with pytest.raises(pgm.Error, match="cannot hold the name"):
