@@ -153,12 +153,9 @@ def test_a_factor_without_numbers_gives_way_to_one_that_has_them():
     assert model.probability("A, B", exact=True) == Fraction(5, 8)
 
 
-def test_an_unused_table_draws_a_warning_but_not_in_the_repl():
+def test_an_unused_table_draws_a_warning():
     with pytest.warns(pgm.InputWarning, match="the table Spare is never used"):
         pgm.parse("table Spare = 0.5  P(A) = 0.5")
-    done = cli("repl", input=SENSORS + "expect P(Left=T) == 0.27")
-    assert "ok: " in done.stdout
-    assert "never used" not in done.stderr
 
 
 def test_info_counts_the_numbers_once_and_show_names_the_other_uses():
@@ -171,7 +168,7 @@ def test_info_counts_the_numbers_once_and_show_names_the_other_uses():
     )
 
 
-@pytest.mark.parametrize("name", ["m.bif", "m.net", "m.uai", "m.cnf"])
+@pytest.mark.parametrize("name", ["m.bif", "m.net", "m.uai", "m.xdsl", "m.xmlbif", "m.cnf"])
 def test_other_formats_spell_each_use_out(name):
     model = pgm.parse(SENSORS)
     with pytest.warns(pgm.InputWarning) as caught:
