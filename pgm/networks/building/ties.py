@@ -99,8 +99,8 @@ class Ties:
             return Mismatch(message, name.place)
         if name.text in self.variables.numbers:
             mend = f"{shown} is a variable, and is not in this heading."
-        elif guess := nearest(name.text, [*self.tables, *sorted(self.parameters)]):
-            mend = f"Did you mean {quote(guess)}?"
+        elif guess := nearest(name.text, [*self.tables, *sorted(self.parameters), "uniform"]):
+            mend = f"Did you mean {guess}?"
         else:
             mend = f"Define it, with table {shown} = … or let {shown} = …"
         return Mismatch(f"no table or parameter named {shown}. {mend}", name.place)
