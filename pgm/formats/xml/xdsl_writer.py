@@ -178,8 +178,10 @@ class _Writer:
         matrices = draws(factor, self.network.graph.sizes)
         for parent, matrix in zip(factor.scope[:-1], matrices, strict=True):
             in_file = matrix[self.orders[parent]]
-            order = np.argsort(_has_no_effect(in_file), kind="stable")
-            yield order.tolist(), in_file[order]
+            # One swap is its own inverse, so it means the same as a list of states or of ranks.
+            order, idle = list(range(len(matrix))), np.flatnonzero(_has_no_effect(in_file))[-1]
+            order[idle], order[-1] = order[-1], order[idle]
+            yield order, in_file[order]
 
     def _parameters(self, factor: NoisyMax) -> Cells:
         """Return the rows of all the causes and then of the leak, with the highest level first."""
