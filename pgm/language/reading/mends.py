@@ -12,6 +12,7 @@ _MENDS: Sequence[tuple[str, str]] = (
         "Write decimals with a point, not a comma: 0.25.",
     ),
     (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
+    (r"noisy_(or|max)\b.*‸(,|&|and\b|or\b)", "Each cause tests one parent, and has its own value."),
     (r"&‸&", 'For "and", write and, or one &.'),
     (r"\*‸\*", "A power is written with ^, as in 2^3."),
     (r"^(?!\s*arcs\b).*[\w)]\s*‸--\s*[0-9.(]", "Write one minus sign, not two."),

@@ -271,7 +271,7 @@ class StatementReader(LooksReader):
         entries: list[tuple[Formula | None, Value, Place]] = []
         for cause, levels in map(parts, parts(body)):
             tests = [None] if kind(cause) == "LEAK" else self._events([cause])
-            value = self.value(levels)
+            value = self.row_value([levels])
             entries += [(test, value, self.place(levels)) for test in tests]
         return Levels(entries, self.place(body))
 

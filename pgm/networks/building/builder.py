@@ -300,18 +300,15 @@ class _Builder:
             return
         if isinstance(body, Word):
             self.cpds[child] = self.ties.use(body, parents, child)
-        elif isinstance(body, Causes):
-            self.cpds[child] = noisy.noisy_or(body, (*parents, child), self.variables)
-        elif isinstance(body, Levels):
-            self.cpds[child] = noisy.noisy_max(body, (*parents, child), self.variables)
+        elif isinstance(body, Causes | Levels):
+            self.cpds[child], is_rounded = noisy.factor_of(body, (*parents, child), self.variables)
+            self.parts.is_rounded |= is_rounded
         else:
             self.cpds[child] = self.parts.table(
                 self.variables, name, parents, child, body, rounded=rounded
             )
             if isinstance(body, Whole) and body.as_written:
                 self.as_written.add(child)
-        if isinstance(body, Causes | Levels) and noisy.is_rounded(body, child, self.variables):
-            self.parts.is_rounded = True
 
     def _potential(self, statement: Potential) -> None:
         if (scope := self._scope(statement.scope)) is None or not self._are_defined(scope):

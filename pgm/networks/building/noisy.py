@@ -5,20 +5,45 @@ from fractions import Fraction
 
 import numpy as np
 
-from pgm.language.arithmetic import Rounded
-from pgm.language.formula import Interpreter, show, with_numbers
+from pgm.language.arithmetic import Rounded, leaves
+from pgm.language.formula import Interpreter, show, with_numbers, words
 from pgm.language.names import Domain, Variables, quote, quote_state
-from pgm.language.syntax import Causes, Formula, Levels, Named, Operation, Row, Value, Word
+from pgm.language.syntax import (
+    Causes,
+    Computed,
+    Formula,
+    Levels,
+    Named,
+    Operation,
+    Row,
+    Value,
+    Word,
+)
 from pgm.networks.building.tables import TableReader
-from pgm.networks.building.values import distribution, probability
+from pgm.networks.building.values import probability
 from pgm.text.errors import Error, Mismatch, Place, listing
+from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.factors import Cause, Cells, NoisyMax, NoisyOr
 from pgm_solvers.ir.noisy import no_effect
 from pgm_solvers.ir.terms import scope_of, total
 
 
-def noisy_or(causes: Causes, scope: tuple[int, ...], variables: Variables) -> NoisyOr:
-    """Check the causes and return their noisy-OR. The `scope` is the parents and then the child.
+def factor_of(
+    body: Causes | Levels, scope: tuple[int, ...], variables: Variables
+) -> tuple[NoisyOr | NoisyMax, bool]:
+    """Return the factor, and whether any of its numbers is not exact, as exp(1) is not.
+
+    The `scope` is the parents and then the child.
+    """
+    if isinstance(body, Causes):
+        is_rounded = any(isinstance(number, Rounded) for _, number, _ in body.entries)
+        return _noisy_or(body, scope, variables), is_rounded
+    rows = _LevelReader(scope[-1], variables)
+    return _noisy_max(body, scope, rows), rows.is_rounded
+
+
+def _noisy_or(causes: Causes, scope: tuple[int, ...], variables: Variables) -> NoisyOr:
+    """Check the causes and return their noisy-OR.
 
     Each true parent makes the child true with its own probability, independently of the others
     (Pearl, 1988). The leak is one more cause, which is always present (Henrion, 1989).
@@ -57,13 +82,76 @@ def _not_a_parent(cause: int, child: int, variables: Variables, place: Place | N
     return Error(f"{message} {mend}", place)
 
 
-def noisy_max(levels: Levels, scope: tuple[int, ...], variables: Variables) -> NoisyMax:
-    """Check the causes and return their noisy-MAX. The `scope` is the parents and then the child.
+def lowest_first(domain: Domain) -> tuple[int, ...]:
+    """Return the states from lowest to highest: as declared, except that true is above false."""
+    return (1, 0) if domain.true == 0 else tuple(range(len(domain)))
+
+
+class _LevelReader:
+    """A reader of the values in a noisy-MAX, which checks them as the rows of a table."""
+
+    def __init__(self, child: int, variables: Variables) -> None:
+        self.child, self.variables = child, variables
+        self.domain = variables.domains[child]
+        self.levels = lowest_first(self.domain)
+        self.is_rounded = False
+
+    def causes(self, parent: int, states: tuple[int, ...], row: Row) -> list[Cause]:
+        """Return one cause for these states, or one for each if the value uses the parent."""
+        layout = np.full(len(self.variables.domains[parent]), -1)
+        layout[list(states)] = 0
+        rows = self._chances(row, (parent,), layout)
+        groups = [states] if len(rows) == 1 else [(state,) for state in states]
+        return [Cause(group, chances) for group, chances in zip(groups, rows, strict=True)]
+
+    def leak(self, row: Row) -> tuple[Fraction, ...]:
+        """Return the chance that the leak draws each level."""
+        return self._chances(row, (), np.array(0))[0]
+
+    def _chances(
+        self, row: Row, parents: tuple[int, ...], layout: Ints
+    ) -> list[tuple[Fraction, ...]]:
+        """Return the chance of each level from the lowest up, for each row that this one makes."""
+        self._require_own_parent(row.value, parents)
+        faults: list[Error] = []
+        reader = TableReader(self.variables, parents, self.child, faults.append)
+        rows, layout = reader.cases.worked_out([row], layout)
+        self._require_clear_order(rows[0])
+        numbers = reader.values(rows, layout, rounded=False)
+        if faults:
+            raise faults[0]
+        self.is_rounded |= reader.is_rounded
+        return list(map(tuple, Cells(numbers, rows=True).fractions[:, list(self.levels)]))
+
+    def _require_own_parent(self, value: Value, parents: tuple[int, ...]) -> None:
+        """Raise an error if the value uses a variable other than the one that its cause tests."""
+        terms = value.terms if isinstance(value, Computed) else ()
+        for word in (word for term in terms for leaf in leaves(term) for word in words(leaf)):
+            if self.variables.numbers.get(word.text) not in (None, *parents):
+                message = f"each cause acts by itself, so this value cannot use {quote(word.text)}."
+                raise Error(f"{message} For causes that act together, write rows.", word.place)
+
+    def _require_clear_order(self, row: Row) -> None:
+        """Raise an error for a list whose declared order is not that from lowest to highest."""
+        if self.domain.true == 0 and isinstance(row.value, list) and len(row.value) == 2:
+            name = self.variables.shown(self.child)
+            true, false = map(quote_state, self.domain.names)
+            raise Mismatch(
+                f"this list could be read in either order: {name} has {true} first, but noisy_max "
+                f"goes from lowest to highest. Write one number, the chance of {true}, or declare "
+                f"var {name} in {{{false}, {true}}} and give {false}'s number first.",
+                row.place,
+            )
+
+
+def _noisy_max(levels: Levels, scope: tuple[int, ...], rows: _LevelReader) -> NoisyMax:
+    """Check the causes and return their noisy-MAX.
 
     Each listed state of a parent draws a level independently of the others, as does the leak, and
     the child takes the highest (Henrion, 1989; Díez, 1993).
     """
     *parents, child = scope
+    variables = rows.variables
     causes: dict[int, list[Cause]] = {parent: [] for parent in parents}
     listed: set[tuple[int, int]] = set()  # each parent and state that some cause covers
     leak = None
@@ -71,7 +159,7 @@ def noisy_max(levels: Levels, scope: tuple[int, ...], variables: Variables) -> N
         if formula is None:
             if leak is not None:
                 raise Error("leak is listed twice.", place)
-            leak = _chances(value, child, variables, place)
+            leak = rows.leak(Row((), value, place))
             continue
         parent, states = _tested(formula, variables)
         if parent not in causes:
@@ -81,33 +169,21 @@ def noisy_max(levels: Levels, scope: tuple[int, ...], variables: Variables) -> N
                 message = f"{variables.equation(parent, state)} is listed twice."
                 raise Error(f"{message} Give each state one row.", formula.place)
             listed.add((parent, state))
-        causes[parent].append(Cause(states, _chances(value, child, variables, place)))
+        causes[parent] += rows.causes(parent, states, Row((), value, place))
     if missing := [variables.shown(parent) for parent in parents if not causes[parent]]:
         raise Error(
             f"noisy_max needs a cause for each parent, and has none for {listing(missing)}. "
             "Add one, or remove the parent after the bar.",
             levels.place,
         )
-    order = lowest_first(variables.domains[child])
     by_parent = tuple(map(tuple, causes.values()))
-    return NoisyMax(scope, by_parent, leak or no_effect(len(order)), order, child)
-
-
-def is_rounded(body: Causes | Levels, child: int, variables: Variables) -> bool:
-    """Return whether any number of a noisy-OR or a noisy-MAX is not exact, as exp(1) is not."""
-    values = (value for _, value, _ in body.entries if not isinstance(value, float))
-    rows = (distribution(value, variables, child, None, lambda *_: None) for value in values)
-    return any(Rounded in map(type, row) for row in rows)
-
-
-def lowest_first(domain: Domain) -> tuple[int, ...]:
-    """Return the states from lowest to highest: as declared, except that true is above false."""
-    return (1, 0) if domain.true == 0 else tuple(range(len(domain)))
+    return NoisyMax(scope, by_parent, leak or no_effect(len(rows.levels)), rows.levels, child)
 
 
 def _tested(cause: Formula, variables: Variables) -> tuple[int, tuple[int, ...]]:
     """Return the one variable that a cause tests, and the states in which the test holds."""
-    test = Interpreter(variables).test(cause := with_numbers(cause, variables))
+    cause = with_numbers(cause, variables)
+    test = Interpreter(variables).test(cause)
     scope = scope_of([test])
     if len(scope) != 1:
         tested = listing([variables.shown(variable) for variable in scope]) or "none"
@@ -117,27 +193,6 @@ def _tested(cause: Formula, variables: Variables) -> tuple[int, tuple[int, ...]]
         message = f"{show(cause)} holds in no state of {variables.shown(scope[0])}."
         raise Mismatch(f"{message} {variables.domains[scope[0]].described}.", cause.place)
     return scope[0], states
-
-
-def _chances(
-    value: Value, child: int, variables: Variables, place: Place | None
-) -> tuple[Fraction, ...]:
-    """Return the chance of each level from the lowest up, checked as any row of a table is."""
-    domain = variables.domains[child]
-    if domain.true == 0 and isinstance(value, list) and len(value) == 2:
-        name, (true, false) = variables.shown(child), map(quote_state, domain.names)
-        raise Mismatch(
-            f"this list could be read in either order: {name} has {true} first, but noisy_max "
-            f"goes from lowest to highest. Write one number, the chance of {true}, or declare "
-            f"var {name} in {{{false}, {true}}} and give {false}'s number first.",
-            place,
-        )
-    faults: list[Error] = []
-    reader = TableReader(variables, (), child, faults.append)
-    numbers = reader.values([Row((), value, place)], np.array(-1), rounded=False)
-    if faults:
-        raise faults[0]
-    return tuple(Cells(numbers, rows=True).fractions[0, list(lowest_first(domain))])
 
 
 def listed_causes(
@@ -168,7 +223,7 @@ def levels_of(factor: NoisyMax, variables: Variables) -> Levels:
 def _test_for(parent: int, states: Sequence[int], variables: Variables) -> Formula:
     """Return the formula that holds where the parent is in one of these states."""
     names = [variables.domains[parent].names[state] for state in states]
-    words = [Word(name, literal=quote_state(name) != quote(name)) for name in names]
+    tested = [Word(name, literal=quote_state(name) != quote(name)) for name in names]
     # After =, a state that is also the name of a variable would be ambiguous.
     is_plain = len(names) == 1 and names[0] not in variables.numbers
-    return Operation("=" if is_plain else "in", (Word(variables.names[parent]), *words))
+    return Operation("=" if is_plain else "in", (Word(variables.names[parent]), *tested))

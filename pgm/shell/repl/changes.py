@@ -9,6 +9,8 @@ from pgm.language.syntax import (
     Conditional,
     Declaration,
     Definition,
+    Levels,
+    Link,
     Named,
     Potential,
     Row,
@@ -85,6 +87,12 @@ def restated(
             case Conditional(child, body=list(rows)) if child.text in states:
                 named = [_by_name(row, states[child.text]) for row in rows]
                 found.append(statement._replace(body=named))
+            case Conditional(child, body=Levels(entries, place)):
+                causes = [
+                    (cause, _by_name(Row((), value, at), states[child.text]).value, at)
+                    for cause, value, at in entries
+                ]
+                found.append(statement._replace(body=Levels(causes, place)))
             case _:
                 found.append(statement)
     return found
@@ -97,6 +105,8 @@ def _goes_by_order(statement: Statement, states: dict[str, Sequence[Word]]) -> b
             return any(word.text in states for word in (child, *parents))
         case Conditional(child, body=list(rows)) | Potential([child], list(rows)):
             return child.text in states and any(isinstance(row.value, list) for row in rows)
+        case Conditional(child, body=Levels()):
+            return child.text in states
         case Potential(scope, Whole()):
             return any(word.text in states for word in scope)
     return False
@@ -119,6 +129,8 @@ def _subject(statement: Statement) -> Hashable:
             return "factor", frozenset(word.text for word in scope)
         case Arc(parent, child):
             return "arc", parent.text, child.text
+        case Link(first, second):
+            return "link", frozenset((first.text, second.text))
         case Loop():
             return "loop", statement
     return id(statement)  # A style replaces nothing here, since the builder merges them in order.
