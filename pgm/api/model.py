@@ -16,12 +16,14 @@ from pgm.language.queries import (
     IndependenceQuery,
     Item,
     ProbabilityQuery,
+    is_calculation,
     read_items,
     read_query,
 )
 from pgm.language.syntax import Word
 from pgm.networks.network import Network
 from pgm.results.display import Result
+from pgm.results.quantities import Quantity
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
 from pgm.text.errors import Error, plural
@@ -337,7 +339,8 @@ class Model:
         Parameters
         ----------
         query : str
-            A probability, such as "P(Rains | Wet=F)", or an independence, such as "A ⊥ B | C".
+            A probability, such as "P(Rains | Wet=F)"; an independence, such as "A ⊥ B | C"; or
+            arithmetic on P(…), E(…), Var(…), H(…) and I(…), such as "1 - P(A=T)" or "E(X + Y)".
         given : mapping or str, optional
             Evidence to add to the query's own.
         exact : bool, default False
@@ -347,7 +350,8 @@ class Model:
         -------
         number, Table or Verdict
             A number if every variable in P(…) has a state, a `Table` if some have none, and a
-            `Verdict` on an independence.
+            `Verdict` on an independence. An exact number is a Fraction, so with `exact=True` a
+            float is one that had to be rounded, as most entropies are.
 
         Examples
         --------
@@ -357,9 +361,11 @@ class Model:
         Fraction(259, 394)
         >>> bool(robot.ask("Rains ⊥ Outside")), bool(robot.ask("Rains ⊥ Outside | Wet"))
         (True, False)
+        >>> robot.ask("E(Rains + Outside)", exact=True)
+        Fraction(9, 10)
         """
         result = respond(self, query, given, exact=exact)
-        return result.value if isinstance(result, Probability) else result
+        return result.value if isinstance(result, Probability | Quantity) else result
 
     def mpe(self, given: Given = None, *, exact: bool = False) -> Assignment:
         """Return the most probable explanation: the likeliest state of all variables together.
@@ -780,7 +786,12 @@ def numbers_of(model: Model, names: Names) -> list[int]:
 
 def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:
     """Answer a query, in a form that echoes the query when it is printed."""
-    engine, query = engine_of(model), read_query(text)
+    engine = engine_of(model)
+    if is_calculation(text):
+        from pgm.inference.quantities.calculation import calculate
+
+        return calculate(engine, text, read_given(engine.network, given), exact=exact)
+    query = read_query(text)
     known = read_given(engine.network, given)
     if isinstance(query, ProbabilityQuery):
         return answer.answer(engine, Question.of(engine.network, query, known), exact=exact)
@@ -791,6 +802,10 @@ def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:
 
 def question_of(model: Model, text: str | None, given: Given) -> Question:
     """Read a P(…) query. With no text, the question is the count."""
+    if text is not None and is_calculation(text):
+        raise Error(
+            "this takes only one P(…). Arithmetic, E, Var, H and I are for ask, with no method."
+        )
     query = ProbabilityQuery([], []) if text is None else read_query(text)
     if not isinstance(query, ProbabilityQuery):
         raise Error("this takes a P(…) query. Ask a ⊥ query as it is: it gives its own reason.")

@@ -29,6 +29,7 @@ class BnLexer(RegexLexer):
             (words(_CONNECTIVES, suffix=r"\b"), Operator.Word),
             (words(sorted(KEYWORDS), suffix=r"\b"), Keyword),
             (words(_FUNCTIONS, suffix=r"(?=\s*\()"), Keyword),
+            (r"(?:E|Var|H|I)(?=\s*\()", Keyword),
             (r"^[a-z]+(?=[ \t]+[\w\"(-]|[ \t]*$)", Keyword.Pseudo),  # a command
             (r"(?<!\S)--?[a-z][\w-]*", Name.Attribute),
             (r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\w)", Number),

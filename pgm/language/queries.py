@@ -6,10 +6,16 @@ from typing import NamedTuple, TypeAlias
 
 from pgm.language.formula import conjuncts
 from pgm.language.reading.expressions import ExpressionReader
-from pgm.language.reading.parse import parse_tree
+from pgm.language.reading.parse import as_typed, parse_tree
 from pgm.language.reading.trees import Node, kind, parts
 from pgm.language.syntax import Formula, Value, Word
 from pgm.text.errors import Error, Place, Source
+
+_P = r"(?:P|p|Pr)\s*\("
+_INDEPENDENT = r"[⊥⫫⟂]|_\|_"
+_MEASURE = r"(?:E|Var|H|I)\s*\("
+_ARITHMETIC = re.compile(rf"\s*(?:[-+(.0-9]|(?!factor\b)\w+\(|{_MEASURE})")
+"""How arithmetic begins, unlike a command or a statement."""
 
 
 class Intervention(NamedTuple):
@@ -107,11 +113,32 @@ Query: TypeAlias = ProbabilityQuery | IndependenceQuery
 
 def is_query(text: str) -> bool:
     """Say whether the text is meant as a query, whether or not it is a sound one."""
-    return re.match(r"\s*P\s*\(|.*([⊥⫫⟂]|_\|_)", text) is not None
+    is_plain = re.match(rf"\s*{_P}|.*({_INDEPENDENT})", text) is not None
+    return is_plain or (is_calculation(text) and _ARITHMETIC.match(as_typed(text)) is not None)
+
+
+def is_calculation(text: str) -> bool:
+    """Say whether a query asks for more than one P(…) or an independence, without parsing it.
+
+    >>> is_calculation("1 - P(A=T)"), is_calculation("H(A)"), is_calculation("P(H | E)")
+    (True, True, False)
+    """
+    code = re.sub(r'"(?:[^"\\\n]|\\.)*"|#.*', " ", as_typed(text)).strip()
+    if re.search(_INDEPENDENT, code) or not re.search(rf"(?<![^\W0-9])(?:{_P}|{_MEASURE})", code):
+        return False
+    if not re.match(_P, code):
+        return True
+    depth = 0
+    for bracket in re.finditer(r"[()]", code):
+        depth += 1 if bracket[0] == "(" else -1
+        if depth == 0:  # This ends the first P(…). An operator follows it, or another P(…).
+            return re.match(rf"\s*(?:[+*/^×·⋅÷]|-(?!-)|{_P})", code[bracket.end() :]) is not None
+    return False
 
 
 def read_query(text: str) -> Query:
-    reader = _QueryReader(text)
+    """Read one P(…) or an independence. `read_calculation` reads the other queries."""
+    reader = QueryReader(text)
     [query] = parts(parse_tree(reader.source, "query"))
     shape = ProbabilityQuery if kind(query) == "probability" else IndependenceQuery
     return shape(*map(reader.items, parts(query)))
@@ -119,7 +146,7 @@ def read_query(text: str) -> Query:
 
 def read_items(text: str) -> list[Item]:
     """Read what may follow the bar of a query."""
-    reader = _QueryReader(text)
+    reader = QueryReader(text)
     return reader.items(parse_tree(reader.source, "items")) if text.strip() else []
 
 
@@ -150,7 +177,7 @@ def read_names(text: str) -> list[str]:
     return names
 
 
-class _QueryReader(ExpressionReader):
+class QueryReader(ExpressionReader):
     """Reads the lists of items in one query."""
 
     def __init__(self, text: str) -> None:

@@ -131,7 +131,7 @@ def parse_tree(source: Source, start: str, *, with_extents: bool = False) -> Any
         return _parse_with_looks(source, text, with_extents)
     starts = ("model", "query", "items", "lone_formula")
     parser = load_grammar(*_MODEL, "query", starts=starts, lexer="basic")
-    return run_parser(parser, source, _explain, start, text)
+    return run_parser(parser, source, syntax_message, start, text)
 
 
 class _LayoutAsBound:
@@ -155,7 +155,7 @@ def _parse_with_looks(source: Source, text: str, with_extents: bool) -> Any:
     options = {"postlex": _LAYOUT_AS_BOUND, "propagate_positions": with_extents}
     parser = load_grammar(*_MODEL, "looks", starts=("model",), lexer="basic", **options)
     try:
-        return run_parser(parser, source, _explain, "model", text)
+        return run_parser(parser, source, syntax_message, "model", text)
     except Error as error:
         from pgm.language.reading.looks_mends import in_looks
 
@@ -201,7 +201,7 @@ _WORDING = {
 """The words for each terminal that an error may say was expected."""
 
 
-def _explain(place: Place, found: str, expected: Collection[str]) -> str:
+def syntax_message(place: Place, found: str, expected: Collection[str]) -> str:
     """Return the message for a syntax error in pgm's own language, with the likeliest mend."""
     from pgm.language.reading.mends import mend_for
 
@@ -211,7 +211,7 @@ def _explain(place: Place, found: str, expected: Collection[str]) -> str:
     elif not mend and found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
         mend = "A variable whose name begins with a digit needs quotes."
     if "_INDEPENDENT" in expected and not mend:
-        mend = "A query is P(…) or X ⊥ Y."
+        mend = "A query is P(…) or X ⊥ Y. For other numbers there are E(…), Var(…), H(…) and I(…)."
     if "VAR" in expected:  # A whole statement lies before, which could go on in too many ways.
         expected = {"RBRACE", "_P", "VAR"}.intersection(expected)
     elif "PLUS" in expected:  # This is within a formula, where any comparison could follow too.

@@ -1,5 +1,6 @@
 """The arguments that say what a command is about: a model or a formula, and variables in it."""
 
+import os
 from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, NamedTuple
@@ -9,7 +10,15 @@ import click
 from pgm.api.functions import load
 from pgm.api.model import Model
 from pgm.formats.files import is_path
-from pgm.language.queries import Evidence, is_query, read_formula, read_names, read_query
+from pgm.language.queries import (
+    Evidence,
+    Item,
+    is_calculation,
+    is_query,
+    read_formula,
+    read_names,
+    read_query,
+)
 from pgm.language.reading.statements import formula_model
 from pgm.language.syntax import Operation, Word
 from pgm.networks.building.builder import build
@@ -110,7 +119,7 @@ class Subject(NamedTuple):
         """
         if self.model is not None:
             return self.model
-        items = [*chain.from_iterable(read_query(query)), *given]
+        items = [*_items_of(query), *given]
         formulas = [item for item in items if isinstance(item, Word | Operation)]
         note("There is no model, so each variable is a fair coin.")
         return Model(build(formula_model(formulas, hold=False)))
@@ -133,6 +142,14 @@ class Subject(NamedTuple):
         return self, None
 
 
+def _items_of(query: str) -> Iterable[Item]:
+    if not is_calculation(query):
+        return chain.from_iterable(read_query(query))
+    from pgm.language.reading.quantities import items_in, read_calculation
+
+    return items_in(read_calculation(query))
+
+
 class SubjectArgument(click.Argument):
     """MODEL|FORMULA, which may be left out where the REPL has a model."""
 
@@ -147,7 +164,8 @@ def _subject(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> S
         return Subject(host.model(), words)
     # The REPL parts `x or y` into words, and with no model the first of them is no file.
     is_typed_formula = host is not None and len(words) > 1
-    if is_path(words[0]) and not is_typed_formula:
+    is_arithmetic = "/" in words[0] and is_calculation(words[0]) and not os.path.exists(words[0])
+    if is_path(words[0]) and not (is_typed_formula or is_arithmetic):
         return Subject(load(words[0]), words[1:])
     return Subject(None, words)
 

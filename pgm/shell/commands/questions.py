@@ -1,6 +1,7 @@
 """The commands that put a question to a model."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,20 @@ def ask(
     """
     if not subject.words:
         raise click.UsageError("Missing argument 'QUERY...'.")
-    for query in subject.words:
+    for query in _queries(subject.words):
         yield reports.ask(subject.model_for(query, given), query, given, exact=exact, **sampler)
+
+
+def _queries(words: Sequence[str]) -> list[str]:
+    """Join again the arithmetic that the REPL parts at its spaces, as in `ask 1 - P(A=T)`."""
+    queries: list[str] = []
+    for word in words:
+        awaits_operand = queries and re.search(r"[-+*/^×·⋅÷]$", queries[-1])
+        if awaits_operand or (queries and re.match(r"[+*/^×·⋅÷]|-$", word)):
+            queries[-1] += f" {word}"
+        else:
+            queries.append(word)
+    return queries
 
 
 @command("marginals")

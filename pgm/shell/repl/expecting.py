@@ -19,7 +19,7 @@ from pgm_solvers.ir.arithmetic import to_decimal
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _VALUE = re.compile(rf"({_NUMBER}(?:\s*/\s*{_NUMBER})?)\s*(?:(?:±|\+/?-)\s*({_NUMBER}))?")
 _ROUNDING = Fraction(1, 10**12)  # what floats may be out by, relative to the value
-_USUAL_FIELDS = ("count", "kind", "table", "p", "satisfiable")
+_USUAL_FIELDS = ("count", "kind", "table", "p", "satisfiable", "value")
 
 
 RunLine = Callable[..., Sequence[Answer]]
@@ -79,9 +79,9 @@ def _answer(data: dict[str, Any], field: str | None, wanted: str) -> Any:
 
 
 def _nested(variables: Sequence[str], entries: Sequence[dict[str, Any]]) -> Any:
-    """Return a table's probabilities by the states of its first variable, then of the next."""
+    """Return a table's numbers by the states of its first variable, then of the next."""
     if not variables:
-        return entries[0]["p"]
+        return entries[0]["p" if "p" in entries[0] else "value"]
     table = _ByState(variables[0])
     for entry in entries:
         table.setdefault(entry["states"][-len(variables)], []).append(entry)

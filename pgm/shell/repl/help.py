@@ -46,6 +46,10 @@ The bar means "given", and a comma "and". A variable that stands alone ranges ov
   P(Rusty or Wet)                         any formula, on either side
   P(Rusty | do(Wet=T))                    after an intervention
   P(Wet | likelihood(Rains: [0.8, 0.2]))  with soft evidence
+  P(g1 | i0)                              a state of just one variable needs no Grade=
+  P(Wet=T | Rains=T) / P(Wet=T)           arithmetic: + - * / ^ log exp sqrt abs min max
+  E(Red + Blue | Red > 3)   Var(Total)    of numeric states; E(X | Y) is a table
+  H(Wet | Rains)   I(Rains; Wet)          entropy and mutual information, in bits
   Rains _|_ Outside | Wet                 independent? With the reason; also written with ⊥""",
     "formulas": """\
 From the tightest binding to the loosest:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 
 import click
 
 from pgm.formats.files import extension, locate_script
 from pgm.language.names import unquoted
-from pgm.language.queries import is_query, read_query
+from pgm.language.queries import is_calculation, is_query, read_query
 from pgm.language.reading.looks_mends import FORMS
 from pgm.language.reading.parse import parse_tree
 from pgm.language.reading.statements import read_statements
@@ -42,7 +43,7 @@ from pgm.text.errors import (
     printable_lines,
 )
 
-_QUERY_WITH_OPTIONS = re.compile(r"\s*P\((?:[^()]|\([^()]*\))*\)(\s+--|\s*\|)")
+_QUERY_WITH_OPTIONS = re.compile(r"\s*(?:P|p|Pr)\((?:[^()]|\([^()]*\))*\)(\s+--|\s*\|)")
 
 # These are the names that other tools have for our commands.
 _ELSEWHERE = dict.fromkeys(["variables", "vars", "nodes", "ls", "list", "print"], "show") | {
@@ -190,7 +191,8 @@ class Repl(Session):
         self.workspace.cause = _first_line(entry)
         first = _first_word(text)
         try:
-            read_query(text)
+            if not _is_arithmetic(text):
+                read_query(text)
         except Error:
             if self._is_change(text):
                 self._refresh()
@@ -225,6 +227,10 @@ class Repl(Session):
         is_command = name in self.commands and not rest.lstrip().startswith(("⊥", "_|_", ","))
         if is_command and name in WHOLE_LINE:
             words, evidence = [name, *filter(None, [rest.strip()])], ""
+        elif _is_arithmetic(text) and not is_command:
+            words, evidence = split_command(text)
+            query = list(takewhile(lambda word: not re.match("--[a-z]", word), words))
+            words = ["ask", *words[len(query) :], "--", " ".join(query)]
         elif _QUERY_WITH_OPTIONS.match(text):
             words, evidence = split_command(f"ask {text}")
         elif is_query(text) and not is_command:
@@ -287,6 +293,11 @@ class Repl(Session):
         except Error as error:
             complain(error)
             note("The file has changed and cannot be read, so this is the last good model.")
+
+
+def _is_arithmetic(text: str) -> bool:
+    """Say whether the line is meant as arithmetic on probabilities, or as E, Var, H or I."""
+    return is_query(text) and is_calculation(text)
 
 
 def _first_word(text: str) -> str:

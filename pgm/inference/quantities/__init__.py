@@ -1,0 +1,1 @@
+"""Expectations, variances, entropies and information, and arithmetic on them and probabilities."""
