@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -15,6 +16,7 @@ from pgm_solvers.exact.costs import require_table
 from pgm_solvers.exact.moments import Summand, variance_of_sum
 from pgm_solvers.exact.prepare import Task, prepare
 from pgm_solvers.ir.arithmetic import DECIMALS, Array, to_decimal, to_fractions
+from pgm_solvers.ir.factors import Cells, Table
 from pgm_solvers.planning.schedule import MARGINALS
 from pgm_solvers.runtime.limits import ZeroWeight
 
@@ -30,23 +32,23 @@ class Moments:
     def __init__(self, function: Sum, conditions: Sequence[int], *, exact: bool) -> None:
         self._sum, self._conditions, self._exact = function, tuple(conditions), exact
         self._planner, self._findings = function.pose()
+        self._shape = tuple(self._planner.graph.sizes[variable] for variable in conditions)
         self._in_weights = Fraction(0) if exact else IN_FLOATS
         self._in_values = IN_FUNCTIONS if function.is_rounded else Fraction(0)
 
     def expectation(self) -> Rows:
         """Add up the expectations of the terms, which is right however they depend on each other.
 
-        Terms of one variable each share one pass for their marginals.
+        Terms of one variable each share a pass for their marginals, if that makes fewer jobs.
         """
-        sizes = self._planner.graph.sizes
         single = [term for term in self._sum.terms if self._is_of_one_variable(term)]
         others = [term for term in self._sum.terms if not self._is_of_one_variable(term)]
-        if self._conditions or len(single) < 2:
+        if len(single) <= math.prod(self._shape):
             single, others = [], self._sum.terms
         by_row = [*map(self._cases, others), *(self._from_marginals(single) if single else [])]
         lost = 0 if self._exact else _UNDERFLOW * sum(map(_largest, single))
         rows: Rows = []
-        for row in range(math.prod(sizes[v] for v in self._conditions)):
+        for row in range(math.prod(self._shape)):
             cases = [(weights[row], values[row]) for weights, values in by_row]
             if not cases[0][0].any():
                 rows.append(None)
@@ -108,18 +110,34 @@ class Moments:
         weights = as_fractions(weights)
         if not weights.any():
             raise ZeroWeight
-        rows = math.prod(weights.shape[: 1 + len(self._conditions)])
+        rows = math.prod(self._shape)
         values = np.broadcast_to(term.aligned(keep), weights.shape)
         return weights.reshape(rows, -1), values.reshape(rows, -1)
 
     def _from_marginals(self, terms: Sequence[Summand]) -> list[tuple[Array, Array]]:
-        """Return what `_cases` does for terms of one variable each, from one pass for them all."""
+        """Return what `_cases` does for terms of one variable each, from one pass for each row."""
         targets = tuple(sorted({term.scope[0] for term in terms}))
-        question = prepare(self._planner, Task(MARGINALS, targets=targets), self._findings)
-        flat = to_fractions(solve.posteriors(question, self._findings, exact=self._exact))
-        ends = list(itertools.accumulate(self._planner.graph.sizes[v] for v in targets))
-        marginals = dict(zip(targets, np.split(flat, ends[:-1]), strict=True))
-        return [(marginals[term.scope[0]][None], term.values[None]) for term in terms]
+        sizes = self._planner.graph.sizes
+        ends = list(itertools.accumulate(sizes[variable] for variable in targets))
+        passes = np.full((*self._shape, ends[-1]), Fraction(0))
+        for states in np.ndindex(self._shape):
+            row = (
+                Table((variable,), Cells((np.arange(sizes[variable]) == state).astype(float)))
+                for variable, state in zip(self._conditions, states, strict=True)
+            )
+            findings = self._findings._replace(likelihoods=[*self._findings.likelihoods, *row])
+            with suppress(ZeroWeight):  # An impossible row keeps its weights of 0.
+                question = prepare(self._planner, Task(MARGINALS, targets=targets), findings)
+                found = solve.posteriors(question, findings, exact=self._exact)
+                passes[states] = to_fractions(found)
+        if not passes.any():
+            raise ZeroWeight
+        by_target = np.split(passes.reshape(-1, ends[-1]), ends[:-1], axis=1)
+        marginals = dict(zip(targets, by_target, strict=True))
+        return [
+            (marginals[variable], np.broadcast_to(values, marginals[variable].shape))
+            for [variable], values in terms
+        ]
 
 
 def _average(weights: Array, values: Array) -> Fraction:

@@ -141,11 +141,15 @@ class Sum:
     def _open_definitions(self, fixed: Collection[int]) -> None:
         """Put its parts in the place of each variable that is defined as a sum.
 
-        The distribution of a total of many dice is far more work than their marginals are.
+        The distribution of a total of many dice is far more work than their marginals are. But
+        one that is `fixed`, or on which the evidence depends, must be worked out in any case.
         """
+        planner, _ = self._engine.pose(self._given)
+        relevant = set(planner.relevant(fixed))
+        kept = {*fixed, *(f.child for at, f in enumerate(planner.graph.factors) if at in relevant)}
         waiting = list(self._linear)
         while waiting:
-            opened = [part for v in waiting if v not in fixed for part in self._open(v)]
+            opened = [part for v in waiting if v not in kept for part in self._open(v)]
             waiting = list(dict.fromkeys(opened))
 
     def _open(self, variable: int) -> list[int]:

@@ -233,6 +233,7 @@ def test_a_hundred_dice_need_no_joint_table():
     with pgm.limits(memory="1M"):
         assert model.ask(f"E({total})", exact=True) == 350
         assert model.ask("E(Total | D[7] > 4)") == pytest.approx(352)
+        assert model.ask("E(Total | do(D[1]))", exact=True)[6] == Fraction(705, 2)
         assert model.ask("Var(Total)", exact=True) == Fraction(875, 3)
         assert model.ask("Var(Total | D[1] + D[2] = 7)") == pytest.approx(98 * 35 / 12)
 

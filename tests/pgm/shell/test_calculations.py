@@ -59,7 +59,7 @@ def test_with_no_model_the_variables_are_fair_coins(query, value):
     ],
 )
 def test_a_line_that_is_arithmetic_is_a_query(tmp_path, line, answer):
-    assert f"\n{answer}\n" in run(tmp_path, f"load rusty_robot\n{line}\n").stdout
+    assert run(tmp_path, f"load rusty_robot\n{line}\n").stdout == f"{answer}\n"
 
 
 def test_a_script_can_expect_any_of_them(tmp_path):
@@ -87,7 +87,7 @@ def test_a_fault_in_a_line_of_arithmetic_has_its_place(tmp_path):
     [
         ["explain", "rusty_robot", "E(Rains)"],
         ["ask", "rusty_robot", "1 - P(Rains=T)", "--method", "gibbs"],
-        ["draw", "rusty_robot", "--query", "H(Rains)"],
+        ["draw", "rusty_robot", "--query", "H(Rains)", "-o", "robot.svg"],
     ],
 )
 def test_other_commands_say_that_they_take_only_a_probability(command, tmp_path, monkeypatch):
