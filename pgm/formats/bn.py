@@ -17,6 +17,7 @@ from pgm.formats.exporting import (
     warn_of_rescaling,
 )
 from pgm.language.formula import show
+from pgm.language.intervals import cuts_of, states_between, write_cut
 from pgm.language.names import BOOLEAN, Domain, quote_state
 from pgm.language.numbers import MAX_DIGITS, Written
 from pgm.language.syntax import Named, Uniform
@@ -96,7 +97,7 @@ def _declarations(network: Network) -> Iterator[str]:
 
     def states(variable: int) -> str:
         domain = domain_to_declare(network, variable, unknown)
-        return "" if domain is None else f" in {{{_states(domain)}}}"
+        return "" if domain is None else f" in {_states(domain)}"
 
     runs = [(key, list(run)) for key, run in itertools.groupby(range(len(names)), states)]
     if len(network.cpds) == len(names) and [key for key, _ in runs] == [""]:
@@ -108,10 +109,14 @@ def _declarations(network: Network) -> Iterator[str]:
 
 
 def _states(domain: Domain) -> str:
+    """Return what follows `in`, as the shortest text that reads back as the same states."""
+    cuts = cuts_of(domain.intervals or ())
+    if len(cuts) > 1 and tuple(states_between(cuts, None)) == domain.names:
+        return f"ranges({', '.join(map(write_cut, cuts))})"
     first = domain.integers[0] if domain.integers else 0
     if len(domain) > 2 and domain.names == tuple(map(str, range(first, first + len(domain)))):
-        return f"{domain.names[0]}..{domain.names[-1]}"
-    return ", ".join(map(quote_state, domain.names))
+        return f"{{{domain.names[0]}..{domain.names[-1]}}}"
+    return f"{{{', '.join(map(quote_state, domain.names))}}}"
 
 
 def statement(network: Network, index: int) -> str:

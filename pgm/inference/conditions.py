@@ -194,7 +194,9 @@ def observed(given: Sequence[Condition]) -> dict[int, tuple[int, ...]]:
 
 
 def _condition(names: Variables, formula: Formula) -> Condition:
-    gate = constraint(Interpreter(names).test(formula))
+    interpreter = Interpreter(names)
+    gate = constraint(interpreter.test(formula))
+    formula = interpreter.with_ranges_named(formula)
     if len(gate.scope) != 1:
         return Weighting(gate, show(formula))
     states = tuple(np.flatnonzero(total(gate.parts, gate.scope)).tolist())

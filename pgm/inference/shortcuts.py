@@ -10,7 +10,7 @@ from typing import Any
 from pgm.inference import answer
 from pgm.inference.conditions import Given, Observations, read_given
 from pgm.inference.engine import Engine
-from pgm.language.names import Domain, Variables
+from pgm.language.names import Domain, Variables, spell
 from pgm.results.tables import Marginals
 from pgm_solvers.exact.prepare import Prepared, prepared_already
 from pgm_solvers.exact.solve import ALL_MARGINALS
@@ -70,8 +70,23 @@ def marginals(engine: Engine, given: Given, *, exact: bool) -> Marginals:
     return found
 
 
+class _Ranges(dict[Any, int]):
+    """The number of each range by its name, and by any value that it holds."""
+
+    def __init__(self, domain: Domain) -> None:
+        super().__init__(domain.numbers)
+        self._domain = domain
+
+    def __missing__(self, value: object) -> int:
+        if (state := self._domain.get(spell(value))) is None:
+            raise KeyError(value)
+        return state
+
+
 def _numbers(domain: Domain) -> Mapping[Any, int]:
     """Return the number of each state by its name, and for a Boolean by True and False too."""
+    if domain.intervals:
+        return _Ranges(domain)
     if domain.true is None:
         return domain.numbers
     return {**domain.numbers, True: domain.true, False: 1 - domain.true}

@@ -1,9 +1,12 @@
 """Give formulas their meaning over a model's variables, and write them out again."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from pgm.language.intervals import read_numeral
 from pgm.language.names import BOOLEAN, INTEGER, Variables, quote, quote_state
+from pgm.language.ordering import Exact, states_where
 from pgm.language.syntax import Formula, Operation, Word
 from pgm.text.errors import Error, Mismatch, Place
 from pgm_solvers.ir.factors import Lookup, Tally, Term
@@ -12,14 +15,9 @@ from pgm_solvers.ir.terms import TRUE, is_in, negate
 COUNTERS = ("exactly", "at_least", "at_most")
 """The operators that count how many of their operands are true."""
 
-_BOUNDS: dict[str, tuple[int | None, int | None]] = {
-    "=": (0, 0), "!=": (0, 0), "<": (None, -1), "<=": (None, 0), ">": (1, None), ">=": (0, None),
-    "exactly": (0, 0), "at_least": (0, None), "at_most": (None, 0),
-}  # fmt: skip
-"""The least and greatest value of left minus right that each comparison or counter allows.
-
-None is no bound. The operator != has the bounds of =, and its test is negated afterwards.
-"""
+_COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
+_TOO_LARGE = 10**15
+"""The least number that a sum may not reach."""
 _LOOSEST_FIRST = ["<=>", "=>", "or", "xor", "and", "not", "=", "+", "*", "-"]
 """The operators by precedence. An operator's rank is its position here."""
 _ARITHMETIC = ("+", "-", "*")
@@ -148,7 +146,7 @@ class Interpreter:
         operator, operands, place = formula
         if operator in COUNTERS:
             return self._counter(formula)
-        if operator in _BOUNDS:
+        if operator in _COMPARISONS:
             compared = self._compare(operator, *operands, place=place)
             return negate(compared) if operator == "!=" else compared
         if operator == "in":
@@ -180,27 +178,31 @@ class Interpreter:
 
     def sum(self, formula: Formula) -> tuple[tuple[Lookup, ...], int]:
         """Return a sum as one lookup for each of its variables, and a constant."""
-        coefficients: dict[int, int] = {}
-        constant = 0
-        for sign, word in _summands(formula, 1):
-            if not word.literal:
-                variable = self._variable(word)
-                if self.variables.domains[variable].integers is None:
-                    raise Mismatch(
-                        f"{quote(word.text)} has no integer states, so it cannot be added or "
-                        "ordered. Use =, in {…}, or at_least(…) to count what is true.",
-                        word.place,
-                    )
-                coefficients[variable] = coefficients.get(variable, 0) + sign
-            elif INTEGER.fullmatch(word.text):
-                constant += sign * int(word.text)
-            else:
+        for _, word in _summands(formula, 1):
+            if word.literal and not INTEGER.fullmatch(word.text):
                 raise Error(f"{word.text} is not a whole number of at most 15 digits.", word.place)
-        lookups = (
-            Lookup(v, tuple(coefficient * n for n in self.variables.domains[v].integers or ()))
-            for v, coefficient in coefficients.items()
-        )
-        return _within_range(tuple(lookups), constant, formula.place)
+            if not (word.literal or self.variables.domains[self._variable(word)].integers):
+                raise _not_integers(word)
+        coefficients, constant = self._linear(formula)
+        lookups, _ = self._in_whole_numbers(coefficients, formula.place)
+        return _within_range(lookups, int(constant), formula.place)
+
+    def with_ranges_named(self, formula: Formula) -> Formula:
+        """Return the formula with the name of its range for each number that stands for one."""
+        if isinstance(formula, Word):
+            return formula
+        operands = tuple(map(self.with_ranges_named, formula.operands))
+        words = [operand for operand in operands if isinstance(operand, Word)]
+        if formula.operator in ("=", "!=", "in") and len(words) == len(operands):
+            subject = next((word for word in words if not word.literal), words[0])
+            domain = self.variables.domains[self._variable(subject)]
+            operands = tuple(
+                Word(domain.names[domain.find(word.text, subject.text)], word.place)
+                if word.literal and domain.intervals
+                else word
+                for word in words
+            )
+        return formula._replace(operands=operands)
 
     def _variable(self, word: Word) -> int:
         if word.literal:
@@ -253,7 +255,63 @@ class Interpreter:
                 left, right = right, left
             return self._equal(self._variable(left), right)
         difference = Operation("+", (left, Operation("-", (right,))), place)
-        return _bounded(operator, *self.sum(difference))
+        coefficients, constant = self._linear(difference)
+        domains = [self.variables.domains[variable] for variable in coefficients]
+        if len(domains) == 1 and domains[0].integers is None:
+            [(variable, coefficient)] = coefficients.items()
+            if coefficient:
+                states = states_where(
+                    self.variables, variable, coefficient, operator, -constant, place
+                )
+                return self._indicator(variable, states)
+        lookups, scale = self._in_whole_numbers(coefficients, place)
+        constant *= scale
+        if operator in ("=", "!=") and constant.denominator > 1:
+            raise Error("the two sides can never be equal: one has too many decimals.", place)
+        _within_range(lookups, int(constant), place)
+        return _bounded(operator, lookups, constant)
+
+    def _linear(self, formula: Formula) -> tuple[dict[int, int], Exact]:
+        """Return a sum of any numbers as the coefficient of each variable, and a constant."""
+        coefficients: dict[int, int] = {}
+        constant: Exact = 0
+        for sign, word in _summands(formula, 1):
+            if not word.literal:
+                variable = self._variable(word)
+                domain = self.variables.domains[variable]
+                is_numeric = domain.integers or (domain.true is None and domain.values)
+                if not (domain.intervals or is_numeric):
+                    raise _not_integers(word)
+                coefficients[variable] = coefficients.get(variable, 0) + sign
+            elif INTEGER.fullmatch(word.text):
+                constant += sign * int(word.text)
+            elif (number := read_numeral(word.text)) is not None:
+                constant += sign * number
+            else:
+                raise Error(f"{word.text} is not a number.", word.place)
+        return coefficients, constant
+
+    def _in_whole_numbers(
+        self, coefficients: Mapping[int, int], place: Place | None
+    ) -> tuple[tuple[Lookup, ...], int]:
+        """Return a sum's lookups, scaled so that they are whole, and the factor that did it."""
+        terms: dict[int, list[Exact]] = {}
+        scale = 1
+        for variable, coefficient in coefficients.items():
+            domain, name = self.variables.domains[variable], self.variables.shown(variable)
+            if domain.intervals:
+                raise Mismatch(
+                    f"{name} is known only by its range, so it can be compared with a cut point "
+                    "but not added to, or ordered against, another variable.",
+                    place,
+                )
+            values = domain.integers or self.variables.values(variable, place)
+            terms[variable] = [coefficient * value for value in values]
+            for term in terms[variable]:
+                if (scale := math.lcm(scale, term.denominator)) >= _TOO_LARGE:
+                    raise Error("this sum can reach more than 15 digits.", place)
+        lookups = (Lookup(v, tuple(int(scale * term) for term in terms[v])) for v in terms)
+        return tuple(lookups), scale
 
     def _equal(self, variable: int, word: Word) -> Term:
         """Return the test for `variable = word`, where the word is a state or another variable."""
@@ -262,7 +320,7 @@ class Interpreter:
         if other is None or (other == variable and word.text in domain.numbers):
             return self._indicator(variable, [variables.state(variable, word.text, word.place)])
         name, other_domain = variables.shown(variable), variables.domains[other]
-        if domain.get(word.text) is not None:
+        if domain.named(word.text) is not None:
             raise Error(
                 f"{quote(word.text)} is both a state of {name} and a variable. "
                 f"For the state, write {name} in {{{quote_state(word.text)}}}.",
@@ -280,6 +338,14 @@ class Interpreter:
         state_number = Lookup(variable, tuple(range(len(domain))))
         minus_match = Lookup(other, tuple(-match for match in matches))
         return Tally((state_number, minus_match), 0, 0)
+
+
+def _not_integers(word: Word) -> Mismatch:
+    return Mismatch(
+        f"{quote(word.text)} has no integer states, so it cannot be added or ordered. "
+        "Use =, in {…}, or at_least(…) to count what is true.",
+        word.place,
+    )
 
 
 def _is_count(text: str) -> bool:
@@ -305,12 +371,21 @@ def _within_range(
     lookups: tuple[Lookup, ...], constant: int, place: Place | None
 ) -> tuple[tuple[Lookup, ...], int]:
     """Return the lookups and the constant, unless their sum can reach more than 15 digits."""
-    if abs(constant) + sum(max(map(abs, lookup.values)) for lookup in lookups) >= 10**15:
+    if abs(constant) + sum(max(map(abs, lookup.values)) for lookup in lookups) >= _TOO_LARGE:
         raise Error("this sum can reach more than 15 digits.", place)
     return lookups, constant
 
 
-def _bounded(operator: str, parts: tuple[Term, ...], constant: int) -> Tally:
-    """Return the test `sum(parts) + constant OPERATOR 0`."""
-    low, high = (None if bound is None else bound - constant for bound in _BOUNDS[operator])
-    return Tally(parts, low, high)
+def _bounded(operator: str, parts: tuple[Term, ...], constant: Exact) -> Tally:
+    """Return the test `sum(parts) + constant OPERATOR 0`. For != it is that for =."""
+    below, above = math.floor(-constant), math.ceil(-constant)
+    match operator:
+        case "<":
+            return Tally(parts, None, above - 1)
+        case "<=" | "at_most":
+            return Tally(parts, None, below)
+        case ">":
+            return Tally(parts, below + 1, None)
+        case ">=" | "at_least":
+            return Tally(parts, above, None)
+    return Tally(parts, above, below)

@@ -21,7 +21,7 @@ MAX_CUT_DIGITS = 300
 """The most digits in a cut point, above or below its fraction bar. Floats can hold all such."""
 
 _DECIMAL = r"[-+]?(?:[0-9]{1,999}(?:\.[0-9]{0,999})?|\.[0-9]{1,999})(?:[eE][-+]?[0-9]{1,3})?"
-_NUMERAL = re.compile(rf"{_DECIMAL}|[-+]?[0-9]{{1,999}}/(?=0*[1-9])[0-9]{{1,999}}")
+_NUMERAL = re.compile(rf"({_DECIMAL})(?:\s*/\s*({_DECIMAL}))?")
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 _INTERVAL = re.compile(r"([\[(]) *([^ ,]+) *, *([^ ,]+) *([\])])")
 _TOO_LONG = 10**MAX_CUT_DIGITS
@@ -53,13 +53,23 @@ class Interval(NamedTuple):
         return None
 
 
+def point(number: Fraction) -> Interval:
+    """Return the interval that holds this number alone."""
+    return Interval(number, number, has_low=True, has_high=True)
+
+
 def read_numeral(text: str) -> Fraction | None:
     """Return the number that the text spells, or None if it spells none.
 
     >>> read_numeral("-2.5"), read_numeral("1/3"), read_numeral("2nd")
     (Fraction(-5, 2), Fraction(1, 3), None)
     """
-    return Fraction(text) if _NUMERAL.fullmatch(text) else None
+    if not (found := _NUMERAL.fullmatch(text)):
+        return None
+    if found[2] is None:
+        return Fraction(text)
+    divisor = Fraction(found[2])
+    return Fraction(found[1]) / divisor if divisor else None
 
 
 def read_cut(text: str) -> Cut | None:
@@ -78,12 +88,16 @@ def read_interval(text: str) -> Interval | None:
     if not (found := _INTERVAL.fullmatch(text)):
         return None
     low, high = read_cut(found[2]), read_cut(found[3])
-    if low is None or high is None:
+    if low is None or high is None or _is_too_long(low) or _is_too_long(high):
         return None
     has_low = found[1] == "[" and not isinstance(low, float)
     has_high = found[4] == "]" and not isinstance(high, float)
     is_point = has_low and has_high and low == high
     return Interval(low, high, has_low, has_high) if is_point or low < high else None
+
+
+def _is_too_long(cut: Cut) -> bool:
+    return isinstance(cut, Fraction) and max(abs(cut.numerator), cut.denominator) > _TOO_LONG
 
 
 def read_intervals(names: Sequence[str]) -> tuple[Interval, ...] | None:
@@ -118,6 +132,11 @@ def write_cut(cut: Cut) -> str:
     return format(decimal, "f" if -7 < decimal.adjusted() < 16 else "e").replace("e+", "e")
 
 
+def cuts_of(intervals: Sequence[Interval]) -> list[Cut]:
+    """Return the ends of the intervals, each once, from the lowest to the highest."""
+    return sorted(dict.fromkeys(end for each in intervals for end in (each.low, each.high)))
+
+
 def states_between(cuts: Sequence[Cut], place: Place | None) -> list[str]:
     """Return the states of `ranges(…)`. Each includes its lower end, if that is finite.
 
@@ -130,12 +149,9 @@ def states_between(cuts: Sequence[Cut], place: Place | None) -> list[str]:
             "as in ranges(0, 18, 65, inf).",
             place,
         )
-    for cut in cuts:
-        if isinstance(cut, Fraction) and max(abs(cut.numerator), cut.denominator) > _TOO_LONG:
-            raise Error(
-                f"a cut point may have at most {MAX_CUT_DIGITS} digits. For no end, write inf.",
-                place,
-            )
+    if any(map(_is_too_long, cuts)):
+        message = f"a cut point may have at most {MAX_CUT_DIGITS} digits. For no end, write inf."
+        raise Error(message, place)
     for low, high in pairwise(cuts):
         if low >= high:
             raise Error(

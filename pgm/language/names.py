@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, starmap
 from typing import Any
 
-from pgm.language.intervals import Interval, read_intervals, read_numeral
+from pgm.language.intervals import (
+    Cut,
+    Interval,
+    cuts_of,
+    point,
+    read_cut,
+    read_interval,
+    read_intervals,
+    read_numeral,
+)
 from pgm.text.errors import Error, Mismatch, Place, composed, listing, nearest, printable
 
 KEYWORDS = frozenset(
@@ -117,7 +127,44 @@ class Domain:
         return tuple(values)
 
     def get(self, name: str) -> int | None:
-        """Return the state's number, or None. A Boolean's states answer to any spelling."""
+        """Return the number of the state that the name stands for, or None.
+
+        A range answers to each number in it, and to any spelling of its interval.
+
+        >>> ages = Domain(["(0, 18]", "(18, 65]"])
+        >>> ages.get("18"), ages.get("(18.0,65.0]"), ages.get("70")
+        (0, 1, None)
+        """
+        state = self.named(name)
+        if state is not None or self.intervals is None:
+            return state
+        if (number := read_numeral(name)) is not None:
+            return self.holding(number)
+        if (interval := read_interval(name)) is None:
+            return None
+        state = self._last_from(interval)
+        return state if self.intervals[state] == interval else None
+
+    def holding(self, number: Fraction) -> int | None:
+        """Return the range that holds the number, or None. The states must be ranges."""
+        assert self.intervals is not None
+        state = self._last_from(point(number))
+        return state if self.intervals[state].holds(number) else None
+
+    def _last_from(self, interval: Interval) -> int:
+        """Return the last range that starts no later than the interval, or any if none does."""
+        starts, states = self._from_left
+        return states[bisect_right(starts, interval.start) - 1]
+
+    @cached_property
+    def _from_left(self) -> tuple[list[tuple[Cut, bool]], list[int]]:
+        """The start of each range and its state, in their order on the number line."""
+        starts = [interval.start for interval in self.intervals or ()]
+        states = sorted(range(len(starts)), key=starts.__getitem__)
+        return [starts[state] for state in states], states
+
+    def named(self, name: str) -> int | None:
+        """Return the state that has this name, or None. A Boolean's answer to any spelling."""
         if name in self.numbers:
             return self.numbers[name]
         name = composed(name)
@@ -131,6 +178,8 @@ class Domain:
         """Return the state's number, or raise an error that suggests the nearest state."""
         if (number := self.get(name)) is not None:
             return number
+        if self.intervals and read_cut(name) is not None:
+            raise self.outside(name, variable, place)
         guess = nearest(name, self.names)
         if guess is None and self.true is not None and (spelling := nearest(name, _TRUTH)):
             guess = self.names[self.find(spelling, variable)]
@@ -138,6 +187,13 @@ class Domain:
         raise Mismatch(
             f"{quote(variable)} has no state {quote_state(name)}.{mend} {self.described}.", place
         )
+
+    def outside(self, number: str, variable: str, place: Place | None) -> Mismatch:
+        """Return the error for a number that lies in none of the ranges."""
+        message = f"no range of {quote(variable)} holds {number}."
+        is_end = read_cut(number) in cuts_of(self.intervals or ())
+        mend = " A round bracket leaves its end out." if is_end else ""
+        return Mismatch(f"{message} Its ranges are {listing(self.names)}.{mend}", place)
 
     @property
     def described(self) -> str:

@@ -13,7 +13,7 @@ from pgm.language.names import Domain, Variables, quote
 from pgm.learning.pooling import states_from_data
 from pgm.learning.sheet import Sheet
 from pgm.learning.spellings import as_number
-from pgm.learning.states import states_of
+from pgm.learning.states import report_thousands, states_of
 from pgm.learning.strays import report_margins, report_strays
 from pgm.learning.table_files import folded
 from pgm.networks.network import Network
@@ -59,7 +59,7 @@ def encode(
     counts = None if counts is None else str(counts)  # pandas may name a column 0.
     sheet = Sheet(data, [*names.names, counts] if counts else names.names)
     wanted = [variable for variable in range(len(names)) if variable not in ignored]
-    found = {variable: sheet.column(names.names[variable]) for variable in wanted}
+    found = {v: sheet.column(names.names[v], names.domains[v].intervals) for v in wanted}
     columns = {variable: column for variable, column in found.items() if column is not None}
     absent = [variable for variable in wanted if variable not in columns]
     known = {folded(name) for name in [*names.names, counts or ""]}
@@ -179,7 +179,7 @@ def _report_unused(
 def _could_hold_states(sheet: Sheet, position: int, domains: Collection[Domain]) -> bool:
     """Return whether a column could be a variable's, and is not just a label for each row."""
     texts = sheet.texts_at(position)
-    fits = any(all(domain.get(text) is not None for text in texts) for domain in domains)
+    fits = any(all(domain.get(text) is not None for text in texts[:1000]) for domain in domains)
     return bool(texts) and (fits or len(texts) < len(sheet.frame) or len(texts) <= 2)
 
 
@@ -210,12 +210,5 @@ def _weights(sheet: Sheet, name: str) -> Floats:
             f"{sheet.rows([row])}, column {quote(name)}: {text or 'an empty cell'} is not a count. "
             "Write a number from 0 to 2^53, with a point for decimals."
         )
-    # Where commas mark decimals, a semicolon parts the cells and a point marks thousands.
-    dotted = [text for text in column.texts if "." in text and as_number(text) is not None]
-    is_grouped = all(re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text) for text in dotted)
-    if dotted and is_grouped and sheet.separator == ";":
-        warn(
-            f"in {sheet.name_column(column)}, the point in {dotted[0]} is read as a decimal point. "
-            "If it marks thousands, leave it out."
-        )
+    report_thousands(sheet, column)
     return weights

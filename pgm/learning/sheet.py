@@ -6,16 +6,19 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pgm.language.intervals import Interval, cuts_of
 from pgm.language.names import quote, spell
+from pgm.learning.spellings import as_float, with_decimal_point
 from pgm.learning.table_files import folded, name_rows, read_csv
 from pgm.storage.reading import input_path
 from pgm.text.errors import Error, listing
 from pgm.text.spreadsheets import from_cell
-from pgm_solvers.ir.arithmetic import Array
+from pgm_solvers.ir.arithmetic import Array, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +75,12 @@ class Sheet:
         pooled = f" (pooled with {others})" if others else ""
         return f"the column {quote(column.name)} of {self}{pooled}"
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str, ranges: Sequence[Interval] | None = None) -> Column | None:
         """Return the column of that name, or None if there is none.
 
-        Letter case counts only where it tells two columns or two variables apart.
+        Letter case counts only where it tells two columns or two variables apart. If the column is
+        for a variable with `ranges`, the first number between two cut points stands for all the
+        others there, so that a million measurements make only a few texts.
         """
         alike = self._positions.get(folded(name), [])
         found = [at for at in alike if self.headings[at] == name.strip()]
@@ -83,7 +88,7 @@ class Sheet:
             found = [at for at in alike if self.headings[at] not in self._wanted]
         if len(found) > 1:
             raise Error(f"{self} has {len(found)} columns named {name}. Keep one.")
-        return self._column_at(found[0]) if found else None
+        return self._column_at(found[0], ranges) if found else None
 
     def texts_at(self, position: int) -> list[str]:
         """Return the different texts in the column at this place, or none if it holds lists."""
@@ -94,7 +99,11 @@ class Sheet:
         pairs = zip(column.texts, column.tally, strict=True)
         return [text for text, rows in pairs if text and rows]
 
-    def _column_at(self, position: int) -> Column:
+    def with_point(self, text: str) -> str:
+        """Return 0,5 as 0.5, unless commas part the cells."""
+        return text if self.separator == "," or "," not in text else with_decimal_point(text)
+
+    def _column_at(self, position: int, ranges: Sequence[Interval] | None = None) -> Column:
         """Return the column that has this place among the headings."""
         name, series = self.headings[position], self.frame.iloc[:, position]
         if categorical := isinstance(series.dtype, pd.CategoricalDtype):
@@ -104,10 +113,39 @@ class Sheet:
                 codes, values = pd.factorize(series)
             except TypeError:
                 raise Error(f"the column {name} of {self} holds lists, not states.") from None
-        if values.dtype == np.float32:  # As Python's floats, these would gain false digits.
-            values = pd.Index(np.asarray(values).astype(str).astype(float))
+        # As Python's floats, these would gain false digits.
+        if getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32:
+            values = pd.Index(np.asarray(values, np.float32).astype(str).astype(float))
+        if ranges:
+            codes, kept = _merge_between_cuts(codes, self._floats(values), ranges)
+            values = values.take(kept)
         texts = [*map(_clean, values.tolist()), ""]
         return Column(name, texts, codes, categorical and self.path is None)
+
+    def _floats(self, values: pd.Index[Any]) -> Floats:
+        """Return the float that is nearest to each value, or NaN where that is no number."""
+        if values.dtype.kind in "iuf":
+            return values.to_numpy(float, na_value=np.nan)
+        return np.array([as_float(self.with_point(_clean(value))) for value in values.tolist()])
+
+
+def _merge_between_cuts(
+    codes: Array, numbers: Floats, ranges: Sequence[Interval]
+) -> tuple[Array, Array]:
+    """Give one code to all the numbers that lie between the same two cut points.
+
+    Return the new code of each row, and for each new code the old one of its first row.
+    """
+    cuts = np.array(cuts_of(ranges), float)
+    # A number that rounds to the same float as a cut may lie on either side of it. It keeps a code
+    # of its own, as does whatever is no number, and is looked up exactly.
+    is_between = np.isfinite(numbers) & ~np.isin(numbers, cuts)
+    own = len(cuts) + 1 + np.arange(len(numbers))
+    groups = np.where(is_between, np.searchsorted(cuts, numbers), own)
+    is_filled = codes >= 0
+    filled, merged = codes[is_filled], np.full(len(codes), -1)
+    _, firsts, merged[is_filled] = np.unique(groups[filled], return_index=True, return_inverse=True)
+    return merged, filled[firsts]
 
 
 def _clean(value: object) -> str:

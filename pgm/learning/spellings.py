@@ -1,5 +1,6 @@
 """What the text of a cell may mean: a gap, a number, or a range that has a place in an order."""
 
+import math
 import re
 from decimal import Decimal
 
@@ -30,6 +31,11 @@ _RANGE = re.compile(
 def as_number(text: str) -> Decimal | None:
     """Return the number that the text is, or None if it is no number."""
     return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
+def as_float(text: str) -> float:
+    """Return the float that is nearest to the text's number, or NaN if it is no number."""
+    return float(text) if _NUMBER.fullmatch(text) else math.nan
 
 
 def canonical(text: str) -> Decimal | str:

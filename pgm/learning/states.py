@@ -1,5 +1,6 @@
 """Match the texts of a column to a variable's states, or take its states from them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
@@ -15,7 +16,6 @@ from pgm.learning.spellings import (
     as_number,
     canonical,
     sort_key,
-    with_decimal_point,
     without_point_zero,
 )
 from pgm.text.errors import Error, listing, plural, warn
@@ -59,7 +59,8 @@ def open_states(sheet: Sheet, column: Column) -> Domain:
     if _is_continuous(frequencies):
         raise Error(
             f"{where} looks continuous: it holds {len(frequencies):,} different numbers. "
-            f"Cut it into ranges first; or if those are its states, {declare}."
+            f"Cut it into ranges, with var {quote(column.name)} in ranges(…); "
+            f"or if those are its states, {declare}."
         )
     simplest = set(map(without_point_zero, frequencies))
     if len(simplest) > 2 and set(map(BOOLEAN.get, simplest)) == {0, 1}:
@@ -115,7 +116,9 @@ def states_of(sheet: Sheet, column: Column, domain: Domain) -> Array:
         if text in MISSING and text not in exact:
             continue
         found = exact[text] if text in exact else domain.get(without_point_zero(text))
-        spelt = text if sheet.separator == "," else with_decimal_point(text)
+        spelt = sheet.with_point(text)
+        if found is None and domain.intervals:
+            found = domain.get(spelt)
         close = alike.get(canonical(spelt), []) if found is None else [found]
         if len(close) == 1:
             states[at] = close[0]
@@ -123,7 +126,10 @@ def states_of(sheet: Sheet, column: Column, domain: Domain) -> Array:
             unknown.append(at)
     if unknown:
         raise _unknown_state(sheet, column, domain, unknown)
-    _report_merged_codes(sheet, column, domain, states)
+    if domain.intervals:
+        report_thousands(sheet, column)
+    else:
+        _report_merged_codes(sheet, column, domain, states)
     lost = [name for name in ("None", "NA") if name in domain.numbers and name not in column.texts]
     if lost and tally[-1] and sheet.path is None:
         warn(
@@ -131,6 +137,18 @@ def states_of(sheet: Sheet, column: Column, domain: Domain) -> Array:
             f"{lost[0]}. pandas reads that word as a gap, unless it has keep_default_na=False."
         )
     return states
+
+
+def report_thousands(sheet: Sheet, column: Column) -> None:
+    """Warn where the points in a column of numbers may mark thousands, and not decimals."""
+    # Where commas mark decimals, a semicolon parts the cells and a point marks thousands.
+    dotted = [text for text in column.texts if "." in text and as_number(text) is not None]
+    is_grouped = all(re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text) for text in dotted)
+    if dotted and is_grouped and sheet.separator == ";":
+        warn(
+            f"in {sheet.name_column(column)}, the point in {dotted[0]} is read as a decimal point. "
+            "If it marks thousands, leave it out."
+        )
 
 
 def _report_merged_codes(sheet: Sheet, column: Column, domain: Domain, states: Array) -> None:
@@ -152,11 +170,13 @@ def _unknown_state(sheet: Sheet, column: Column, domain: Domain, unknown: Iterab
     rows = np.flatnonzero(np.isin(column.codes, list(unknown)))
     text = column.texts[column.codes[rows[0]]]
     try:
-        domain.find(text, column.name)
+        domain.find(sheet.with_point(text) if domain.intervals else text, column.name)
         cause = f"{quote_state(text)} could be several states."
     except Error as error:
         cause = error.message
-    if _is_continuous(Counter(column.texts[code] for code in column.codes[rows[:1000]])):
-        cause += " The column looks continuous: cut it into ranges first."
+    failing = Counter(column.texts[code] for code in column.codes[rows[:1000]])
+    if not domain.intervals and _is_continuous(failing):
+        declare = f"var {quote(column.name)} in ranges(…)"
+        cause += f" The column looks continuous: cut it into ranges, with {declare}."
     more = f" {plural(len(rows) - 1, 'more row')} of it also fail." if len(rows) > 2 else ""
     return Error(f"{sheet.rows(rows[:1])}, column {quote(column.name)}: {cause}{more}")

@@ -168,6 +168,8 @@ def _matches(found: Any, value: str) -> bool:
     is_numeral = value.startswith('"') and _VALUE.fullmatch(word)  # a state such as "1"
     if _is_number(found) and not (parts or is_numeral or word == "undefined"):
         raise unreadable(value, "it is not a number")
+    if isinstance(found, str) and Domain([found]).get(unquoted(value)) is not None:
+        return True  # It is that very state, or a range that holds that number.
     if parts is None or not _is_number(found):
         return _shown(found).lower() in (word, value.strip('"').lower())
     for text in (parts[1], parts[2] or "0"):  # Reading refuses a number that is past a limit.
