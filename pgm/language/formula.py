@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from pgm.language.intervals import read_numeral
 from pgm.language.names import BOOLEAN, INTEGER, Variables, quote, quote_state
-from pgm.language.ordering import Exact, states_where
+from pgm.language.ordering import Exact, require_whole_ranges, states_where
 from pgm.language.syntax import Formula, Operation, Word
 from pgm.text.errors import Error, Mismatch, Place
 from pgm_solvers.ir.factors import Lookup, Tally, Term
@@ -242,8 +242,10 @@ class Interpreter:
         if isinstance(subject, Operation):
             return Tally(tuple(self._compare("=", subject, s, place=s.place) for s in states), 1)
         variable = self._variable(subject)
-        named = (state for state in states if isinstance(state, Word))
+        named = [state for state in states if isinstance(state, Word)]
         numbers = [self.variables.state(variable, state.text, state.place) for state in named]
+        if self.variables.domains[variable].intervals:
+            require_whole_ranges(self.variables, variable, named)
         return self._indicator(variable, numbers)
 
     def _compare(

@@ -191,7 +191,7 @@ class Domain:
     def outside(self, number: str, variable: str, place: Place | None) -> Mismatch:
         """Return the error for a number that lies in none of the ranges."""
         message = f"no range of {quote(variable)} holds {number}."
-        is_end = read_cut(number) in cuts_of(self.intervals or ())
+        is_end = read_numeral(number) in cuts_of(self.intervals or ())
         mend = " A round bracket leaves its end out." if is_end else ""
         return Mismatch(f"{message} Its ranges are {listing(self.names)}.{mend}", place)
 

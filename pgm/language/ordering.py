@@ -1,11 +1,14 @@
 """Compare a variable with a number, where its states are decimals or ranges."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from itertools import groupby
 from operator import eq, ge, gt, le, lt
 from typing import TypeAlias
 
 from pgm.language.intervals import Interval, cuts_of, write_cut
-from pgm.language.names import Variables
+from pgm.language.names import INTEGER, Variables
+from pgm.language.syntax import Word
 from pgm.text.errors import Mismatch, Place, listing
 
 Exact: TypeAlias = int | Fraction
@@ -46,6 +49,27 @@ def states_where(
         raise _split(variables, variable, holding, operator, bound, place)
     # No range is split, so any number inside one speaks for all of it.
     return [state for state, each in enumerate(domain.intervals) if test(_inside(each), bound)]
+
+
+def require_whole_ranges(variables: Variables, variable: int, members: Sequence[Word]) -> None:
+    """Raise an error if a run such as 10..20, in `Age in {…}`, stops part of the way into a range.
+
+    A number stands for all of its range, but whoever writes a run means those numbers alone.
+    """
+    domain, name = variables.domains[variable], variables.shown(variable)
+    # The members of a run are the words that share one place in the text.
+    for place, words in groupby(members, lambda word: word.place):
+        run = [int(word.text) for word in words if INTEGER.fullmatch(word.text)]
+        if place is None or len(run) < 2:
+            continue
+        for end, beyond in (run[0], run[0] - 1), (run[-1], run[-1] + 1):
+            state = domain.holding(Fraction(end))
+            if state is not None and state == domain.holding(Fraction(beyond)):
+                raise Mismatch(
+                    f"{run[0]}..{run[-1]} splits the range {domain.names[state]} of {name}. "
+                    f"Its ranges are {listing(domain.names)}.",
+                    place,
+                )
 
 
 def _splits(interval: Interval, operator: str, bound: Fraction) -> bool:
