@@ -78,8 +78,9 @@ def masses(
     except Error as error:
         raise type(error)(error.message, place) from None
     if isinstance(shares, list):
-        if inside := sum(shares, Fraction()):
-            return Masses([share / inside for share in shares], float(1 - inside), False)
+        if inside := sum(filter(None, shares), Fraction()):
+            numbers: list[Written] = [share / inside if share else share for share in shares]
+            return Masses(numbers, float(1 - inside), False)
     else:
         # Floats below the least normal one have lost most of their digits.
         shares[shares < sys.float_info.min] = 0
