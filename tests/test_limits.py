@@ -11,9 +11,9 @@ import pytest
 from running import cli
 
 import pgm
+from pgm.editing import drafts
 from pgm.language.reading import forecast
 from pgm.language.reading.reader import StatementReader
-from pgm.shell.repl import workspace
 from pgm_solvers.runtime.jit import tier as current
 
 
@@ -62,9 +62,9 @@ def test_variables_with_one_state_do_not_make_a_table_large(rows, caplog):
 @pytest.fixture
 def builds(monkeypatch):
     """The number of statements in each model that the REPL builds."""
-    sizes, build = [], workspace.build
+    sizes, build = [], drafts.build
     monkeypatch.setattr(
-        workspace, "build", lambda said, *rest: sizes.append(len(said)) or build(said, *rest)
+        drafts, "build", lambda said, *rest: sizes.append(len(said)) or build(said, *rest)
     )
     return sizes
 

@@ -13,9 +13,9 @@ from pgm.api.model import Model, Names, claim_of, engine_of, question_of, workin
 from pgm.api.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
-from pgm.formats.files import extension, locate, read_file, writer_for
+from pgm.editing.opening import history_of, open_file, open_text
+from pgm.formats.files import extension, locate, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
-from pgm.language.reading.statements import read_statements
 from pgm.networks.building import from_python
 from pgm.networks.building.builder import build, uncollected
 from pgm.storage.reading import input_path, inputs_at, read_source
@@ -33,7 +33,7 @@ register_classes()  # The library and the program both import this module before
 
 
 @uncollected()
-def load(model: str | os.PathLike[str]) -> Model:
+def load(model: str | os.PathLike[str], *, let: Mapping[str, object] | None = None) -> Model:
     """Read a model from a file, or one of the bundled models.
 
     Parameters
@@ -41,6 +41,8 @@ def load(model: str | os.PathLike[str]) -> Model:
     model : str or path
         A file in .bn, BIF, XMLBIF, NET, XDSL, DNE, DSC, UAI or DIMACS format, which may be
         gzipped; or the name of a bundled model.
+    let : mapping, optional
+        Other values for some of its parameters, by name: numbers, or text such as "1/3".
 
     Returns
     -------
@@ -59,7 +61,8 @@ def load(model: str | os.PathLike[str]) -> Model:
     """
     if not isinstance(model, str | os.PathLike):
         raise Error(f"load takes a path or the name of a bundled model, not {model!r}.")
-    return Model(build(read_file(locate(model))))
+    opened = open_file(locate(model), let)
+    return Model(build(opened.statements), history_of(opened, let))
 
 
 def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
@@ -90,13 +93,15 @@ def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
 
 
 @uncollected()
-def parse(text: str) -> Model:
+def parse(text: str, *, let: Mapping[str, object] | None = None) -> Model:
     """Read a model from text in the language of .bn files.
 
     Parameters
     ----------
     text : str
         The statements of the model.
+    let : mapping, optional
+        Other values for some of its parameters, by name: numbers, or text such as "1/3".
 
     Returns
     -------
@@ -115,9 +120,8 @@ def parse(text: str) -> Model:
     """
     if not isinstance(text, str):
         raise Error(f"parse takes the text of a model, not {text!r}. For a file, use load.")
-    if not (statements := read_statements(Source(text.removeprefix("\ufeff"), "<text>"))):
-        raise Error("this text holds no model: it declares no variables.")
-    return Model(build(statements))
+    opened = open_text(Source(text.removeprefix("\ufeff"), "<text>"), let)
+    return Model(build(opened.statements), history_of(opened, let))
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:

@@ -1,7 +1,7 @@
 """The public face of a model."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -26,7 +26,7 @@ from pgm.results.display import Result
 from pgm.results.quantities import Quantity
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
-from pgm.text.errors import Error, plural
+from pgm.text.errors import Error, Source, plural
 from pgm.text.symbols import printing
 from pgm_solvers.graphs.separation import find_active_path
 from pgm_solvers.ir.arithmetic import Number, log
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pgm.api.prepared import PreparedQuestion
+    from pgm.editing.opening import History
     from pgm.explanations.working import Working
     from pgm.inference.independence import Claim
     from pgm.results.counts import Satisfiability
@@ -64,15 +65,16 @@ class Model:
     Fraction(259, 394)
     """
 
-    __slots__ = ("_engine", "_names", "_network")
+    __slots__ = ("_engine", "_history", "_names", "_network")
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, history: "History" = ()) -> None:
         self._network = network
+        self._history = history
         self._names = network.variables
         self._engine = Engine(network)
 
-    def __reduce__(self) -> tuple[Callable[[Network], "Model"], tuple[Network]]:
-        return Model, (self._network,)
+    def __reduce__(self) -> tuple[type["Model"], tuple[Any, ...]]:
+        return Model, (self._network, self._history) if self._history else (self._network,)
 
     @printing
     def __repr__(self) -> str:
@@ -750,19 +752,99 @@ class Model:
         """
         return separators.to_networkx(self._network)
 
-    def to_text(self) -> str:
-        """Return the model as the text of a .bn file, which `pgm.parse` reads back.
+    def update(self, text: str) -> "Model":
+        """Return the model with some statements added, or put in the place of others.
+
+        As in the REPL, a statement replaces the same variable's table or states, the factor over
+        the same variables, or the parameter or shared table of the same name.
+
+        Parameters
+        ----------
+        text : str
+            Statements in the language of .bn files.
+
+        Raises
+        ------
+        Error
+            If the text has faults, or does not fit the rest of the model.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> coins = pgm.parse("let p = 1/2  P(First) = p  P(Second) = p")
+        >>> coins.update("let p = 1/3").probability("First and Second", exact=True)
+        Fraction(1, 9)
+        """
+        from pgm.editing.updating import updated
+
+        if not isinstance(text, str):
+            raise Error(f"update takes the text of some statements, not {text!r}.")
+        change = Source(text.removeprefix("\ufeff"), "<update>")
+        return Model(*updated(self._network, self._history, change))
+
+    def without(self, *names: str) -> "Model":
+        """Return the model without some variables. They are cut out, and not summed out.
+
+        A table or a definition that loses a parent becomes unknown. A factor or a constraint goes
+        when any of its variables does.
+
+        Parameters
+        ----------
+        *names : str
+            The variables to remove. The bare name of a family stands for all its members.
 
         Examples
         --------
         >>> import pgm
         >>> robot = pgm.load("rusty_robot")
-        >>> pgm.parse(robot.to_text()).probability("Rains", "not Wet", exact=True)
-        Fraction(259, 394)
+        >>> robot.without("Outside").parents("Wet")
+        ('Rains',)
         """
-        from pgm.formats.bn import write
+        from pgm.editing.removing import without
 
-        return "".join(write(self._network))
+        return Model(*without(self._network, self._history, names))
+
+    def rename(self, mapping: Mapping[str, str]) -> "Model":
+        """Return the model with other names for some variables. Their states stay as they are.
+
+        Parameters
+        ----------
+        mapping : mapping
+            The new name for each old one, so two names can be swapped. The bare name of a family
+            stands for all its members.
+
+        Raises
+        ------
+        Error
+            If two things would have one name.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> robot = pgm.load("rusty_robot")
+        >>> robot.rename({"Wet": "Damp"}).parents("Rusty")
+        ('Metal', 'Damp')
+        """
+        from pgm.editing.renaming import renamed
+
+        return Model(*renamed(self._network, self._history, mapping))
+
+    def to_text(self) -> str:
+        """Return the model as the text of a .bn file, which `pgm.parse` reads back.
+
+        A model that was read from such text gives that text, with its comments, loops and
+        parameters, and with any changes since made in their places.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> coin = pgm.parse("P(Heads) = 1/2  # as it was minted")
+        >>> coin.update("P(Heads) = 0.51").to_text()
+        'P(Heads) = 0.51  # as it was minted'
+        """
+        from pgm.editing.rewriting import text_of
+
+        return text_of(self._history, self._network)
 
     def _find(self, names: Names) -> list[int]:
         several = isinstance(names, Iterable) and not isinstance(names, str)
@@ -777,6 +859,11 @@ def engine_of(model: Model) -> Engine:
     if not isinstance(model, Model):
         raise Error(f"this takes a model, not {model!r}. Make one with pgm.load or pgm.parse.")
     return model._engine
+
+
+def history_in(model: Model) -> "History":
+    """Return the texts that a model was made from, of which there may be none."""
+    return model._history
 
 
 def numbers_of(model: Model, names: Names) -> list[int]:

@@ -20,7 +20,7 @@ from pgm.language.formula import show
 from pgm.language.intervals import cuts_of, states_between, write_cut
 from pgm.language.names import BOOLEAN, Domain, quote_state
 from pgm.language.numbers import MAX_DIGITS, Written
-from pgm.language.syntax import Named, Uniform
+from pgm.language.syntax import Distribution, Named, Uniform, Value
 from pgm.networks.building.from_network import domain_to_declare, simplest_value
 from pgm.networks.building.looks_text import paragraphs
 from pgm.networks.building.noisy import listed_causes
@@ -108,6 +108,11 @@ def _declarations(network: Network) -> Iterator[str]:
             yield f"var {', '.join(map(names.shown, run[at : at + size]))}{key}\n"
 
 
+def declaration(network: Network, variable: int) -> str:
+    """Return the statement that gives a variable its states."""
+    return f"var {network.shown(variable)} in {{{_states(network.variables.domains[variable])}}}"
+
+
 def _states(domain: Domain) -> str:
     """Return what follows `in`, as the shortest text that reads back as the same states."""
     cuts = cuts_of(domain.intervals or ())
@@ -191,12 +196,19 @@ def _note(rows: float) -> str:
 
 
 def _row(domain: Domain, row: Sequence[Written]) -> str:
-    match value := simplest_value(domain, row):
+    return value_text(simplest_value(domain, row))
+
+
+def value_text(value: Value) -> str:
+    """Return the text of a row's value, which must not use the parents."""
+    match value:
         case list():
             return f"[{', '.join(map(number, value))}]"
         case Named(entries):
             return f"{{{', '.join(f'{quote_state(s.text)}: {number(p)}' for s, p in entries)}}}"
         case Uniform():
             return "uniform"
+        case Distribution(name, arguments):
+            return f"{name}({', '.join(map(number, arguments))})"
     assert isinstance(value, float | Fraction)
     return number(value)

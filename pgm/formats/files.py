@@ -132,6 +132,11 @@ def writer_for(path: Path) -> Callable[[Network], Iterable[str]]:
     return writer
 
 
+def holds_text(path: Path) -> bool:
+    """Return whether a file of this name holds a model in our own language."""
+    return _format_of(path) == ".bn"
+
+
 def is_model_name(path: Path) -> bool:
     """Return whether the file's extension is that of some format of models."""
     return extension(path) in _READERS

@@ -63,7 +63,7 @@ def register(shell: Any) -> None:
                 repl.facts = []
             elif cell is not None and line:
                 fine = repl.feed([f"load {line}"])
-            if not (fine and repl.feed(lines, "cell")):
+            if not (fine and repl.feed(lines, "cell", more_to_come=True)):
                 raise CellFailed
         return None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pgm.shell.commands.options import script_options
+from pgm.shell.commands.options import let_option, script_options
 from pgm.shell.commands.registry import all_commands, find_command
 from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings, use_plain_symbols
 from pgm.storage.reading import STANDARD_INPUT, note_input, one_command
@@ -60,13 +60,14 @@ def program(ctx: click.Context) -> None:
     MODEL is a file or the name of a bundled model. With no command, pgm starts the REPL.
     """
     if ctx.invoked_subcommand is None:
-        ctx.invoke(repl)
+        ctx.invoke(repl, let={})
 
 
 @program.command()
 @click.argument("model", required=False)
+@let_option
 @click.pass_context
-def repl(ctx: click.Context, model: str | None) -> None:
+def repl(ctx: click.Context, model: str | None, let: dict[str, str]) -> None:
     """Type queries, commands and model statements, or pipe them in.
 
     Example: pgm repl rusty_robot
@@ -75,7 +76,9 @@ def repl(ctx: click.Context, model: str | None) -> None:
 
     session = Repl()
     if model is not None:
-        session.workspace.load(model)
+        session.workspace.load(model, let)
+    elif let:
+        raise Error("--let sets a parameter of a model, and no model is given.")
     if sys.stdin is not None and sys.stdin.isatty():
         from pgm.shell.repl.terminal import converse
 
@@ -90,14 +93,14 @@ def repl(ctx: click.Context, model: str | None) -> None:
 @program.command()
 @script_options
 @click.pass_context
-def run(ctx: click.Context, script: str, echo: bool) -> None:
+def run(ctx: click.Context, script: str, echo: bool, let: dict[str, str]) -> None:
     """Run a file of REPL lines, and stop at the first error.
 
     Example: pgm run graphical_models --echo
     """
     from pgm.shell.repl.loop import Repl
 
-    ctx.exit(0 if Repl().run(script, echo=echo) else 1)
+    ctx.exit(0 if Repl().run(script, echo=echo, let=let) else 1)
 
 
 def run_program() -> None:

@@ -84,11 +84,7 @@ class Parameters:
 
     def _require(self, name: str) -> None:
         if name not in self._lets:
-            guess = nearest(name, self._lets)
-            mend = f" Did you mean {quote(guess)}?" if guess else ""
-            known = listing(list(map(quote, self._lets)))
-            has = f"This model has {known}." if known else "This model has none."
-            raise Error(f"no parameter named {quote(name)}.{mend} {has}")
+            raise no_parameter(name, list(self._lets))
 
     def _value(self, name: str) -> Fraction | Error:
         """Work out a parameter and those that it needs, with a stack in place of recursion."""
@@ -126,6 +122,14 @@ class Parameters:
         let = self._lets[name]
         place = ExpressionReader(let.source).place(let.name)
         return Error(f"{quote(name)} is defined in terms of itself{through}.", place)
+
+
+def no_parameter(name: str, known: Sequence[str]) -> Error:
+    """Return the error for a value that was given to a parameter that the model lacks."""
+    guess = nearest(name, known)
+    mend = f" Did you mean {quote(guess)}?" if guess else ""
+    has = listing(list(map(quote, known))) or "none"
+    return Error(f"no parameter named {quote(name)}.{mend} This model has {has}.")
 
 
 def _override(name: str, value: object) -> Let:

@@ -1,7 +1,6 @@
 """Read the text of a .bn file into statements, alone or together with other texts."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from lark import Token, Tree
 
@@ -11,7 +10,6 @@ from pgm.language.reading.forecast import require_within_limits
 from pgm.language.reading.parameters import Consulted, Let, Parameters
 from pgm.language.reading.parse import parse_tree
 from pgm.language.reading.reader import StatementReader
-from pgm.language.reading.terms import MAX_NESTING
 from pgm.language.reading.trees import Node, kind, parts
 from pgm.language.syntax import Constraint, Declaration, Fault, Formula, Parameter, Statement
 from pgm.text.errors import Source, warn
@@ -22,8 +20,8 @@ class ModelText:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._tree = _parsed(source)
-        self.lets = [Let(source, *parts(s)) for s in parts(self._tree) if kind(s) == "let"]
+        self._tree = parsed_model(source)
+        self.lets = lets_in(source, self._tree)
         self._last_read: tuple[Consulted, list[Statement]] | None = None
 
     def read(self, parameters: Parameters) -> list[Statement]:
@@ -39,17 +37,20 @@ class ModelText:
             self._last_read = dict(parameters.consulted), [*statements, *loops]
         return self._last_read[1]
 
+    def read_alone(self, let: Mapping[str, object]) -> list[Statement]:
+        """Read it as a whole model. `let` gives other values to some of its parameters."""
+        statements = self.read(parameters := Parameters(self.lets, let))
+        # A use may lie in a statement that has a fault, or in a definition that was overridden.
+        if self.lets and not let and not any(isinstance(each, Fault) for each in statements):
+            for each in statements:
+                if isinstance(each, Parameter) and each.name.text not in parameters.used:
+                    warn(f"the parameter {quote(each.name.text)} is never used.", each.name.place)
+        return statements
+
 
 def read_statements(source: Source, let: Mapping[str, object] | None = None) -> list[Statement]:
     """Read a whole model. `let` gives other values to some of its parameters."""
-    text = ModelText(source)
-    statements = text.read(parameters := Parameters(text.lets, let or {}))
-    # A use may lie in a statement that has a fault, or in a definition that was overridden.
-    if text.lets and not let and not any(isinstance(each, Fault) for each in statements):
-        for each in statements:
-            if isinstance(each, Parameter) and each.name.text not in parameters.used:
-                warn(f"the parameter {quote(each.name.text)} is never used.", each.name.place)
-    return statements
+    return ModelText(source).read_alone(let or {})
 
 
 def read_together(
@@ -71,39 +72,18 @@ def formula_model(formulas: Sequence[Formula], *, hold: bool) -> list[Statement]
     return [*coins, *constraints]
 
 
-class Span(NamedTuple):
-    """Where a statement begins and ends in its source.
-
-    A loop also has the spans of the statements in its `body`, and the `bounds` of its 1..n.
-    """
-
-    start: int
-    end: int
-    body: Sequence["Span"] = ()
-    bounds: tuple[int, int] | None = None
+def lets_in(source: Source, tree: Node) -> list[Let]:
+    """Return the definitions of parameters that stand outside all loops."""
+    return [Let(source, *parts(each)) for each in parts(tree) if kind(each) == "let"]
 
 
-def spans_of(source: Source) -> list[Span]:
-    """Return the span of each statement that stands outside all loops."""
-    return list(_spans(_parsed(source, with_extents=True), 0))
-
-
-def _spans(block: Node, depth: int) -> Iterator[Span]:
-    for statement in parts(block):
-        if kind(statement) == "for" and depth < MAX_NESTING:
-            _, first, last, body = parts(statement)
-            bounds = _extent(first)[0], _extent(last)[1]
-            yield Span(*_extent(statement), list(_spans(body, depth + 1)), bounds)
-        else:
-            yield Span(*_extent(statement))
-
-
-def _extent(node: Node) -> tuple[int, int]:
+def extent(node: Node) -> tuple[int, int]:
+    """Return where a node begins and ends, in a tree that was parsed with its extents."""
     where = node if isinstance(node, Token) else node.meta
     return where.start_pos or 0, where.end_pos or 0
 
 
-def _parsed(source: Source, *, with_extents: bool = False) -> Node:
+def parsed_model(source: Source, *, with_extents: bool = False) -> Node:
     """Return a model's tree, in which each parameter is a statement of its own.
 
     After a table, `p = 0.1` could begin a row, as in `Die = 1: 0.5`. So the parser leaves it among
@@ -121,7 +101,7 @@ def _parsed(source: Source, *, with_extents: bool = False) -> Node:
             elif kind(last) == "rows" and _is_let((cells := parts(parts(last)[-1]))[-1]):
                 statements += _take_lets(cells)
                 if with_extents and isinstance(statement, Tree):
-                    statement.meta.end_pos = _extent(cells[-1])[1]
+                    statement.meta.end_pos = extent(cells[-1])[1]
         parts(block)[:] = statements
     return tree
 

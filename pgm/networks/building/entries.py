@@ -39,7 +39,7 @@ def gathered(statements: Sequence[Statement]) -> Sequence[Statement]:
     if not any(isinstance(statement, Entry) for statement in statements):
         return statements
     owners = owners_of_states(statements)
-    statements = [_spelt_out(s, owners) if isinstance(s, Entry) else s for s in statements]
+    statements = [spelt_out(s, owners) if isinstance(s, Entry) else s for s in statements]
     entries: dict[str, list[Entry]] = {
         subject_of(s.outcome).text: [] for s in statements if isinstance(s, Entry)
     }
@@ -74,7 +74,7 @@ def owners_of_states(statements: Sequence[Statement]) -> dict[str, list[str]]:
     return {state: list(names) for state, names in owners.items() if state not in variables}
 
 
-def _spelt_out(entry: Entry, owners: dict[str, list[str]]) -> Entry:
+def spelt_out(entry: Entry, owners: dict[str, list[str]]) -> Entry:
     """Read a word that is a state of exactly one variable as that, as in P(g1 | i0) = 0.3."""
 
     def test(event: Formula) -> Formula:

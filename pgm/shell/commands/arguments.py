@@ -24,7 +24,9 @@ from pgm.language.syntax import Operation, Word
 from pgm.networks.building.builder import build
 from pgm.shell.commands.define import Action, documented
 from pgm.shell.commands.host import current_host
+from pgm.shell.commands.parameters import TakesModel, let_in
 from pgm.shell.output import note
+from pgm.text.errors import Error
 
 
 class _ModelType(click.ParamType):  # type: ignore[type-arg]  # Before 8.5, click takes none.
@@ -35,10 +37,19 @@ class _ModelType(click.ParamType):  # type: ignore[type-arg]  # Before 8.5, clic
     def convert(
         self, value: str | Model, param: click.Parameter | None, ctx: click.Context | None
     ) -> Model:
-        return value if isinstance(value, Model) else load(value)
+        return _with_let(value, ctx) if isinstance(value, Model) else load(value, let=let_in(ctx))
 
 
-class ModelArgument(click.Argument):
+def _with_let(model: Model, context: click.Context | None) -> Model:
+    """Return the REPL's model as `--let` changes it for one command."""
+    if not let_in(context):
+        return model
+    from pgm.api.editing import with_let
+
+    return with_let(model, let_in(context))
+
+
+class ModelArgument(TakesModel):
     """MODEL, which takes no word in the REPL: there, the current model is its default."""
 
     def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
@@ -150,7 +161,7 @@ def _items_of(query: str) -> Iterable[Item]:
     return items_in(read_calculation(query))
 
 
-class SubjectArgument(click.Argument):
+class SubjectArgument(TakesModel):
     """MODEL|FORMULA, which may be left out where the REPL has a model."""
 
     def value_is_missing(self, value: Any) -> bool:
@@ -158,15 +169,17 @@ class SubjectArgument(click.Argument):
         return not (host and host.has_model) and super().value_is_missing(value)
 
 
-def _subject(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> Subject:
+def _subject(context: click.Context, _: click.Parameter, words: tuple[str, ...]) -> Subject:
     host = current_host()
     if host and host.has_model:
-        return Subject(host.model(), words)
+        return Subject(_with_let(host.model(), context), words)
     # The REPL parts `x or y` into words, and with no model the first of them is no file.
     is_typed_formula = host is not None and len(words) > 1
     is_arithmetic = "/" in words[0] and is_calculation(words[0]) and not os.path.exists(words[0])
     if is_path(words[0]) and not (is_typed_formula or is_arithmetic):
-        return Subject(load(words[0]), words[1:])
+        return Subject(load(words[0], let=let_in(context)), words[1:])
+    if let_in(context):
+        raise Error("--let sets a parameter of a model, and no model is given.")
     return Subject(None, words)
 
 

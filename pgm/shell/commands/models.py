@@ -13,6 +13,7 @@ from pgm.api.model import Model
 from pgm.results.display import Report, Result
 from pgm.shell.commands.arguments import model_argument, names_in
 from pgm.shell.commands.define import command
+from pgm.shell.commands.options import let_option
 from pgm.shell.output import complain
 from pgm.text.errors import Error, plural, printable
 
@@ -43,7 +44,8 @@ def show(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
 
 @command("check")
 @click.argument("paths", metavar="MODEL...", nargs=-1, required=True)
-def check(paths: tuple[str, ...]) -> Iterator[Result]:
+@let_option
+def check(paths: tuple[str, ...], let: dict[str, str]) -> Iterator[Result]:
     """Report every error in model files.
 
     Example: pgm check rusty_robot sprinkler
@@ -51,7 +53,7 @@ def check(paths: tuple[str, ...]) -> Iterator[Result]:
     failed = False
     for path in (match for pattern in paths for match in _matches(pattern)):
         try:
-            verdict = f"ok, {plural(len(load(path).variables), 'variable')}"
+            verdict = f"ok, {plural(len(load(path, let=let).variables), 'variable')}"
             problems = []
         except Error as error:
             complain(error)

@@ -16,6 +16,7 @@ from pgm.language.queries import Evidence
 from pgm.language.syntax import Operation, Word
 from pgm.shell.commands.define import Action, documented
 from pgm.shell.commands.host import current_host
+from pgm.shell.commands.parameters import LET_SETTINGS
 from pgm.storage.writing import require_writable
 from pgm.text.errors import Error, Place, Source
 
@@ -95,6 +96,10 @@ counts_option = documented(
     click.option(
         "--counts", metavar="COLUMN", help="The column that says how often each row was seen."
     ),
+)
+let_option = documented(
+    "Add `--let` to a command that loads its own models. It gets `let`, to pass to `pgm.load`.",
+    click.option("--let", **LET_SETTINGS),
 )
 hidden_option = documented(
     "Add `--hidden`. The command gets `hidden`: a tuple of words, to pass to `names_in`.",
@@ -262,6 +267,6 @@ def estimate_options(action: Action) -> Action:
 
 
 def script_options(action: Action) -> Action:
-    """Add SCRIPT and `--echo`, which `run` takes in the shell and in the REPL."""
+    """Add SCRIPT, `--echo` and `--let`, which `run` takes in the shell and in the REPL."""
     echo = click.option("--echo", is_flag=True, help="Print each line before its answer.")
-    return click.argument("script")(echo(action))
+    return click.argument("script")(echo(let_option(action)))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pgm.language.queries import is_query
 from pgm.language.reading.parse import as_typed
 from pgm.text.errors import composed
 
@@ -13,11 +14,27 @@ _MATHS = r"\$(?:[^$\\\n]|\\.)*\$"
 # A colour that lacks its quotes is an error, but it must not hide the brace that ends the entry.
 _NOT_CODE = re.compile(rf"{_STRING}|{_MATHS}|(?<=\bfill:)\s*#[0-9A-Fa-f]{{3,8}}\b|#.*")
 _LOOKS = re.compile(r'\s*(layout\s*|style\b\s*(?!(in|and|or|xor)\b|_\|_)["\w][^{}():⊥⫫⟂|]*)\{')
-_STATEMENT = re.compile(r"\s*((var|arcs|define|constraint|for)\b|(P|factor)\s*\()")
-_ROW = re.compile(r"\s*[-\w*.\"]+(\[[^\]]*\])?(\s*,\s*[-\w*.\"]+(\[[^\]]*\])?)*\s*:")
-_OPERATOR = r"([=,+&∧∨⊕→↔←]|=>|->|<-|\b(and|or|xor|in)\b)"
+_INDEX = r"(\[[^\]]*\])?"
+_TABLE = re.compile(r"\s*(P|p|Pr)\s*\(")
+_STATEMENT = re.compile(
+    rf"\s*((var|arcs|define|constraint|for)\b|factor\s*\(|(let|table)\s+\w+{_INDEX}\s*=)"
+    rf"|{_TABLE.pattern}"
+)
+_PARAMETER = re.compile(rf"\s*[^\W0-9]\w*{_INDEX}\s*=(?![=>])")
+
+_STATE = rf'[-\w*./"]+{_INDEX}'
+_TEST = rf"(\s*([=!<>]=?|[≠≤≥+])\s*{_STATE}|\s*(\sin|∈)\s*\{{[^}}]*\}})"
+_LABEL = rf"((not\s+|[¬~!+])?(\((?:[^()]|\([^()]*\))*\)|{_STATE}{_TEST}*))"
+_NUMBERS = r"[\[(<⟨]*\s*[-+]?\.?[0-9][-+*/0-9.eE%,;\s\[\]()>⟩]*$"
+_ROW = re.compile(
+    rf"\s*{_LABEL}(\s*([,&∧]|\sand\s)\s*{_LABEL})*\s*:"
+    # Labels with only spaces between them could be a command, so nothing but numbers may follow.
+    rf'|\s*[\w*"]+(\s+-?[\w*"]+)+\s*:\s+{_NUMBERS}'
+    rf"|\s*{_NUMBERS}"
+)
+_OPERATOR = r"([=,+*/^×·&∧∨⊕→↔←]|=>|->|<-|--|\b(and|or|xor|in)\b)"
 _HANGING = re.compile(rf"({_OPERATOR}|[-:])\s*$")
-_LEADING = re.compile(rf"\s*{_OPERATOR}")
+_LEADING = re.compile(rf"\s*({_OPERATOR}|[-\[])")
 
 
 class Entry(NamedTuple):
@@ -34,7 +51,26 @@ def _code(text: str) -> str:
 
 def is_statement(text: str) -> bool:
     """Say whether the text begins as a model statement does. A query in P(…) begins so too."""
+    return _has_keyword(text) or is_parameter(text)
+
+
+def _has_keyword(text: str) -> bool:
     return _STATEMENT.match(text) is not None or is_looks(text)
+
+
+def _begins_anew(code: str) -> bool:
+    """Say whether a line cannot be the rest of a statement. `Sky = clear` may end a formula."""
+    return _has_keyword(code) or is_query(code)
+
+
+def is_parameter(text: str) -> bool:
+    """Say whether the text begins as a parameter does that has no let, as in p = 0.1."""
+    return _PARAMETER.match(text) is not None
+
+
+def is_table(text: str) -> bool:
+    """Say whether the text begins as the heading of a table does, or a query of a probability."""
+    return _TABLE.match(text) is not None
 
 
 def is_looks(text: str) -> bool:
@@ -49,7 +85,9 @@ def in_braces(text: str) -> str | None:
 
 
 def is_row(text: str) -> bool:
-    return _ROW.match(_code(text)) is not None
+    """Say whether the text begins with a row of a table, or is a line of its numbers."""
+    code = _code(text)
+    return _ROW.match(code) is not None and not _STATEMENT.match(code)
 
 
 def entries(lines: Iterable[str]) -> Iterator[Entry]:
@@ -61,7 +99,7 @@ def entries(lines: Iterable[str]) -> Iterator[Entry]:
         line = as_typed(composed(line.rstrip("\r\n")))
         code = _code(line)
         unfinished = brackets > 0 or _HANGING.search(last) or _LEADING.match(code)
-        goes_on = braces > 0 or is_row(code) or (unfinished and not is_statement(code))
+        goes_on = braces > 0 or is_row(code) or (unfinished and not _begins_anew(code))
         if held and code.strip() and not goes_on:
             yield Entry("\n".join(held), first)
             held = []
@@ -76,12 +114,24 @@ def entries(lines: Iterable[str]) -> Iterator[Entry]:
         last = code if code.strip() else last
         braces += code.count("{") - code.count("}")
         brackets += sum(map(code.count, "([")) - sum(map(code.count, ")]"))
-        if len(held) == 1 and code.lstrip().startswith("P") and not re.search(r"\)\s*=", code):
+        if len(held) == 1 and _is_question(code):
             brackets = 0  # A query that lacks a parenthesis must not swallow the next line.
         if braces <= 0 and is_looks(held[0]):
             brackets = 0  # Nor must a style that lacks one.
     if held:
         yield Entry("\n".join(held), first)
+
+
+def _is_question(code: str) -> bool:
+    return is_table(code) and not re.search(r"\)\s*=", code)
+
+
+def without_last_comments(text: str) -> str:
+    """Return an entry without the lines of comment after it, which are about what comes next."""
+    lines = text.split("\n")
+    while lines[1:] and not _code(lines[-1]).strip():
+        lines.pop()
+    return "\n".join(lines).rstrip()
 
 
 def is_open(text: str) -> bool:
@@ -93,7 +143,7 @@ def is_open(text: str) -> bool:
     if is_looks(code):
         return code.count("{") > code.count("}")
     in_table = len(lines) > 1 and is_row(lines[-1])
-    unclosed = not code.lstrip().startswith("P") and code.count("(") > code.count(")")
+    unclosed = not _is_question(code) and code.count("(") > code.count(")")
     brackets = code.count("{") > code.count("}") or code.count("[") > code.count("]")
     return in_table or unclosed or brackets or _HANGING.search(code) is not None
 

@@ -8,30 +8,38 @@ from pathlib import Path
 
 import click
 
+from pgm.editing.drafts import Part
+from pgm.editing.opening import Let
 from pgm.formats.files import extension, locate_script
-from pgm.language.names import unquoted
+from pgm.language.names import family_of, unquoted
 from pgm.language.queries import is_calculation, is_query, read_query
 from pgm.language.reading.looks_mends import FORMS
+from pgm.language.reading.parameters import no_parameter
 from pgm.language.reading.parse import parse_tree
-from pgm.language.reading.statements import read_statements
+from pgm.language.reading.statements import ModelText
+from pgm.language.syntax import Conditional, Entries
+from pgm.networks.building.entries import gathered
 from pgm.results.display import digits
 from pgm.shell.commands.arguments import ModelArgument, SubjectArgument
 from pgm.shell.commands.define import answers_of
 from pgm.shell.commands.options import GivenOption
 from pgm.shell.commands.registry import all_commands
 from pgm.shell.output import OUT_OF_MEMORY, Answer, complain, note, say, show
-from pgm.shell.repl.changes import Change
 from pgm.shell.repl.lines import (
     Entry,
     entries,
     is_looks,
+    is_parameter,
     is_row,
     is_statement,
+    is_table,
     split_command,
     without_comment,
+    without_last_comments,
 )
 from pgm.shell.repl.own_commands import WHOLE_LINE, session_commands
 from pgm.shell.repl.session import Session
+from pgm.shell.repl.workspace import Change
 from pgm.storage.reading import beside, note_input, one_command, read_source
 from pgm.text.errors import (
     Error,
@@ -58,18 +66,31 @@ class Repl(Session):
     def __init__(self) -> None:
         super().__init__(all_commands() | session_commands(self._answers_to, self.run))
         self._scripts: list[Path] = []  # those that are running, the outermost first
+        self._due: list[str] = []  # parameters that the running script's one model must have
 
     def present(self, answers: Iterable[Answer], *, as_json: bool) -> None:
         """Show the answers of one command to the user."""
         show(answers, as_json=as_json, in_repl=True)
 
-    def feed(self, lines: Iterable[str], script: str | None = None, *, echo: bool = False) -> bool:
-        """Carry out every entry, and say whether they all went well. A script stops at an error."""
+    def feed(
+        self,
+        lines: Iterable[str],
+        script: str | None = None,
+        *,
+        echo: bool = False,
+        more_to_come: bool = False,
+    ) -> bool:
+        """Carry out every entry, and say whether they all went well. A script stops at an error.
+
+        With `more_to_come`, it is no fault that a table still lacks some of its entries.
+        """
         fine = True
         for went_well in self._attempts(entries(lines), script, echo):
             fine &= went_well
             if self.ended or (script and not fine):
                 break
+        if more_to_come and self.waiting is not None and self._lacks_only_entries(self.waiting):
+            self.waiting = None
         if self.waiting is not None:
             complain(self.waiting, "waiting")
             if self.workspace.excuse_looks():
@@ -79,19 +100,41 @@ class Repl(Session):
             fine, self.waiting = False, None
         return fine
 
-    def run(self, name: str, *, echo: bool = False) -> bool:
-        """Run a script, and say whether it went well."""
+    def _lacks_only_entries(self, fault: Error) -> bool:
+        """Say whether each problem is a gap in a table that is being given entry by entry."""
+        tables = (s for s in gathered(self.workspace.statements) if isinstance(s, Conditional))
+        places = {table.child.place for table in tables if isinstance(table.body, Entries)}
+        return all(problem.place in places for problem in fault.problems)
+
+    def run(self, name: str, *, echo: bool = False, let: Let | None = None) -> bool:
+        """Run a script, and say whether it went well. `let` holds over all that it defines."""
         path = locate_script(name)
         if path.resolve() in self._scripts:
             raise Error(f"{name} is already running, and cannot run itself.")
-        lines = read_source(path).text.split("\n")
+        text, workspace = read_source(path).text, self.workspace
+        # Where a parameter can only be the one model's, a misspelling is found before any answer.
+        has_one_model = len(re.findall(r"^\s*(?:load|run)\b", text, re.MULTILINE)) == 1
+        due = [n for n in let or () if has_one_model and not re.search(_defining(n), text)]
+        outer = workspace.held, self._due
+        workspace.held, self._due = {**(let or {}), **workspace.held}, due
         self._scripts.append(path.resolve())
         token = beside.set(path.parent)
         try:
-            return self.feed(lines, name, echo=echo)
+            if let:
+                workspace.hold()
+            if fine := self.feed(text.split("\n"), name, echo=echo):
+                self._require_parameters(let or ())
+            return fine
         finally:
             beside.reset(token)
             self._scripts.pop()
+            workspace.held, self._due = outer
+
+    def _require_parameters(self, names: Iterable[str]) -> None:
+        """Raise an error unless the script, or a model that it has loaded, has each parameter."""
+        for name in names:
+            if name not in self.workspace.seen:
+                raise no_parameter(name, sorted(self.workspace.seen))
 
     def _attempts(self, typed: Iterable[Entry], script: str | None, echo: bool) -> Iterator[bool]:
         """Carry out the entries in turn, and yield whether each went well.
@@ -122,7 +165,10 @@ class Repl(Session):
             return is_looks(text) and _parses(text)
         if _QUERY_WITH_OPTIONS.match(text) or not is_statement(text):
             return False
-        return first != "P" or re.search(r"\)\s*=|\)[^)]*:", text) is not None
+        if is_parameter(text):  # Wet = T and digits = 6 are more likely meant for observe and set.
+            is_taken = first in self.settings or first in self.workspace.known_variables
+            return not (is_taken or is_query(text))
+        return not is_table(text) or re.search(r"\)\s*=|\)[^)]*:", text) is not None
 
     def _take_in(
         self, run: Sequence[tuple[Entry, Change]], script: str | None, echo: bool
@@ -204,6 +250,8 @@ class Repl(Session):
                 raise Error(message) from None
             elif first in FORMS and not is_query(text) and first not in self.workspace.variables:
                 raise Error(f"this is not a whole {first} statement. {FORMS[first]}") from None
+            elif is_parameter(text) and not is_query(text):
+                raise self._no_parameter(first, text) from None
             elif "(" in text or is_query(text):
                 raise
             else:
@@ -215,6 +263,8 @@ class Repl(Session):
         """Run a query or a command, and present its answers."""
         with self._parsed(text, {}) as context, closing(answers_of(context)) as answers:
             self.present(answers, as_json=context.params.get("as_json", False))
+        if context.info_name == "load":
+            self._require_parameters(self._due)
 
     def _answers_to(self, text: str, **defaults: object) -> list[Answer]:
         """Run a query or a command with other defaults for its options, and return its answers."""
@@ -238,6 +288,13 @@ class Repl(Session):
         else:
             words, evidence = split_command(text)
         return self._context(words[0], words[1:], evidence, defaults)
+
+    def _no_parameter(self, name: str, text: str) -> Error:
+        """Return the error for NAME = VALUE, where the name is a setting's or a variable's."""
+        line = without_comment(text)
+        if name in self.settings:
+            return Error(f"{name} is a setting: write set {line}. For a parameter, let {line}.")
+        return Error(f"{name} is a variable. Write observe {line}, or give a table: P({name}) = …")
 
     def _no_command(self, word: str) -> Error:
         guess = _ELSEWHERE.get(word) or nearest(word, self.commands)
@@ -300,6 +357,11 @@ def _is_arithmetic(text: str) -> bool:
     return is_query(text) and is_calculation(text)
 
 
+def _defining(parameter: str) -> str:
+    """Return a pattern that any definition of the parameter has in it."""
+    return rf"\b{re.escape(family_of(parameter)[0])}(\[[^\]]*\])?\s*="
+
+
 def _first_word(text: str) -> str:
     return re.split(r"[^\w-]", text.lstrip(), maxsplit=1)[0]
 
@@ -319,8 +381,8 @@ def _parses(text: str) -> bool:
 
 def _change(entry: Entry, script: str | None) -> Change:
     """Read an entry as model statements."""
-    source = Source(entry.text.rstrip(), script, entry.line)
-    return Change(read_statements(source), _first_line(entry))
+    source = Source(without_last_comments(entry.text), script, entry.line)
+    return Change(Part(source, ModelText(source)), _first_line(entry))
 
 
 def _without_quotes(words: list[str], *, formula: bool) -> list[str]:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from pgm.editing.opening import Let
 from pgm.results.display import columns
-from pgm.shell.commands.options import script_options
+from pgm.shell.commands.options import let_option, script_options
 from pgm.shell.output import note, page_last, say
 from pgm.shell.repl.expecting import RunLine, check
 from pgm.shell.repl.help import explained, overview
@@ -19,14 +20,14 @@ WHOLE_LINE = ("observe", "expect")
 """The commands whose one argument is the rest of the line."""
 
 
-def _load(session: Session, name: str | Path | None) -> None:
+def _load(session: Session, name: str | Path | None, let: Let | None = None) -> None:
     """Load a model, or with no name start an empty one, and say what is left behind."""
     workspace = session.workspace
     unsaved, before = workspace.changes, workspace.path
     if name is None:
         workspace.clear()
     else:
-        count = plural(len(workspace.load(name).variables), "variable")
+        count = plural(len(workspace.load(name, let).variables), "variable")
         note(f"Loaded {workspace.name}: {count}.")
     session.waiting = None
     if unsaved:
@@ -37,13 +38,14 @@ def _load(session: Session, name: str | Path | None) -> None:
 
 @_group.command()
 @click.argument("path", metavar="MODEL")
+@let_option
 @click.pass_obj
-def load(session: Session, path: str) -> None:
+def load(session: Session, path: str, let: Let) -> None:
     """Make a file or a bundled model the current one. Edits to the file are picked up.
 
     Example: load rusty_robot
     """
-    _load(session, path)
+    _load(session, path, let)
 
 
 @_group.command()
@@ -73,6 +75,8 @@ def reload(session: Session) -> None:
 @click.pass_obj
 def save(session: Session, file: Path | None) -> None:
     """Write the model, in the format that the file's name asks for.
+
+    In a .bn file only the statements that were changed are written anew. All else stays as it was.
 
     Example: save my_robot.bn
     """
@@ -169,7 +173,7 @@ def session_commands(
 ) -> dict[str, click.Command]:
     """Return all these commands by name. Two of them run other lines, by the functions given.
 
-    `run_script` takes a script's name and `echo`, and says whether the script went well.
+    `run_script` takes a script's name, `echo` and `let`, and says whether the script went well.
     """
 
     @click.command(context_settings={"ignore_unknown_options": True})
@@ -188,12 +192,12 @@ def session_commands(
 
     @click.command()
     @script_options
-    def run(script: str, echo: bool) -> None:
+    def run(script: str, echo: bool, let: Let) -> None:
         """Run a file of lines as if they were typed here, and stop at the first error.
 
         Example: run graphical_models --echo
         """
-        if not run_script(script, echo=echo):
+        if not run_script(script, echo=echo, let=let):
             raise click.exceptions.Exit(1)
 
     return {**_group.commands, "expect": expect, "run": run, "exit": quit_}

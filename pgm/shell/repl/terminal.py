@@ -37,7 +37,7 @@ def converse(repl: Repl) -> None:
     warned = False
     for text in typed(repl):
         try:
-            repl.feed(text.split("\n"))
+            repl.feed(text.split("\n"), more_to_come=True)
         except KeyboardInterrupt:
             note("\nStopped.")
         except Exception as fault:  # A bug, ours or a plug-in's, must not lose the user's work.

@@ -5,49 +5,66 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pgm.api.editing import file_text, statements_of
+from pgm.api.editing import change_between, file_contents, history_of_model, with_history
 from pgm.api.model import Model
-from pgm.formats.files import bundled, extension, locate, read_file
-from pgm.language.syntax import Look, Statement, Word
+from pgm.editing.drafts import Draft, Part
+from pgm.editing.opening import Let, as_change, open_file, quietly
+from pgm.formats.files import bundled, extension, locate
+from pgm.language.syntax import Look, Parameter, SharedTable, Statement
 from pgm.networks.building.builder import build
 from pgm.networks.building.parts import Made
 from pgm.shell.output import note
-from pgm.shell.repl.changes import Change, merged, overlap, reordered, restated
 from pgm.storage.writing import write_file
-from pgm.text.errors import Error, Mismatch, listing, warn
+from pgm.text.errors import Error, Mismatch, Source, listing, warn
+
+
+class Change(NamedTuple):
+    """The statements of one entry, and its first line, by which `undo` names it."""
+
+    part: Part
+    cause: str
 
 
 class _Typed(NamedTuple):
     """The last of `number` changes, and those before it, which earlier versions share."""
 
-    statements: Sequence[Statement]
+    parts: Sequence[Part]
     earlier: "_Typed | None"
     number: int
 
 
 class _Version(NamedTuple):
-    """The model at one point: a file's statements, and each change typed on top of them."""
+    """The model at one point: what was `stored` in a file, and each change typed on top of it."""
 
     path: Path | None = None
     stamp: object = None  # the file's times and size when it was read
-    stored: Sequence[Statement] = ()
+    stored: Sequence[Part] = (Part(Source("")),)
+    contents: bytes | None = None  # the bytes that were read, if they are in our own language
+    let: Let | None = None  # the parameters that were set when it was loaded
     typed: _Typed | None = None
     cause: str = ""  # the entry that made it
+    is_fresh: bool = True  # whether it began a model, as load does, and did not change one
+    saved: int = 0  # how many of its changes a later version has saved
+    behind: int = 0  # how many changes that later version had beyond these
 
     @property
     def changes(self) -> int:
-        return self.typed.number if self.typed else 0
+        return (self.typed.number if self.typed else 0) - self.saved + self.behind
 
-    @property
-    def statements(self) -> list[Statement]:
+    def typed_since(self, number: int) -> list[Sequence[Part]]:
+        """Return the parts of each change after the first `number`."""
         changes, typed = [], self.typed
-        while typed:
-            changes.append(typed.statements)
+        while typed and typed.number > number:
+            changes.append(typed.parts)
             typed = typed.earlier
-        return merged(self.stored, reversed(changes))
+        return changes[::-1]
 
-    def with_change(self, statements: Sequence[Statement]) -> "_Version":
-        return self._replace(typed=_Typed(statements, self.typed, self.changes + 1))
+    def draft(self) -> Draft:
+        return Draft([*self.stored, *(part for parts in self.typed_since(0) for part in parts)])
+
+    def with_change(self, parts: Sequence[Part]) -> "_Version":
+        typed = _Typed(parts, self.typed, self.typed.number + 1 if self.typed else 1)
+        return self._replace(typed=typed, is_fresh=False)
 
 
 class Workspace:
@@ -55,14 +72,18 @@ class Workspace:
 
     def __init__(self) -> None:
         self._versions = [_Version()]  # The last is the current one.
-        self._statements: list[Statement] = []
+        self._draft = _Version().draft()
         self._model: Model | None = None
         self._made: Made = {}  # the parts of the last build, which the next one reuses
-        self._waiting: list[Statement] = []  # what was typed since the model last had no fault
+        self._waiting = 0  # how many parts have been typed since the model last had no fault
         self._broken: object = None  # the stamp of an edit that could not be read
         self._written: dict[Path, object] = {}  # the stamp of each file as it was saved here
         self.cause = ""
         """The entry that is being carried out."""
+        self.held: Let = {}
+        """Values that hold over every definition of these parameters, loaded or typed."""
+        self.seen: set[str] = set()
+        """The names of all the parameters that have been defined while any were held."""
 
     @property
     def path(self) -> Path | None:
@@ -78,8 +99,15 @@ class Workspace:
         return self._versions[-1].changes
 
     @property
+    def statements(self) -> Sequence[Statement]:
+        return self._draft.statements
+
+    @property
     def is_empty(self) -> bool:
-        return all(isinstance(statement, Look) for statement in self._statements)
+        """Whether nothing has been said of any variable."""
+        if self._model is not None and self._model.variables:
+            return False
+        return all(isinstance(each, Look | Parameter | SharedTable) for each in self.statements)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -89,19 +117,43 @@ class Workspace:
         except Error:
             return ()
 
+    @property
+    def known_variables(self) -> tuple[str, ...]:
+        """The model's variables if it has been built already, which this does not cause."""
+        return self._model.variables if self._model else ()
+
     def model(self) -> Model:
         if self.is_empty:
             raise Error("there is no model yet. Type one, or load one: load rusty_robot.")
-        self._model = self._model or Model(build(self._statements, self._made, self._waiting))
+        if self._model is None:
+            self._model = self._built(self._draft, _last(self._draft, self._waiting))
         return self._model
 
-    def load(self, name: str | Path) -> Model:
-        version = _read(locate(name).absolute())
-        self._become(version, version.statements, Model(build(version.stored, self._made)))
+    def _built(self, draft: Draft, new: Sequence[Statement] | None) -> Model:
+        return Model(draft.build(self._made, new), draft.history)
+
+    def load(self, name: str | Path, let: Let | None = None) -> Model:
+        version = self._read(locate(name).absolute(), let)
+        draft = version.draft()
+        self._become(version, draft, self._built(draft, None))
         return self.model()
 
     def clear(self) -> None:
-        self._become(_Version(), [], None)
+        self._become(_Version(), _Version().draft(), None)
+
+    def _read(self, path: Path, let: Let | None = None) -> _Version:
+        stamp = _stamp(path)
+        statements, text, contents = open_file(path, let)
+        if text is None:
+            return _Version(path, stamp, [Part(build(statements, self._made), statements)])
+        changes = as_change({**(let or {}), **self._held_in(statements)})
+        return _Version(path, stamp, [Part(text.source, text), *map(Part, changes)], contents, let)
+
+    def _held_in(self, statements: Sequence[Statement]) -> Let:
+        """Return the held values of the parameters that the statements define."""
+        names = [s.name.text for s in statements if isinstance(s, Parameter)] if self.held else []
+        self.seen.update(names)
+        return {name: self.held[name] for name in names if name in self.held}
 
     def refresh(self) -> bool:
         """Take in the file if it has changed, beneath what was typed, and say whether it had.
@@ -115,23 +167,40 @@ class Workspace:
             warn(f"{old.path.name} still cannot be read, so this is the last good model.")
             return False
         self._broken = stamp
-        new = _read(old.path)._replace(typed=old.typed)
-        statements = new.statements
+        new = self._read(old.path, old.let)
+        for parts in old.typed_since(old.saved):
+            new = new.with_change(parts)
+        draft = new.draft()
+        if corrections := draft.extended([], self._made).draft.parts[len(draft.parts) :]:
+            # The file has a whole table now, where entries were typed here.
+            draft = (new := new.with_change(corrections)).draft()
         try:
-            model = Model(build(statements, self._made, new.stored))
+            model = self._built(draft, draft.readings[0])
         except Error:
             if not new.typed:
                 raise
             # The file may have a style for an arc that a table typed here has dropped.
-            model = Model(build(statements, self._made, new=()))
-            build(new.stored)
-        self._become(new, statements, model, in_place=True)
+            model = self._built(draft, ())
+            Draft(new.stored).build(new=None)
+        self._become(new._replace(is_fresh=old.is_fresh), draft, model, in_place=True)
         return True
+
+    def hold(self) -> None:
+        """Give their held values to the parameters that the model has already."""
+        for source in as_change(self._held_in(self.statements)):
+            self.extend([Change(Part(source), self.cause)])
 
     def can_take_together(self, changes: Sequence[Change]) -> bool:
         """Say whether building the model once for all the changes is as good as once for each."""
-        new = (statement for change in changes for statement in change.statements)
-        return len(changes) == 1 or not (overlap(changes) or reordered(self._statements, new))
+        parts = [change.part for change in changes]
+        return len(parts) == 1 or (
+            self._draft.can_take_together(parts) and not self._holding(parts)
+        )
+
+    def _holding(self, parts: Sequence[Part]) -> list[Part]:
+        """Return what gives back their held values to the parameters that the parts define."""
+        new = _last(Draft([*self._draft.parts, *parts]), len(parts)) if self.held else []
+        return list(map(Part, as_change(self._held_in(new))))
 
     def extend(self, changes: Sequence[Change]) -> Error | None:
         """Add the changes' statements, each in the place of the one that it replaces.
@@ -140,87 +209,106 @@ class Workspace:
         later statements could mend is returned, and the changes are kept. Any other is raised, and
         nothing changes. An earlier style whose variable or arc goes is no fault, and is left out.
         """
-        states = reordered(self._statements, changes[0].statements)
-        if kept := self._restated(changes[0].statements, states):
-            changes = [Change([*changes[0].statements, *kept], changes[0].cause)]
-        statements = merged(self._statements, (change.statements for change in changes))
-        new = [*self._waiting, *(each for change in changes for each in change.statements)]
+        parts = [change.part for change in changes]
+        draft, reordered = self._draft.extended([*parts, *self._holding(parts)], self._made)
+        added = draft.parts[len(self._draft.parts) :]
+        waiting = self._waiting + len(added)
         try:
-            model, fault = Model(build(statements, self._made, new)), None
+            model, fault = self._built(draft, _last(draft, waiting)), None
         except Error as error:
             if not all(isinstance(problem, Mismatch) for problem in error.problems):
                 raise
             model, fault = None, error
         for change in changes:
             self.cause = change.cause
-            self._become(self._versions[-1].with_change(change.statements), statements, model)
-        self._waiting = new if fault else []
-        if kept:
-            note(f"The states of {listing(list(states))} have a new order, and keep their numbers.")
+            own = added[len(parts) - 1 :] if change is changes[-1] else [change.part]
+            self._become(self._versions[-1].with_change(own), draft, model)
+        self._waiting = waiting if fault else 0
+        if reordered:
+            note(f"The states of {listing(reordered)} have a new order, and keep their numbers.")
         return fault
 
     def excuse_looks(self) -> bool:
         """Stop waiting if only styles and layouts are at fault, and say whether that was so."""
-        waiting, self._waiting = self._waiting, []
+        waiting, self._waiting = self._waiting, 0
         if self.variables:
             return True
         self._waiting = waiting
         return False
 
-    def _restated(
-        self, new: Sequence[Statement], states: dict[str, Sequence[Word]]
-    ) -> list[Statement]:
-        """Return the tables to restate, so that the reordered states keep their numbers."""
-        if not states:
-            return []
-        # A model that cannot be built yet has only what was typed or read, where rows have labels.
-        labelled = statements_of(self.model()) if self.variables else self._statements
-        return restated(self._statements, labelled, new, states)
-
     def adopt(self, model: Model, *, afresh: bool = False) -> None:
         """Take a model as if it had been typed: on top of the current one, or `afresh`."""
-        old, new = _Version() if afresh else self._versions[-1], statements_of(model)
-        version = old.with_change(new)
-        self._become(version, version.statements, model)
+        if afresh or self.is_empty:
+            old = _Version() if afresh else self._versions[-1]
+            parts = list(map(Part, history_of_model(model)))
+            version = old._replace(stored=parts, contents=None, typed=None, saved=0).with_change([])
+        else:
+            change = change_between(self.model() if self.variables else None, model)
+            version = self._versions[-1].with_change([Part(change)])
+        self._become(version, version.draft(), model)
 
     def save(self, path: Path | None, *, keep_copy: bool = False) -> tuple[Path, Path | None]:
         """Write the model, and return the path and any backup's. A .bn file becomes its own.
 
-        Whatever someone else wrote in the file, such as comments and loops, is kept in a backup.
-        With `keep_copy`, so is what was saved from here.
+        A file that someone else wrote is kept in a backup, since a statement that is replaced is
+        gone from it. With `keep_copy`, so is what was saved from here.
         """
         if path is None and (self.path is None or self.path in bundled().values()):
             raise Error("this model has no file of yours yet. Name one: save my_model.bn.")
         path, model = Path(os.path.expanduser(path or self.path or "")).absolute(), self.model()
+        version = self._versions[-1]
+        chunks = file_contents(model, path, self._draft.history, version.contents)
+        is_unchanged = (path, _stamp(path), chunks) == (
+            self.path,
+            version.stamp,
+            [version.contents],
+        )
         keep_copy |= self._written.get(path) != _stamp(path)
-        backup = write_file(path, file_text(model, path), extension(path), keep_copy=keep_copy)
-        self._written[path] = _stamp(path)
+        backup = write_file(path, chunks, extension(path), keep_copy=keep_copy and not is_unchanged)
+        if not is_unchanged or path in self._written:
+            self._written[path] = _stamp(path)
         if path.is_file() and (extension(path) == ".bn" or path == self.path):
-            saved = _read(path)
-            self._become(saved, saved.statements, model, in_place=True)
+            self._belong_to(path, model)
         return path, backup
+
+    def _belong_to(self, path: Path, model: Model) -> None:
+        """Make the file that has been saved the model's own, as far back as the model goes."""
+        with quietly():
+            saved = self._read(path)._replace(is_fresh=self._versions[-1].is_fresh)
+        draft = saved.draft()
+        self._become(saved, draft, with_history(model, draft.history), in_place=True)
+        versions, at = self._versions, len(self._versions) - 1
+        while at > 0 and not versions[at].is_fresh:
+            at -= 1
+            typed = versions[at].typed
+            versions[at] = versions[at]._replace(
+                path=path,
+                stamp=saved.stamp,
+                saved=typed.number if typed else 0,
+                behind=len(versions) - 1 - at,
+            )
 
     def undo(self) -> str:
         """Take back the last change, and return the entry that made it."""
-        if len(self._versions) == 1 or (len(self._versions) == 2 and not self.changes):
+        if len(self._versions) == 1 or (len(self._versions) == 2 and self._versions[1].is_fresh):
             raise Error("there is nothing to undo.")
         undone = self._versions.pop()
-        self._statements, self._model, self._broken = self._versions[-1].statements, None, None
-        self._waiting = []
+        self._draft, self._model, self._broken = self._versions[-1].draft(), None, None
+        self._waiting = 0
         return undone.cause
 
     def _become(
-        self,
-        version: _Version,
-        statements: list[Statement],
-        model: Model | None,
-        *,
-        in_place: bool = False,
+        self, version: _Version, draft: Draft, model: Model | None, *, in_place: bool = False
     ) -> None:
         """Make a version the current one. If it is `in_place`, `undo` does not count it."""
         cause = self._versions.pop().cause if in_place else self.cause
         self._versions.append(version._replace(cause=cause))
-        self._statements, self._model, self._waiting = statements, model, []
+        self._draft, self._model, self._waiting = draft, model, 0
+
+
+def _last(draft: Draft, count: int) -> list[Statement]:
+    """Return the statements of the last `count` parts."""
+    return draft.since(len(draft.parts) - count)
 
 
 def _stamp(path: Path) -> object:
@@ -229,7 +317,3 @@ def _stamp(path: Path) -> object:
     except OSError:
         return "gone"
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-
-
-def _read(path: Path) -> _Version:
-    return _Version(path, _stamp(path), read_file(path))

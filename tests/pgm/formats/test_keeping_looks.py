@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import pgm
-from pgm.api.editing import statements_of
 from pgm.api.model import engine_of
 from pgm.networks.building.builder import build
+from pgm.networks.building.from_network import statements_of
 
 TOPICS = r"""
 for d in 1..2 {
@@ -87,7 +87,7 @@ def test_looks_survive_pickling_restating_and_learning():
     model = pgm.parse(TOPICS)
     data = pd.DataFrame({name: ["T", "F"] for name in model.variables})
     assert looks_of(pickle.loads(pickle.dumps(model))) == looks_of(model)
-    assert build(statements_of(model)).looks == looks_of(model)
+    assert build(list(statements_of(engine_of(model).network))).looks == looks_of(model)
     assert looks_of(pgm.learn(model, data, prior=1)) == looks_of(model)
 
 

@@ -230,4 +230,5 @@ def test_the_file_behind_standard_input_is_kept(line):
 @pytest.mark.slow
 def test_a_model_in_a_stream_is_in_the_language():
     line = f"'{sys.executable}' -m pgm convert /dev/stdin /dev/stdout < m.bn"
-    assert subprocess.check_output(line, shell=True, text=True) == pgm.load("m.bn").to_text()
+    pgm.save(pgm.load("m.bn"), "saved.bn")
+    assert subprocess.check_output(line, shell=True, text=True) == Path("saved.bn").read_text()

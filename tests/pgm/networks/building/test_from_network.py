@@ -5,13 +5,19 @@ import pytest
 from enumeration import joint, random_graph, rngs
 from hypothesis import given
 from recording import MODELS, VERSION_1
+from texts import written_out
 
 import pgm
-from pgm.api.editing import statements_of
+from pgm.api.model import engine_of
 from pgm.formats.files import bundled
 from pgm.language.names import Domain, Variables
+from pgm.networks.building import from_network
 from pgm.networks.building.builder import build
 from pgm.networks.network import Network
+
+
+def statements_of(model):
+    return list(from_network.statements_of(engine_of(model).network))
 
 
 def rebuilt(model):
@@ -21,7 +27,7 @@ def rebuilt(model):
 @pytest.mark.parametrize("name", [*bundled(), *MODELS])
 def test_every_kind_of_statement(name):
     model = pgm.load(VERSION_1 / f"{name}.bn" if name in MODELS else name)
-    assert rebuilt(model).to_text() == model.to_text()
+    assert written_out(rebuilt(model)) == written_out(model)
 
 
 def test_hidden_variables_and_negative_weights():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from geometry import Drawn
 from running import cli, cli_json
+from texts import written_out
 
 import pgm
 from pgm.networks.building.builder import build
@@ -95,8 +96,8 @@ def test_the_algebra_is_explained_without_numbers():
 def test_it_is_saved_and_pickled(text):
     model = pgm.parse(text)
     rebuilt = pgm.Model(build(list(statements_of(model._network))))
-    for copy in pgm.parse(model.to_text()), pickle.loads(pickle.dumps(model)), rebuilt:
-        assert copy.to_text() == model.to_text()
+    for copy in pgm.parse(written_out(model)), pickle.loads(pickle.dumps(model)), rebuilt:
+        assert written_out(copy) == written_out(model)
         assert copy._network.unknown_factors == model._network.unknown_factors
         assert copy.independencies() == model.independencies()
 

@@ -8,6 +8,7 @@ import pytest
 from enumeration import joint_of, summed
 from geometry import Drawn
 from running import cli, cli_json
+from texts import written_out
 
 import pgm
 from pgm.networks.building.builder import build
@@ -51,7 +52,7 @@ def test_true_is_the_higher_level_of_a_boolean(states, a, b):
     start = f"var Y in {{{states}}}  P(A) = 0.5  P(B) = 0.5  P(Y | A, B) = "
     as_max = pgm.parse(f"{start}noisy_max(A: {a}, B=T: {b}, leak: 0.1)")
     as_or = pgm.parse(f"{start}noisy_or(A: 0.8, B: 1/3, leak: 0.1)")
-    for model in as_max, pgm.parse(as_max.to_text()):
+    for model in as_max, pgm.parse(written_out(as_max)):
         assert model.table("Y", exact=True) == as_or.table("Y", exact=True)
 
 
@@ -67,7 +68,7 @@ def test_a_cause_is_any_test_of_one_parent(cause, states):
 def test_values_may_use_parameters_their_own_parent_and_distributions():
     model = pgm.parse("""let most = 4  var N, Y in {0..2}  var Age in ranges(0, 18, 65, inf)
         P(Y | N, Age) = noisy_max(N > 0: binomial(2, N / most), Age != "[0, 18)": [50%, 0, 50%])""")
-    for copy in model, pgm.parse(model.to_text()):
+    for copy in model, pgm.parse(written_out(model)):
         table = copy.table("Y", exact=True).values
         assert (16 * table[:, 0]).tolist() == [[16, 0, 0], [9, 6, 1], [4, 8, 4]]
         assert (16 * table[2, 1:]).tolist() == [[2, 4, 10]] * 2
@@ -159,10 +160,10 @@ P(Z) = noisy_max(leak: 0)"""
 def test_it_is_saved_and_pickled_as_itself(text):
     model = pgm.parse(text)
     rebuilt = pgm.Model(build(list(statements_of(model._network))))
-    for copy in pgm.parse(model.to_text()), pickle.loads(pickle.dumps(model)), rebuilt:
-        assert copy.to_text() == model.to_text()
+    for copy in pgm.parse(written_out(model)), pickle.loads(pickle.dumps(model)), rebuilt:
+        assert written_out(copy) == written_out(model)
         assert np.array_equal(joint_of(copy), joint_of(model))
-    assert "noisy_max(" in model.to_text()
+    assert "noisy_max(" in written_out(model)
 
 
 def test_other_formats_get_a_full_table_if_it_is_small(tmp_path):
@@ -180,7 +181,7 @@ def test_other_formats_get_a_full_table_if_it_is_small(tmp_path):
 def test_it_is_learned_as_a_full_table():
     model = pgm.parse(FEVER)
     learned = pgm.learn(model, model.sample(5000, seed=1))
-    assert "noisy_max" not in learned.to_text()
+    assert "noisy_max" not in written_out(learned)
     assert learned.table("Fever").values == pytest.approx(model.table("Fever").values, abs=0.1)
 
 

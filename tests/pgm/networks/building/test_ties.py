@@ -9,6 +9,7 @@ import pytest
 from enumeration import rngs
 from hypothesis import given, settings
 from running import cli, cli_json
+from texts import written_out
 
 import pgm
 from pgm.api.editing import statements_of
@@ -57,11 +58,11 @@ def test_each_use_has_the_shared_numbers():
 def test_ties_survive_text_statements_and_pickles(text):
     model = pgm.parse(text)
     copies = [
-        pgm.parse(model.to_text()),
+        pgm.parse(written_out(model)),
         pgm.Model(build(statements_of(model))),
         pickle.loads(pickle.dumps(model)),
     ]
-    assert model.to_text().count("table " + next(iter(model.shared_tables)) + " =") == 1
+    assert written_out(model).count("table " + next(iter(model.shared_tables)) + " =") == 1
     for copy in copies:
         network = copy._network
         assert (network.shared, network.open) == (model._network.shared, model._network.open)
@@ -88,7 +89,7 @@ def test_a_saved_table_is_read_back_with_no_heading_to_count_its_labels(rng):
         parents = ", ".join(names[:-1])
         lines.append(f"factor({parents}) = S" if is_factor else f"P({names[-1]} | {parents}) = S")
     model = pgm.parse("\n".join(lines))
-    copy = pgm.parse(model.to_text())
+    copy = pgm.parse(written_out(model))
     assert (numbers(copy), copy._network.shared) == (numbers(model), model._network.shared)
 
 

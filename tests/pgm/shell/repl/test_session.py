@@ -109,10 +109,10 @@ def test_loading_over_unsaved_work_says_so_and_can_be_undone():
     assert result.stdout == "P(Rains=T) = 0.500000\n"
 
 
-def test_saving_keeps_a_copy_of_what_it_cannot_write(folder):
+def test_saving_keeps_a_copy_of_what_it_replaces(folder):
     (folder / "my coin.bn").write_text(original := "P(A) = 0.5  # from my notes\n")
     piped("P(A) = 1/3", "save", "P(B) = 1", 'save "my coin.bn"', model="my coin.bn")
-    assert (folder / "my coin.bn").read_text() == "P(A) = 1/3\nP(B) = 1\n"
+    assert (folder / "my coin.bn").read_text() == "P(A) = 1/3  # from my notes\nP(B) = 1\n"
     assert (folder / "my coin.bn.bak").read_text() == original
 
 

@@ -1,0 +1,1 @@
+"""Change a model, and the text that it was read from."""

@@ -1,0 +1,146 @@
+"""A model that is being edited: what it began as, and each change since."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from pgm.editing.changes import Merger
+from pgm.editing.comparing import with_records
+from pgm.editing.corrections import corrected
+from pgm.editing.opening import History
+from pgm.editing.reordering import Orders, reordered, restated
+from pgm.language.reading.statements import ModelText, read_together
+from pgm.language.styles import Loop
+from pgm.language.syntax import Conditional, Definition, Entry, Statement
+from pgm.networks.building.builder import build
+from pgm.networks.building.from_network import statements_of
+from pgm.networks.building.parts import Made
+from pgm.networks.network import Network
+from pgm.text.errors import Error, Mismatch, Source
+
+
+class Part:
+    """A text, or a model that has none. If its `content` is not given, it is read when needed."""
+
+    def __init__(
+        self, origin: Source | Network, content: ModelText | Sequence[Statement] | None = None
+    ) -> None:
+        self.origin, self._content = origin, content
+
+    @property
+    def content(self) -> ModelText | Sequence[Statement]:
+        if self._content is None and isinstance(self.origin, Source):
+            self._content = ModelText(self.origin)
+        elif self._content is None:
+            assert isinstance(self.origin, Network)
+            self._content = list(statements_of(self.origin))
+        return self._content
+
+
+class Extension(NamedTuple):
+    """A longer draft, and the variables whose states it reorders while keeping their numbers."""
+
+    draft: "Draft"
+    reordered: Sequence[str] = ()
+
+
+class Draft:
+    """The parts of a model, each of which goes on top of those before it."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = parts
+
+    @property
+    def history(self) -> History:
+        return tuple(part.origin for part in self.parts)
+
+    @cached_property
+    def readings(self) -> list[Sequence[Statement]]:
+        """The statements of each part, with the parameters as the last of them leaves them."""
+        contents = [part.content for part in self.parts]
+        read = iter(read_together([each for each in contents if isinstance(each, ModelText)]))
+        return [next(read) if isinstance(each, ModelText) else each for each in contents]
+
+    @cached_property
+    def _merger(self) -> Merger:
+        return Merger(self.readings)
+
+    @property
+    def statements(self) -> list[Statement]:
+        return self._merger.statements
+
+    def since(self, count: int) -> list[Statement]:
+        """Return the statements of all but the first `count` parts."""
+        return list(chain.from_iterable(self.readings[count:]))
+
+    def build(self, made: Made | None = None, new: Sequence[Statement] | None = ()) -> Network:
+        """Return the network. A style that is not `new` is left out if what it styles has gone."""
+        network = build(self.statements, made, new)
+        origin = self.parts[0].origin
+        if isinstance(origin, Network) and (
+            origin.row_counts or origin.as_written or origin.is_rounded
+        ):
+            return with_records(origin, network)
+        return network
+
+    def can_take_together(self, parts: Sequence[Part]) -> bool:
+        """Return whether adding the parts at once is the same as adding them one by one."""
+        longer = Draft([*self.parts, *parts])
+        new = longer.since(len(self.parts))
+        return not (
+            any(id(each) in longer._merger.replaced for each in new if not isinstance(each, Loop))
+            or reordered(self.statements, new)
+            or longer._corrections()
+        )
+
+    def extended(self, parts: Sequence[Part], made: Made | None = None) -> Extension:
+        """Add the parts, and after them the tables that they oblige to be written again."""
+        longer = Draft([*self.parts, *parts])
+        new = longer.since(len(self.parts))
+        orders = reordered(self.statements, new)
+        tables = self._in_new_order(new, orders, made) if orders else []
+        longer = longer._with(tables)
+        return Extension(longer._with(longer._corrected(made)), list(orders) if tables else ())
+
+    def _with(self, statements: Sequence[str]) -> "Draft":
+        return Draft([*self.parts, Part(Source("\n".join(statements)))]) if statements else self
+
+    def _in_new_order(
+        self, new: Sequence[Statement], orders: Orders, made: Made | None
+    ) -> list[str]:
+        try:
+            labelled = list(statements_of(self.build(made)))
+        except Error:  # A model that cannot be built yet has only what was typed or read.
+            labelled = self.statements
+        return list(restated(self.statements, labelled, new, orders))
+
+    def _corrections(self) -> list[tuple[Statement, list[Entry]]]:
+        """Return each whole table that has entries in later parts, with those entries."""
+        if not any(isinstance(each, Entry) for each in self.statements):
+            return []
+        found: dict[str, tuple[Statement, list[Entry]]] = {}
+        for reading in self.readings:
+            holding = [each for each in reading if id(each) not in self._merger.replaced]
+            for entry in (each for each in holding if isinstance(each, Entry)):
+                if (child := self._merger.events.of(entry).child) in found:
+                    found[child][1].append(entry)
+            for table in holding:
+                if isinstance(table, Conditional | Definition):
+                    found[table.child.text] = table, []
+        return [(table, entries) for table, entries in found.values() if entries]
+
+    def _corrected(self, made: Made | None) -> list[str]:
+        """Return the text of each table that has entries on top of it, with those in their rows."""
+        if not (corrections := self._corrections()):
+            return []
+        later = {id(entry) for _, entries in corrections for entry in entries}
+        try:
+            network = build([each for each in self.statements if id(each) not in later], made, ())
+        except Error as error:
+            if all(isinstance(problem, Mismatch) for problem in error.problems):
+                message = "an entry can change a table only once the model is complete:"
+                raise Error(f"{message} {error.message}", error.place) from None
+            raise
+        events = self._merger.events
+        return [corrected(table, entries, events, network) for table, entries in corrections]

@@ -1,0 +1,91 @@
+"""Write what is left of a statement with a list of names, once some of the names are gone."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pgm.editing.passages import Passage
+from pgm.editing.texts import Edit, applied
+from pgm.language.formula import show, subject_of
+from pgm.language.names import family_of, quote
+from pgm.language.reading.statements import extent
+from pgm.language.reading.trees import Node, kind, outermost, parts
+from pgm.language.syntax import Arc, ArcLook, Constraint, Entry, Link, Statement, Word
+from pgm.text.runs import runs_of
+
+
+def remnant(text: str, passage: Passage, kept: Sequence[Statement]) -> list[str]:
+    """Return statements that say only the `kept` ones among those of the passage."""
+    node, nodes = passage.node, parts(passage.node)
+
+    def with_names(first: Node, last: Node, names: str) -> str:
+        edit = Edit(extent(first)[0], extent(last)[1], names)
+        return applied(text, [edit], passage.start, passage.end)
+
+    match kind(node):
+        case "arcs":
+            return [f"arcs {', '.join(map(_arrow, kept))}"]
+        case "constraint":
+            return [f"constraint {show(s.formula)}" for s in kept if isinstance(s, Constraint)]
+        case "layout":
+            return [applied(text, _emptied(passage, kept), passage.start, passage.end)]
+        case "style" if isinstance(kept[0], ArcLook):
+            return [with_names(nodes[1], nodes[-2], ", ".join(map(_arrow, kept)))]
+        case "style":
+            return [with_names(nodes[1], nodes[-2], ", ".join(_listed(text, passage, kept)))]
+        case "var":
+            names = [each for each in nodes if kind(each) == "name"]
+            return [with_names(names[0], names[-1], ", ".join(_listed(text, passage, kept)))]
+    first = next(outermost(node, "name"))  # A table or a parameter has one name, with ranges in it.
+    return [with_names(first, first, name) for name in _listed(text, passage, kept)]
+
+
+def _arrow(statement: Any) -> str:
+    is_directed = isinstance(statement, Arc) or (
+        not isinstance(statement, Link) and statement.directed
+    )
+    return f"{quote(statement[0].text)} {'->' if is_directed else '--'} {quote(statement[1].text)}"
+
+
+def _name(statement: Any) -> Word:
+    """Return the name that a statement is about, which is its first field."""
+    return subject_of(statement.outcome) if isinstance(statement, Entry) else statement[0]
+
+
+def _by_offset(statements: Sequence[Statement]) -> dict[int, list[str]]:
+    """Return the names of the statements, under the offset of the name or range that gave each."""
+    groups = itertools.groupby(map(_name, statements), lambda word: word.place)
+    return {place.offset: [word.text for word in words] for place, words in groups if place}
+
+
+def _extents(passage: Passage) -> dict[int, int]:
+    return dict(map(extent, outermost(passage.node, "name")))
+
+
+def _listed(text: str, passage: Passage, kept: Sequence[Statement]) -> Iterator[str]:
+    """Yield the names that are kept: as written, or with their ranges cut short."""
+    every, ends = _by_offset(passage.statements), _extents(passage)
+    for start, names in _by_offset(kept).items():
+        written = text[start : ends[start]]
+        if names == every[start]:
+            yield written
+            continue
+        base, members = written[: written.rindex("[")], [family_of(name)[1] for name in names]
+        # A range that still reaches its end keeps that as written, since it may be a parameter.
+        *_, last = family_of(every[start][-1])[1]
+        bound = re.search(r"\.\.([^,\[\]]*)\]\Z", written)
+        for outer, alike in itertools.groupby(members, lambda indices: indices[:-1]):
+            for low, high in runs_of(indices[-1] for indices in alike):
+                end = bound[1] if bound and high == last else str(high)
+                inner = str(low) if end == str(low) else f"{low}..{end}"
+                yield f"{base}[{','.join([*map(str, outer), inner])}]"
+
+
+def _emptied(layout: Passage, kept: Sequence[Statement]) -> Iterator[Edit]:
+    """Yield the edits that put an empty cell in the place of each variable that is gone."""
+    left, ends = _by_offset(kept), _extents(layout)
+    for start, names in _by_offset(layout.statements).items():
+        if (staying := set(left.get(start, ()))) != set(names):
+            cells = " ".join(quote(name) if name in staying else "." for name in names)
+            yield Edit(start, ends[start], cells.ljust(ends[start] - start))

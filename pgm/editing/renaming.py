@@ -1,0 +1,156 @@
+"""Give other names to a model's variables."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pgm.editing.opening import History
+from pgm.editing.rewriting import reads_as, spliced
+from pgm.editing.texts import QUOTED, applied
+from pgm.language.names import Variables, family_of, quote, unquoted
+from pgm.language.reading.statements import ModelText, read_together
+from pgm.language.syntax import Formula, Operation, Parameter, Word
+from pgm.networks.looks import Looks
+from pgm.networks.network import Network
+from pgm.text.errors import Error, Source, composed
+
+_WORDS = re.compile(
+    rf"#.*|\b(?:label|note)\s*:(?:\s*(?:{QUOTED}))+|\b[0-9]\w*|\b(?:P|factor)\s*\("
+    rf'|(?P<name>(?P<base>"(?:[^"\\\n]|\\.)*"|\w+)(?:\[[-0-9, ]+\])?)'
+)
+"""A word that may name a variable, after all that has words in it and names none."""
+
+
+def renamed(
+    network: Network, history: History, mapping: Mapping[str, str]
+) -> tuple[Network, History]:
+    """Return the network with new names for some variables or families, and its text if it can."""
+    old = network.variables
+    new_name = _new_names(old, mapping)
+    variables = Variables([new_name.get(name, name) for name in old.names], old.domains)
+    _require_distinct(variables, network, history)
+    renamer = _Renamer(old, variables)
+    formulas = {at: renamer.formula(formula) for at, formula in network.formulas.items()}
+    new = replace(
+        network, variables=variables, formulas=formulas, looks=renamer.looks(network.looks)
+    )
+    return new, _renamed_text(network, history, {**mapping, **new_name}, new)
+
+
+def _new_names(variables: Variables, mapping: Mapping[str, str]) -> dict[str, str]:
+    """Return each variable's new name, if it has one. A family's name stands for its members."""
+    if not isinstance(mapping, Mapping):
+        raise Error(f'rename takes new names by old, as in {{"Wet": "Damp"}}, not {mapping!r}.')
+    members: dict[str, str] = {}
+    singles: dict[str, str] = {}
+    for name, new in mapping.items():
+        if not isinstance(new, str) or not new:
+            raise Error(f"a new name must be a string that is not empty, not {new!r}.")
+        if name not in variables.numbers and name in variables.families:
+            members |= {m: composed(new) + m[len(name) :] for m in variables.families[name]}
+        else:
+            singles[variables.names[variables.find(name)]] = composed(new)
+    return members | singles
+
+
+def _require_distinct(variables: Variables, network: Network, history: History) -> None:
+    [(name, times)] = Counter(variables.names).most_common(1) or [("", 0)]
+    if times > 1:
+        raise Error(f"two variables would be named {quote(name)}. Rename the other one too.")
+    texts = read_together([ModelText(each) for each in history if isinstance(each, Source)])
+    parameters = [s.name.text for text in texts for s in text if isinstance(s, Parameter)]
+    for kind, names in (("shared table", network.shared), ("parameter", parameters)):
+        if taken := [name for name in names if name in variables.numbers]:
+            raise Error(f"{quote(taken[0])} is the name of a {kind}. Choose another.")
+
+
+class _Renamer:
+    """A translator from the `old` names of the variables to the `new`."""
+
+    def __init__(self, old: Variables, new: Variables) -> None:
+        self.old, self.new = old, new
+
+    def name(self, name: str) -> str:
+        return self.new.names[self.old.numbers[name]]
+
+    def formula(self, formula: Formula) -> Formula:
+        """Rename the words of a formula that are variables, and leave those that are states."""
+        if isinstance(formula, Word):
+            is_variable = not formula.literal and formula.text in self.old.numbers
+            return formula._replace(text=self.name(formula.text)) if is_variable else formula
+        operator, operands, place = formula
+        if operator == "in":
+            return Operation(operator, (self.formula(operands[0]), *operands[1:]), place)
+        match operator, operands:
+            case "=" | "!=", (Word() as left, Word() as right) if not (
+                left.literal or right.literal
+            ):
+                return self._comparison(operator, left, right)
+        return Operation(operator, tuple(map(self.formula, operands)), place)
+
+    def _comparison(self, operator: str, left: Word, right: Word) -> Formula:
+        """Rename in `A = b`, and keep it from a form in which b is both a state and a variable."""
+        domain, subject = self.old.domains[self.old.numbers[left.text]], self.formula(left)
+        is_own_state = left.text == right.text and right.text in domain.numbers
+        if right.text not in self.old.numbers or is_own_state:
+            if right.text not in self.new.numbers:
+                return Operation(operator, (subject, right))
+            test = Operation("in", (subject, right))
+            return test if operator == "=" else Operation("not", (test,))
+        for first, second in ((left.text, right.text), (right.text, left.text)):
+            if self.old.domains[self.old.numbers[first]].get(self.name(second)) is None:
+                return Operation(operator, (Word(self.name(first)), Word(self.name(second))))
+        one, other = (quote(self.name(word.text)) for word in (left, right))
+        raise Error(
+            f"{one} {operator} {other} could mean a state or a variable. Choose other names."
+        )
+
+    def looks(self, looks: Looks) -> Looks:
+        """Rename in the styles. A family's place and plates follow its members."""
+        heirs: dict[str, dict[str, None]] = {}
+        for family, members in self.old.families.items():
+            now = (family_of(self.name(member)) for member in members)
+            heirs[family] = {name: None for name, indices in now if indices}
+        cells = {
+            heir: cell
+            for family, cell in looks.families.items()
+            for heir in ([family] if family in heirs[family] else list(heirs[family])[:1])
+            if heir not in self.new.numbers
+        }
+        loops = (
+            loop._replace(
+                indices=tuple((heir, at) for f, at in loop.indices for heir in heirs.get(f, ()))
+            )
+            for loop in looks.loops
+        )
+        return Looks(
+            {self.name(name): style for name, style in looks.nodes.items()},
+            {(self.name(tail), self.name(head)): s for (tail, head), s in looks.arcs.items()},
+            cells,
+            tuple(loops),
+        )
+
+
+def _renamed_text(
+    old: Network, history: History, new_name: Mapping[str, str], new: Network
+) -> History:
+    """Change the words of the model's text. If it then says something else, the text is given up.
+
+    That is so where a state is spelt as a renamed variable, or a loop names one renamed member.
+    """
+    if not any(isinstance(each, Source) for each in history) or new.row_counts or new.as_written:
+        return ()
+    if (found := spliced(history, old)) is None:
+        return ()
+
+    def word(found: re.Match[str]) -> str:
+        if not found["name"]:
+            return found[0]
+        base, indices = unquoted(found["base"]), found["name"][len(found["base"]) :]
+        if (whole := base + indices.replace(" ", "")) in new_name:
+            return quote(new_name[whole])
+        return quote(new_name[base]) + indices if base in new_name else found[0]
+
+    text = _WORDS.sub(word, applied(found[0].text, found[1]))
+    return (Source(text, "<text>"),) if reads_as(text, new) else ()

@@ -1,0 +1,160 @@
+"""Write an edited model as the text that it was read from, and make sure that it reads back."""
+
+import textwrap
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from itertools import product
+
+from pgm.editing.comparing import are_same, plates
+from pgm.editing.opening import History, quietly
+from pgm.editing.splicing import Splicer
+from pgm.editing.texts import Edit, applied
+from pgm.formats.bn import write
+from pgm.language.formula import subject_of, words
+from pgm.language.names import family_of, quote
+from pgm.language.reading.statements import read_statements
+from pgm.language.styles import ArcStyle
+from pgm.language.syntax import (
+    Arc,
+    ArcLook,
+    Conditional,
+    Constraint,
+    Declaration,
+    Definition,
+    Entry,
+    Link,
+    NodeLook,
+    Potential,
+    SharedTable,
+    Statement,
+)
+from pgm.networks.building.builder import build, uncollected
+from pgm.networks.building.looks_text import paragraphs
+from pgm.networks.looks import Looks
+from pgm.networks.network import Network
+from pgm.text.errors import Error, Source, warn
+
+
+def text_of(history: History, network: Network) -> str:
+    """Return the text of a network that has this history."""
+    source, edits = rewritten(history, network)
+    return applied(source.text, edits)
+
+
+def rewritten(history: History, network: Network) -> tuple[Source, list[Edit]]:
+    """Return the first text of a history, and the edits that make it the text of the network."""
+    first, *changes = history or (network,)
+    if changes and (found := spliced(history, network)) is not None:
+        return found
+    if isinstance(first, Source) and not changes:
+        return first, []
+    whole = "".join(write(network))
+    if not isinstance(first, Source):
+        return Source(""), [Edit(0, 0, whole)]
+    warn(
+        "these changes do not fit into the model's text, so it is written afresh, with no comments."
+    )
+    return first, [Edit(0, len(first.text), whole)]
+
+
+@uncollected()
+def spliced(
+    history: History, network: Network, removed: Collection[str] = ()
+) -> tuple[Source, list[Edit]] | None:
+    """Do as `rewritten` does, or return None if no such edits give the network.
+
+    What is said of the `removed` variables and shared tables is left out.
+    """
+    try:
+        sources = [s if isinstance(s, Source) else Source("".join(write(s))) for s in history]
+    except Error:  # The changes may have replaced what the language cannot hold.
+        return None
+    with quietly():
+        splicer = Splicer(sources, _staleness(network, removed))
+        for edits in _attempts(splicer, sources[0].text, network):
+            if reads_as(applied(sources[0].text, edits), network):
+                return sources[0], edits
+    return None
+
+
+def reads_as(text: str, network: Network) -> bool:
+    """Return whether the text is a model, and the same as the network."""
+    return (again := _read(text)) is not None and are_same(network, again)
+
+
+def _read(text: str) -> Network | None:
+    try:
+        with quietly():
+            return build(read_statements(Source(text)))
+    except Error:
+        return None
+
+
+def _attempts(splicer: Splicer, text: str, network: Network) -> Iterator[list[Edit]]:
+    """Yield edits that may serve, the least first.
+
+    Statements that leave a loop may take with them the order of the variables, or a plate.
+    """
+    yield (edits := splicer.edits(keep_names=False))
+    if (with_names := splicer.edits(keep_names=True)) != edits:
+        yield with_names
+    if (again := _read(applied(text, edits))) is not None:
+        start = min([splicer.start, *(edit.start for edit in edits)])
+        order, loops = _in_order(network, again), _lost_loops(network, again)
+        yield [Edit(start, start, order), *edits, Edit(len(text), len(text), loops)]
+
+
+def _in_order(network: Network, again: Network) -> str:
+    """Return statements that declare just enough of the first variables to restore the order."""
+    names, numbers = list(network.variables.names), again.variables.numbers
+    following = len(numbers)
+    while names and numbers.get(names[-1], following) < following:
+        following = numbers[names.pop()]
+    # No-break spaces keep each name on one line.
+    listed = ", ".join(quote(name).replace(" ", "\u00a0") for name in names)
+    lines = textwrap.wrap(listed, 96, break_long_words=False, break_on_hyphens=False)
+    return "".join(f"var {line.removesuffix(',')}\n".replace("\u00a0", " ") for line in lines)
+
+
+def _lost_loops(network: Network, again: Network) -> str:
+    if plates(network) == plates(again):
+        return ""
+    only_loops = replace(network, looks=Looks(loops=network.looks.loops))
+    return "".join(f"\n{paragraph}" for paragraph in paragraphs(only_loops))
+
+
+def _staleness(network: Network, removed: Collection[str]) -> Callable[[Statement], bool]:
+    """Return a test of whether a statement is about something that the network no longer has."""
+    variables, numbers = network.variables, network.variables.numbers
+    styled: dict[bool, set[tuple[str, str]]] = {True: set(), False: set()}  # by whether directed
+    for ends in network.looks.arcs:
+        tails, heads = ((end, family_of(end)[0]) for end in ends)
+        is_arc = numbers[ends[0]] in network.parents(numbers[ends[1]])
+        styled[True].update(product(tails, heads), () if is_arc else product(heads, tails))
+        styled[False].update(product(tails, heads), product(heads, tails))
+
+    def is_stale(statement: Statement) -> bool:
+        match statement:
+            case NodeLook(name):
+                return name.text not in numbers and name.text not in variables.families
+            case ArcLook(tail, head, style, directed):
+                return style != ArcStyle() and (tail.text, head.text) not in styled[directed]
+        return bool(removed) and any(name in removed for name in _names_in(statement))
+
+    return is_stale
+
+
+def _names_in(statement: Statement) -> list[str]:
+    """Return the names without which a statement cannot stand. A table's parents are not such."""
+    match statement:
+        case Declaration(name) | SharedTable(name) | Conditional(name) | Definition(name):
+            return [name.text]
+        case Entry(outcome):
+            return [subject_of(outcome).text]
+        case Potential(scope):
+            return [word.text for word in scope]
+        case Constraint(formula):
+            return [word.text for word in words(formula)]
+        case Arc() | Link():
+            return [word.text for word in statement]
+    return []

@@ -1,0 +1,51 @@
+"""`--let`, which gives another value to a parameter of the model."""
+
+from typing import Any
+
+import click
+
+from pgm.editing.opening import Let
+from pgm.language.reading.parse import parse_tree
+from pgm.text.errors import Source, composed
+
+_KEY = "pgm.let"
+
+
+class TakesModel(click.Argument):
+    """An argument that may load a model. A command that has one is given `--let`."""
+
+
+def _values(context: click.Context, _: click.Parameter, texts: tuple[str, ...]) -> Let:
+    """Read each NAME=VALUE, and leave them where the model's argument will find them."""
+    values: dict[str, str] = {}
+    for text in texts:
+        name, _equals, value = (part.strip() for part in composed(text).partition("="))
+        if not (name and value):
+            raise click.BadParameter(f"write a parameter and its value, as in J=1, not {text}.")
+        if (name := name.replace(" ", "")) in values:
+            raise click.BadParameter(f"{name} is given twice.")
+        parse_tree(Source(value, f"<let {name}>"), "lone_formula")
+        values[name] = value
+    context.meta[_KEY] = values
+    return values
+
+
+LET_SETTINGS: dict[str, Any] = {
+    "metavar": "NAME=VALUE",
+    "multiple": True,
+    "is_eager": True,  # It must be known before the model is loaded.
+    "callback": _values,
+    "help": "Another value for a parameter, as in J=1/3.",
+}
+
+
+def add_let(command: click.Command) -> None:
+    """Add `--let` to a command that takes a model, unless it has its own use for the name."""
+    is_taken = any(each.name == "let" or "--let" in each.opts for each in command.params)
+    if not is_taken and any(isinstance(each, TakesModel) for each in command.params):
+        command.params.append(click.Option(["--let"], expose_value=False, **LET_SETTINGS))
+
+
+def let_in(context: click.Context | None) -> Let:
+    """Return what `--let` has given to the command that is being parsed."""
+    return context.meta.get(_KEY, {}) if context else {}
