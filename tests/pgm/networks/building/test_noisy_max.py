@@ -67,7 +67,7 @@ def test_a_cause_is_any_test_of_one_parent(cause, states):
 
 def test_values_may_use_parameters_their_own_parent_and_distributions():
     model = pgm.parse("""let most = 4  var N, Y in {0..2}  var Age in ranges(0, 18, 65, inf)
-        P(Y | N, Age) = noisy_max(N > 0: binomial(2, N / most), Age != "[0, 18)": [50%, 0, 50%])""")
+        P(Y | N, Age) = noisy_max(N > 0: binomial(2, N / most), Age >= 18: [50%, 0, 50%])""")
     for copy in model, pgm.parse(written_out(model)):
         table = copy.table("Y", exact=True).values
         assert (16 * table[:, 0]).tolist() == [[16, 0, 0], [9, 6, 1], [4, 8, 4]]
