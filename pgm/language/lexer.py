@@ -33,7 +33,7 @@ class BnLexer(RegexLexer):
             (r"^[a-z]+(?=[ \t]+[\w\"(-]|[ \t]*$)", Keyword.Pseudo),  # a command
             (r"(?<!\S)--?[a-z][\w-]*", Name.Attribute),
             (r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\w)", Number),
-            (r"_\|_|\.\.|[-+*/=<>!~&|?¬∧∨⊕→←↔⊥≠≤≥∈±]", Operator),
+            (r"_\|_|\.\.|[-+*/=<>!~&|?¬∧∨∩∪∞⊕→←↔⊥≠≤≥∈±]", Operator),
             (r"(?:(?!_\|_)\w)+", Name),
             (r"[()\[\]{},:]", Punctuation),
             (r"\s|.", Text),

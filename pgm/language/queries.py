@@ -162,7 +162,7 @@ def single_items(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def read_formula(text: str) -> Formula:
-    reader = ExpressionReader(Source(text))
+    reader = QueryReader(text)
     [formula] = parts(parse_tree(reader.source, "lone_formula"))
     return reader.formula(formula)
 
@@ -179,6 +179,8 @@ def read_names(text: str) -> list[str]:
 
 class QueryReader(ExpressionReader):
     """Reads the lists of items in one query."""
+
+    reads_a_query = True
 
     def __init__(self, text: str) -> None:
         super().__init__(Source(text))

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, partial
 from pkgutil import get_data
 from typing import Any
 
@@ -131,7 +131,9 @@ def parse_tree(source: Source, start: str, *, with_extents: bool = False) -> Any
         return _parse_with_looks(source, text, with_extents)
     starts = ("model", "query", "items", "lone_formula")
     parser = load_grammar(*_MODEL, "query", starts=starts, lexer="basic")
-    return run_parser(parser, source, syntax_message, start, text)
+    return run_parser(
+        parser, source, partial(syntax_message, in_model=start == "model"), start, text
+    )
 
 
 class _LayoutAsBound:
@@ -155,16 +157,17 @@ def _parse_with_looks(source: Source, text: str, with_extents: bool) -> Any:
     options = {"postlex": _LAYOUT_AS_BOUND, "propagate_positions": with_extents}
     parser = load_grammar(*_MODEL, "looks", starts=("model",), lexer="basic", **options)
     try:
-        return run_parser(parser, source, syntax_message, "model", text)
+        return run_parser(parser, source, partial(syntax_message, in_model=True), "model", text)
     except Error as error:
-        from pgm.language.reading.looks_mends import in_looks
+        from pgm.language.reading.mends.looks import in_looks
 
         better = error.place and in_looks(parser.lex(text), error.place, _OPENERS)
         raise better or error from None
 
 
 _TYPESET = (
-    r'"(?:[^"\\\n]|\\.)*+"?|#.*|\$(?:[^$\\\n]|\\.)*+\$|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]'
+    r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?<!\\)\$(?:[^$\\\n]|\\.)*+\$'
+    r'|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]'
 )
 
 
@@ -201,11 +204,13 @@ _WORDING = {
 """The words for each terminal that an error may say was expected."""
 
 
-def syntax_message(place: Place, found: str, expected: Collection[str]) -> str:
+def syntax_message(
+    place: Place, found: str, expected: Collection[str], *, in_model: bool = False
+) -> str:
     """Return the message for a syntax error in pgm's own language, with the likeliest mend."""
-    from pgm.language.reading.mends import mend_for
+    from pgm.language.reading.mends.choose import mend_for
 
-    mend = mend_for(place)
+    mend = mend_for(place, in_query=not in_model)
     if not mend and found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
         mend = f'{found} is a keyword; as a name it needs quotes: "{found}".'
     elif not mend and found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:

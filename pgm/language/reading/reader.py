@@ -39,7 +39,7 @@ from pgm.language.syntax import (
 from pgm.text.errors import Error, Place, Source, TooLarge
 
 T = TypeVar("T")
-_INFINITY = ("inf", "Inf", "infinity")
+_INFINITY = ("inf", "Inf", "infinity", "∞")
 
 
 class StatementReader(LooksReader):
@@ -168,7 +168,7 @@ class StatementReader(LooksReader):
 
     def _cut(self, node: Node) -> Fraction | float:
         sign, size = parts(node) if is_signed(node) else ("+", node)
-        name = str(parts(size)[0]) if is_plain_name(size) else ""
+        name = str(parts(size)[0]) if is_plain_name(size) else str(size)
         if name in _INFINITY and self.number_named(name) is None:
             return math.inf if sign == "+" else -math.inf
         return self.constant(node, "a cut point")

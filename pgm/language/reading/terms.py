@@ -12,7 +12,6 @@ from lark import Token
 from pgm.language.arithmetic import FUNCTIONS, Calculation, Rounded, as_written, evaluate, leaves
 from pgm.language.names import INTEGER, quote, unquoted
 from pgm.language.numbers import Written, read_number
-from pgm.language.reading.mends import mend_for
 from pgm.language.reading.trees import (
     Node,
     first_token,
@@ -61,6 +60,8 @@ class TermReader:
     parameters that these loops define.
     """
 
+    reads_a_query = False
+
     def __init__(self, source: Source, parameters: Numbers | None = None) -> None:
         self.source = source
         self.parameters: Numbers = {} if parameters is None else parameters
@@ -81,7 +82,12 @@ class TermReader:
     def fault(self, message: str, node: Node, otherwise: str = "") -> Error:
         """Return an error at the node, with the mend that its line calls for, or `otherwise`."""
         place = self.place(node)
-        return Error(f"{message} {mend_for(place) or otherwise}".strip(), place)
+        return Error(f"{message} {self._mend(place) or otherwise}".strip(), place)
+
+    def _mend(self, place: Place) -> str:
+        from pgm.language.reading.mends.choose import mend_for
+
+        return mend_for(place, in_query=self.reads_a_query)
 
     def unroll(self, count: int, node: Node) -> None:
         """Account for the names, states and passes that ranges make, before making them."""
@@ -237,7 +243,7 @@ class TermReader:
         mend = f"Did you mean {quote(guess)}?" if guess else ""
         if word.text == "e":
             mend = "For a power of e, write exp(…)."
-        mend = (word.place and mend_for(word.place)) or mend
+        mend = (word.place and self._mend(word.place)) or mend
         mend = mend or f"To define it, write let {quote(word.text)} = …"
         return Mismatch(f"{quote(word.text)} {fault}. {mend}", word.place)
 

@@ -22,6 +22,7 @@ from pgm.language.syntax import (
     Constraint,
     Declaration,
     Definition,
+    Entries,
     Fault,
     Formula,
     Levels,
@@ -35,7 +36,7 @@ from pgm.language.syntax import (
     Word,
 )
 from pgm.networks.building import links, logic, noisy
-from pgm.networks.building.entries import gathered
+from pgm.networks.building.entries import gathered, warn_of_states
 from pgm.networks.building.looks import LooksBuilder
 from pgm.networks.building.parts import Made, Parts
 from pgm.networks.building.tables import TableReader
@@ -131,6 +132,7 @@ class _Builder:
         looks = self._looks()
         if self.problems:
             raise Errors(self._sorted_problems())
+        self._warn_of_states_as_variables()
         self._add_unknown_tables()
         self.parts.rescale()
         factors = (*(self.cpds[v] for v in sorted(self.cpds)), *self.other_factors)
@@ -225,12 +227,12 @@ class _Builder:
     def _with_numbers(self, formula: Formula) -> Formula:
         return with_numbers(formula, self.variables) if self.names_numbers else formula
 
-    def _scope(self, words: Sequence[Word]) -> tuple[int, ...] | None:
+    def _scope(self, words: Sequence[Word], mend: str = _UNDECLARED) -> tuple[int, ...] | None:
         """Return the variables' numbers, or None once the faults have been reported."""
         scope: dict[int, None] = {}
 
         def add(word: Word) -> None:
-            if (variable := self.variables.find(word.text, word.place, _UNDECLARED)) in scope:
+            if (variable := self.variables.find(word.text, word.place, mend)) in scope:
                 raise Error(f"{quote(word.text)} is listed twice.", word.place)
             scope[variable] = None
 
@@ -311,7 +313,11 @@ class _Builder:
                 self.as_written.add(child)
 
     def _potential(self, statement: Potential) -> None:
-        if (scope := self._scope(statement.scope)) is None or not self._are_defined(scope):
+        undeclared = [
+            quote(word.text) for word in statement.scope if word.text not in self.declared
+        ]
+        mend = f" Declare `var {', '.join(undeclared)}`, with any states other than T and F."
+        if (scope := self._scope(statement.scope, mend)) is None or not self._are_defined(scope):
             return
         first, body = statement.scope[0], statement.body
         if body is None:
@@ -384,6 +390,14 @@ class _Builder:
             names[20:-20] = ["…"]
         message = f"the arcs form a cycle: {' → '.join(names)}. Remove or reverse one of them."
         self._report(Error(message, self.table_names[cycle[0]].place))
+
+    def _warn_of_states_as_variables(self) -> None:
+        """Warn of P(s0) = 0.65, where s0 is a state of a variable that has no whole table."""
+        whole = {s.child.text for s in self._all(Conditional) if not isinstance(s.body, Entries)}
+        whole.update(definition.child.text for definition in self._all(Definition))
+        if others := {n: d for n, d in self.declared.items() if d is not None and n not in whole}:
+            tables = (s for s in self.new or self.statements if isinstance(s, Conditional))
+            warn_of_states([s for s in tables if self.declared[s.child.text] is None], others)
 
     def _add_unknown_tables(self) -> None:
         """Give an unknown table to each variable that has none and is in no other factor.

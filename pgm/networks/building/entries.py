@@ -1,14 +1,15 @@
 """Gather a table that is given one entry a statement, as on a blackboard."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from pgm.language.arithmetic import Rounded
 from pgm.language.formula import Interpreter, subject_of, with_numbers
-from pgm.language.names import BOOLEAN, quote, quote_state
+from pgm.language.names import BOOLEAN, Domain, quote, quote_state
 from pgm.language.numbers import Written
 from pgm.language.reading.terms import kept
 from pgm.language.syntax import (
@@ -18,6 +19,7 @@ from pgm.language.syntax import (
     Definition,
     Entries,
     Entry,
+    Fault,
     Formula,
     Operation,
     Row,
@@ -29,14 +31,17 @@ from pgm.language.syntax import (
 from pgm.networks.building.cases import Cases
 from pgm.networks.building.unlabelled import unlabelled
 from pgm.networks.building.values import probability, value_place
-from pgm.text.errors import Error, Mismatch, Place, listing
+from pgm.text.errors import Error, Mismatch, Place, listing, warn
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.terms import scope_of, total
 
 
 def gathered(statements: Sequence[Statement]) -> Sequence[Statement]:
     """Return the statements with each variable's entries made one table, where the first stood."""
-    if not any(isinstance(statement, Entry) for statement in statements):
+    kinds = set(map(type, statements))
+    if Fault in kinds:
+        statements = list(_without_broken_tables(statements))
+    if Entry not in kinds:
         return statements
     owners = owners_of_states(statements)
     statements = [spelt_out(s, owners) if isinstance(s, Entry) else s for s in statements]
@@ -57,6 +62,18 @@ def gathered(statements: Sequence[Statement]) -> Sequence[Statement]:
     return [_table(each) if isinstance(each, list) else each for each in kept_statements]
 
 
+def _without_broken_tables(statements: Sequence[Statement]) -> Iterator[Statement]:
+    """Leave out the other entries of a table if one could not be read, lest it be missed too."""
+    unread = {s.child.text: s for s in statements if isinstance(s, Conditional) and s.body is None}
+    for statement in statements:
+        match statement:
+            case Entry(outcome) if subject_of(outcome).text in unread:
+                continue
+            case Conditional(child, _, None) if unread[child.text] is not statement:
+                continue
+        yield statement
+
+
 def owners_of_states(statements: Sequence[Statement]) -> dict[str, list[str]]:
     """Return the variables that have each state whose name is no variable's."""
     owners: dict[str, dict[str, None]] = {}
@@ -72,6 +89,24 @@ def owners_of_states(statements: Sequence[Statement]) -> dict[str, list[str]]:
             case Arc(parent, child):
                 variables.update((parent.text, child.text))
     return {state: list(names) for state, names in owners.items() if state not in variables}
+
+
+def warn_of_states(tables: Sequence[Conditional], variables: Mapping[str, Domain]) -> None:
+    """Warn of each table whose Boolean is named as a state of just one of these variables."""
+    names = {table.child.text for table in tables}
+    shared = {domain: names & domain.numbers.keys() for domain in set(variables.values())}
+    owners: dict[str, list[str]] = {}
+    for name, domain in variables.items():
+        for state in shared[domain]:
+            owners.setdefault(state, []).append(quote(name))
+    for child, parents, *_ in tables:
+        if len(owners.get(child.text, ())) == 1:
+            [owner], state, given = owners[child.text], quote(child.text), " | …" * bool(parents)
+            warn(
+                f"this makes a new variable named {state}. "
+                f"For the state of {owner}, write `P({owner}={state}{given}) = …`.",
+                child.place,
+            )
 
 
 def spelt_out(entry: Entry, owners: dict[str, list[str]]) -> Entry:
@@ -133,8 +168,8 @@ class _Gathering:
         alone = [variables.numbers[event.text] for event in entry.given if isinstance(event, Word)]
         ranging = [] if is_one_value(entry.rows) else alone
         own = Cases(variables, ranging, self.cases.name, self.cases.report)
-        if not ranging and any(variables.domains[parent].true is None for parent in alone):
-            raise unlabelled(first, self.cases, self.child)
+        if alone and not ranging and self._lacks_labels(first, alone):
+            raise self._unlabelled(entry, alone)
         rows, layout = own.worked_out(entry.rows, own.layout(entry.rows, first.place))
         axes = self._axes(entry, ranging)
         # Turn the layout of the entry's own rows to the order of the table's axes.
@@ -145,6 +180,32 @@ class _Gathering:
         self._require_new(index, entry)
         self.given_by[index] = np.maximum(layout, 0) + len(self.rows)
         self.rows += rows
+
+    def _lacks_labels(self, row: Row, alone: Sequence[int]) -> bool:
+        """Return whether one value cannot be for the case in which these parents are true."""
+        domains = [self.variables.domains[parent] for parent in alone]
+        whole = math.prod(map(len, domains)) * len(self.domain)
+        fills_the_table = isinstance(row.value, list) and len(row.value) == whole
+        return fills_the_table or any(domain.true is None for domain in domains)
+
+    def _unlabelled(self, entry: Entry, alone: Sequence[int]) -> Error:
+        """Return the error for an entry whose parents stand `alone`, and whose rows lack labels."""
+        variables, [row] = self.variables, entry.rows
+        sizes = [len(variables.domains[parent]) for parent in alone]
+        # In P(Crowd | Seals, Tide) = [0.9, 0.6, 0.3], the numbers are too few unless Seals is true.
+        if isinstance(row.value, list) and len(row.value) % math.prod(sizes):
+            alone = [parent for parent in alone if variables.domains[parent].true is None]
+        axes, given = self._axes(entry, alone), []
+        for parent in dict.fromkeys(variables.numbers[subject_of(e).text] for e in entry.given):
+            name, names = variables.shown(parent), variables.domains[parent].names
+            listed = ", ".join(quote_state(names[state]) for state in axes[parent])
+            test = f"={listed}" if len(axes[parent]) == 1 else f" in {{{listed}}}"
+            given.append(name if parent in alone else name + test)
+        outcome = self.cases.name
+        if not isinstance(entry.outcome, Word):
+            outcome = variables.equation(self.child, self._outcomes(entry, [])[0])
+        own = Cases(variables, alone, self.cases.name, self.cases.report)
+        return unlabelled(row, own, self.child, f"P({outcome} | {', '.join(given)})")
 
     def _axes(self, entry: Entry, ranging: Sequence[int]) -> dict[int, Ints]:
         """Return the states of each parent that an entry is about."""

@@ -42,18 +42,38 @@ def require_clear_matrix(matrix: Whole, cases: Cases, child: int | None) -> None
         raise Mismatch(f"{message} of {columns:,}{first}.", place)
 
 
-def unlabelled(row: Row, cases: Cases, child: int | None) -> Error:
-    """Return the error for a table with parents whose body is one value, with no label."""
+def unlabelled(row: Row, cases: Cases, child: int | None, heading: str = "") -> Error:
+    """Return the error for a table with parents whose body is one value, with no label.
+
+    The mend has the table's own `heading`, if that says more than its variables.
+    """
     names, place = listing(_names(cases)), value_place(row)
     if child is None and len(cases.parents) == 1:
         message = f"a factor needs a number for each state of {names}: write a list, as in [2, 1]."
         return Error(message, place)
     why = f"the rows of {cases.name} must be labelled by the states of {names}."
-    return _needs_labels(why, row.value if isinstance(row.value, list) else [], cases, child, place)
+    if place and (
+        hint := _colon_missing(place)
+    ):  # The labels may be there, and lack only their colons.
+        return Error(f"{why} {hint}", place)
+    numbers = row.value if isinstance(row.value, list) else []
+    return _needs_labels(why, numbers, cases, child, place, heading)
+
+
+def _colon_missing(place: Place) -> str:
+    from pgm.language.reading.mends.line import Line
+    from pgm.language.reading.mends.tables import row_without_colon
+
+    return row_without_colon(Line(place))
 
 
 def _needs_labels(
-    why: str, numbers: Sequence[Written], cases: Cases, child: int | None, place: Place | None
+    why: str,
+    numbers: Sequence[Written],
+    cases: Cases,
+    child: int | None,
+    place: Place | None,
+    heading: str = "",
 ) -> Error:
     """Return an error that writes out the labelled rows, if the numbers just fill them."""
     count = math.prod(cases.shape)
@@ -76,8 +96,8 @@ def _needs_labels(
     )
     more = " …" if len(numbers) > _MOST_SHOWN else ""
     *given, own = [*_names(cases), cases.name]
-    heading = f"factor({', '.join(given)})" if child is None else f"P({own} | {', '.join(given)})"
-    mend = f"Label each row, as in `{heading} = {rows}{more}`, and check the order."
+    usual = f"factor({', '.join(given)})" if child is None else f"P({own} | {', '.join(given)})"
+    mend = f"Label each row, as in `{heading or usual} = {rows}{more}`, and check the order."
     return (
         Mismatch(f"{why} {mend}", place)
         if BOOLEAN in cases.domains

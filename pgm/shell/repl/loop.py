@@ -13,7 +13,7 @@ from pgm.editing.opening import Let
 from pgm.formats.files import extension, locate_script
 from pgm.language.names import family_of, unquoted
 from pgm.language.queries import is_calculation, is_query, read_query
-from pgm.language.reading.looks_mends import FORMS
+from pgm.language.reading.mends.looks import FORMS
 from pgm.language.reading.parameters import no_parameter
 from pgm.language.reading.parse import parse_tree
 from pgm.language.reading.statements import ModelText

@@ -51,7 +51,7 @@ def problems(text):
         (W + "P(W) = ‸[.33, .33, .33]", "sums to 0.99, not 1. Write 1/3 for 0.33"),
         (W + "P(W) = {a: .5, ‸a: .5}", "given twice"),
         ("var W in {a, ‸a}", "listed twice"),
-        ("var W in ‸[a, b]", "var Weather in {"),
+        ("var W in ‸[a, b]", "`var W in {a, b}`"),
         ("var W in {‸6..1}\nP(W) = {6: 1}", "must run upwards"),
         ("var A\n‸vra B", "Did you mean var?"),
         ("var A factor(A) = ‸2", "a number for each state"),

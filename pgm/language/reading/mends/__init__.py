@@ -1,0 +1,1 @@
+"""Say how to mend text that could not be read, in the text's own names and numbers."""

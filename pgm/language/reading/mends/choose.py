@@ -1,0 +1,99 @@
+"""Choose the likeliest mend for a fault, from the look of the line that it is on.
+
+A hint puts between backticks only text that can be typed as it stands. "Write `new`" replaces the
+line, "`new` in place of `old`" replaces a part of it, and "Declare `new`" adds to it.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from pgm.language.reading.mends import signs, statements, tables
+from pgm.language.reading.mends.line import Line
+from pgm.text.errors import Place
+
+_IN_QUERIES: Sequence[Callable[[Line], str]] = (
+    signs.other_brackets,
+    signs.given_as_a_word,
+    signs.complement,
+)
+# The first that fits gives the hint, so those that ask the most of the text come first.
+_IN_MODELS: Sequence[Callable[[Line], str]] = (
+    tables.columns,
+    tables.labelled_grid,
+    tables.factor_entries,
+    *_IN_QUERIES,
+    signs.decimal_comma,
+    signs.implied_product,
+    signs.ellipsis,
+    statements.declaration,
+    signs.name_with_spaces,
+    statements.bare_arcs,
+    statements.drawn_from,
+    statements.categorical,
+    statements.named_factor,
+    statements.if_otherwise,
+    statements.joint,
+    tables.row_without_colon,
+    statements.named_list,
+    signs.other_comment,
+    statements.misspelt_keyword,
+    signs.remark,
+)
+
+# Where no text can be offered, these give advice. Each pattern has ‸ at the fault.
+_ADVICE: Sequence[tuple[str, str]] = (
+    (r"noisy_(or|max)\b.*‸(,|&|and\b|or\b)", "Each cause tests one parent, and has its own value."),
+    (r"&‸&", 'For "and", write and, or one &.'),
+    (r"\*‸\*", "A power is written with ^, as in 2^3."),
+    (r"^(?!\s*arcs\b).*[\w)]\s*‸--\s*[\w.(]", "Write one minus sign, not two."),
+    (r'‸"', "This quotation mark is never closed."),
+    (r"‸['‘’`“”„]", 'Names go in straight double quotes: "light rain".'),
+    (r"‸[–—]", "Write a minus sign as -."),
+    (r"\s‸\[[0-9]+,[0-9, ]+\]\s*[|)]", "Put no space before an index: X[1,2]."),
+    (r"[^\W0-9]‸[-./+]\w", "A name with spaces or punctuation goes in double quotes."),
+)
+_ADVICE_IN_QUERIES: Sequence[tuple[str, str]] = (
+    (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
+    (r"‸->", '"Implies" is written =>.'),
+    (r"\w ‸\w+\s*[,})]", "Add a comma, or put a name with spaces in double quotes."),
+)
+_ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
+    (
+        r"[=:]\s*(‸[0-9]+,|[0-9]+‸,|[0-9]+,‸)[0-9]",
+        "Write decimals with a point, not a comma: 0.25.",
+    ),
+    (
+        r"\b(define|constraint)\b.*‸\||\|[^()]*‸\|[^()]*\)",
+        '\'|\' means "given". For "or", write or.',
+    ),
+    (r"\b(define|constraint)\b.*‸->", '"Implies" is written =>.'),
+    (r"‸\|", "A table is a heading such as P(Wet | Rain) =, and then rows such as T: 0.9."),
+    (r"^\s*(‸//|‸/\*|‸%)", "A comment begins with #."),
+    (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
+    (r"^\s*arcs\b.*(\s‸-|‸=>)", "An arc is written A -> B, and an undirected one A -- B."),
+    (r"^\s*P\([^|)]*‸,", "A table is for one variable; use factor(…) for several."),
+    (r"^\s*var\b[^{(]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),
+    (r"^\s*for\b[^{]*‸", "A loop is written for t in 1..30 { … }."),
+    (r"P\([^|)]*\)\s*([0-9.]+\s*)?‸\s*$", "Give its numbers after =, as in P(A) = 0.25."),
+    (r"[({][^(){}]*\w ‸\w+\s*[,})|]", "Add a comma, or put a name with spaces in double quotes."),
+)
+
+
+def mend_for(place: Place, *, in_query: bool = False) -> str:
+    """Return a sentence that says how to mend the text at this place, or "" if none is known."""
+    return rewriting(place, in_query=in_query) or _advice(place, in_query=in_query)
+
+
+def rewriting(place: Place, *, in_query: bool = False) -> str:
+    """Return a hint that gives the text to write at this place, or "" if none is known."""
+    line = Line(place)
+    hints = (kind(line) for kind in (_IN_QUERIES if in_query else _IN_MODELS))
+    return next(filter(None, hints), "") if line.code else ""
+
+
+def _advice(place: Place, *, in_query: bool) -> str:
+    text, at = place.source.text, place.offset
+    before = text[max(at - 200, 0) : at].rpartition("\n")[2]
+    line = before + "‸" + text[at : at + 200].partition("\n")[0]
+    advice = (*_ADVICE, *(_ADVICE_IN_QUERIES if in_query else _ADVICE_IN_MODELS))
+    return next((mend for pattern, mend in advice if re.search(pattern, line)), "")

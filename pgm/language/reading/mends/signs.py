@@ -1,0 +1,129 @@
+"""Hints for signs and words that other notations have, wherever in a statement they stand.
+
+Each function takes the line with the fault, and returns a hint or "".
+"""
+
+import re
+
+from pgm.language.reading.mends.line import NAME, NUMBER, STRING, Line, P
+
+_WORD = r"[^\W\d_]++(?:['’-][^\W\d_]++)*+"
+_IN_A_VALUE = "if when given otherwise else unless times minus plus over per percent not and or"
+"""Words that show the text after a number to be a part of its meaning, and no remark."""
+
+
+def other_brackets(line: Line) -> str:
+    """Mend P[Rain], Pr{Rain}, Prob(Rain)."""
+    inside = r"(?!\d)((?:[^\[\]{}]|\[[^\[\]]*+\])++)"
+    new = line.rewritten(rf"\b(?:P|Pr|Prob|ℙ)[\[{{]{inside}[\]}}]", r"P(\1)")
+    new = new or line.rewritten(r"\b(?:(?i:prob|probability|cp[dt])|PR|pr|ℙ)\s*\(", "P(")
+    return new and f"A probability is P(…), with round brackets. Write {new}."
+
+
+def given_as_a_word(line: Line) -> str:
+    """Mend P(Wet given Rain)."""
+    new = line.rewritten(rf"({P}[^|()]*?[^\s(,]) (?:given|if) ([^|()]++\))", r"\1 | \2")
+    return new and f'A bar stands for "given". Write {new}.'
+
+
+def complement(line: Line) -> str:
+    """Mend P(Rain'), P(Rain^c)."""
+    new = line.rewritten(rf"(?<!['‘])({NAME})(?:['’′]|\^[cC])(?=\s*[,|)∩∪&]| and | or )", r"not \1")
+    return new and f"For the complement, write {new}. As a name, it goes in double quotes."
+
+
+def decimal_comma(line: Line) -> str:
+    """Mend P(Rain) = 0,25."""
+    outside = r"(?<![\w.,{])(?<!\w[\[(])(?!(?<=\[)\d+,\d+\])"  # of an index, a call or [0,1]
+    new = line.rewritten(
+        rf"{outside}(?![1-9]\d*,\d{{3}}\b)(\d++),(\d++)(?![\w.]|,\d|\s*:)", r"\1.\2"
+    )
+    return (
+        new and f"Write decimals with a point, and a list in brackets. For decimals, write {new}."
+    )
+
+
+def implied_product(line: Line) -> str:
+    """Mend P(Flip) = 1 - 2ε."""
+
+    def product(found: re.Match[str]) -> str:
+        outline, name = line.outline, found[2]
+        is_known = name in outline.parameters or name in outline.tabled or name in outline.states
+        return f"{found[1]}*{name}" if is_known and found[0] not in outline.owners else ""
+
+    new = line.rewritten(r"(?<![\w.])([\d.]++)(?![eE]\b|[eE]\d)([^\W\d]\w*+)(?!\s*:)", product)
+    return new and f"For a product, write {new}."
+
+
+def ellipsis(line: Line) -> str:
+    """Mend Die in {1, ..., 6}."""
+
+    def span(found: re.Match[str]) -> str:
+        *first, last = map(int, re.findall(r"-?\d+", found[0]))
+        return (
+            f"{{{first[0]}..{last}}}" if first == [*range(first[0], first[0] + len(first))] else ""
+        )
+
+    new = line.rewritten(r"\{(?:\s*-?\d{1,9}\s*,)++\s*(?:\.\.\.?|…)[\s,]*+-?\d{1,9}\s*\}", span)
+    return new and f"A range has two dots. Write {new}."
+
+
+def name_with_spaces(line: Line) -> str:
+    """Mend var Bus in {early, on time, late}."""
+    words = rf"(?!\w+ (?:in|and|or|xor)\b){NAME}(?: (?!(?:in|and|or|xor)\b)\w++)++"
+
+    def declared(found: re.Match[str]) -> str:
+        return f'"{found[0]}"' if f'"{found[0]}"' in line.outline.owners else ""
+
+    if new := line.rewritten(words, declared):
+        return f"A name with spaces goes in double quotes. Write {new}."
+    if not re.search(r"(?:\bin|∈)\s*\{[^{}]*$", line.code[: line.at]):
+        return ""
+    state = rf"(?:{STRING}|[-+]?\w++)"
+    listed = rf"\{{\s*{state}(?:[\s;]++{state})++\s*\}}"
+    if new := line.rewritten(listed, lambda m: f"{{{', '.join(re.findall(state, m[0]))}}}"):
+        return f"Put commas between the states. Write {new}."
+    new = line.rewritten(rf"{words}(?=\s*[,}}])", r'"\g<0>"')
+    return new and f"Add a comma, or for one name with spaces in double quotes, write {new}."
+
+
+def other_comment(line: Line) -> str:
+    """Mend P(Rain) = 0.2  // in May."""
+
+    def comment(found: re.Match[str]) -> str:
+        before, words = line.code[: found.start()], found[1].removesuffix("*/").strip()
+        number = re.search(r"(?<![\w.])(\d+\.?\d*|\.\d+)( *)$", before)
+        if found[0][0] == "%" and number and (float(number[1]) > 1 or not number[2]):
+            return ""  # This is a percentage.
+        is_arithmetic = before.strip() and (not words[:1].isalpha() or _is_value(line, words))
+        if before.count("{") > before.count("}") and words.endswith("}"):
+            return "" if is_arithmetic else f"}} # {words[:-1].strip()}"
+        return "" if is_arithmetic else f"# {words}".strip()
+
+    opener = r"(?<!%)%++|//++|/\*++(?!.*\*/.)|^\s*--|(?<=[\d%\]] )--"
+    new = line.rewritten(rf"(?:{opener})(.*)", comment)
+    return new and f"A comment begins with #. Write {new}."
+
+
+def remark(line: Line) -> str:
+    """Mend P(Rain) = 0.2  (in a dry year)."""
+
+    def comment(found: re.Match[str]) -> str:
+        words, before = found[0].strip("()"), line.code[: found.start()]
+        follows_a_value = re.search(rf"(?:(?<![\w.]){NUMBER}|[\]}}])\s+$", before)
+        stands_alone = not before.strip() and not line.outline.is_state(words.split()[0])
+        is_remark = (follows_a_value or stands_alone) and not _is_value(line, words)
+        return f"# {found[0]}" if is_remark else ""
+
+    new = line.rewritten(
+        rf"(?:\({_WORD} [^()]*+\)|{_WORD},? {_WORD}[^=|{{}}]*+)$", comment, line.starts
+    )
+    return new and f"A comment begins with #. If this is only a remark, write {new}."
+
+
+def _is_value(line: Line, text: str) -> bool:
+    """Return whether some words could be meant as arithmetic, a condition or a statement."""
+    words = re.findall(r"\w+", text)
+    if not words or words[0] in (*_IN_A_VALUE.split(), "var", "arcs", "define", "constraint"):
+        return True
+    return all(word in line.outline.parameters or word.isdigit() for word in words[:1] + words[-1:])

@@ -1,0 +1,207 @@
+"""Hints for whole statements as books and other tools write them.
+
+Each function takes the line with the fault, and returns a hint or "".
+"""
+
+import itertools
+import re
+
+from pgm.language.distributions import DISTRIBUTIONS
+from pgm.language.reading.mends.line import (
+    END,
+    NAME,
+    NAMES,
+    NUMBER,
+    STATE,
+    STRING,
+    Line,
+    P,
+    family,
+    members,
+)
+from pgm.text.errors import listing, nearest
+
+FACTOR = r"(?:(?i:phi|psi|pot|potential|factor)|[φϕΦψΨfg])(?:[_\d]\w*+)?+"
+"""The names that books give to factors."""
+_ARROW = r"(?:-+>|<-+|--+|[→←⟶—–])"
+_OPENERS = ["let", "var", "arcs", "define", "constraint", "factor", "table", "for"]
+_ELSEWHERE = {
+    "variable": "var", "variables": "var", "node": "var", "nodes": "var", "const": "let",
+    "param": "let", "parameter": "let", "def": "define", "edge": "arcs", "edges": "arcs",
+}  # fmt: skip
+
+
+def declaration(line: Line) -> str:
+    """Mend Sky: clear, grey, or Sky = {clear, grey}, or dom(Sky) = {clear, grey}."""
+    domain = rf"(?i:val|vals|values|dom|domain|sp|states|range|ω)\s*\(\s*({NAME})\s*\)\s*=\s*"
+    plain = rf"(?:var\s++|let\s++)?(?P<names>{NAMES})\s*(?:[=:∈]|in\b|(?=\{{))"
+    subject = rf"(?P<domains>(?:{domain})++)|{plain}"
+    state = rf"(?:{STRING}|[-+]?\w(?:[\w^ -]|\.\.|\.\d)*+)"
+    listed = rf"{state}(?:\s*,\s*{state})*+"
+    bare = rf"-?\d++\.\.\w++|{STATE}(?:\s*,\s*{STATE})++"
+
+    def declared(found: re.Match[str]) -> str:
+        names = members(found["names"] or "") or re.findall(domain, found["domains"])
+        states = members(found["listed"] or found["bare"])
+        states = states[0].split() if len(states) == 1 and '"' not in states[0] else states
+        is_set = found["domains"] or found["open"] == "{" or found[0].startswith("var ")
+        if found["names"] and not re.match(r"var |[^{]*(?:[=:∈]|in\b)", found[0]):
+            return ""
+        if not is_set and _could_be_numbers(line, names, states, is_row=":" in found[0]):
+            return ""
+        states = [f'"{s}"' if re.search(r'^[^"]+[ ^-]', s) else s for s in states]
+        new = f"var {', '.join(names)} in {{{', '.join(states)}}}"
+        return "" if found[0].startswith("var ") and re.search(r"(in|∈)\s*\{", found[0]) else new
+
+    states = rf"(?P<open>[{{\[(<⟨])\s*(?P<listed>{listed})\s*[}}\])>⟩]|(?P<bare>{bare}){END}"
+    starts = [*line.starts, *(found.end() for found in re.finditer(r"\},\s*", line.code))]
+    new = line.rewritten(rf"(?:{subject})\s*(?:{states})(?!\s*:),?", declared, sorted(starts))
+    return new and f"Write {new}."
+
+
+def _could_be_numbers(line: Line, names: list[str], states: list[str], *, is_row: bool) -> bool:
+    """Return whether the names and the states could as well be a row's labels and its numbers."""
+    if is_row and any(map(line.outline.is_state, names)):
+        return True
+    if is_row and all(state.isdigit() for state in states):
+        return sum(map(int, states)) == 1
+    return any(state[0].isdigit() or state in line.outline.parameters for state in states)
+
+
+def named_list(line: Line) -> str:
+    """Mend prior = [0.2, 0.8]."""
+    numbers = rf"[\[<⟨]|\(\s*{NUMBER}\s*,|\{{\s*{STATE}\s*:"
+    if not (found := line.statement(rf"(?:let\s+)?(\w+)\s*=\s*((?:{numbers}).*?){END}")):
+        return ""
+    name, value = found.groups()
+    own, shared = f"P({name}) = {value}", f"table {name} = {value}"
+    if name in line.outline.states or name in line.outline.given:
+        return f"A variable's table begins with P(…). Write {line.replacing(found, own)}."
+    new = line.replacing(found, shared)
+    return f"A parameter is one number. To name a table, write {new}. A variable's own is {own}."
+
+
+def bare_arcs(line: Line) -> str:
+    """Mend Rain -> Wet, or A -- B -- C."""
+    chain = rf"{NAME}(?:\s*{_ARROW}\s*{NAME})++"
+
+    def arcs(found: re.Match[str]) -> str:
+        return "arcs " + re.sub("-+>|⟶", "->", re.sub("[—–]", "--", found[0]))
+
+    new = line.rewritten(rf"{chain}(?:\s*,\s*{chain})*+{END}", arcs, line.starts)
+    return new and f"Arcs follow the word arcs. Write {new}."
+
+
+def drawn_from(line: Line) -> str:
+    """Mend Wet | Rain ~ Bernoulli(0.9)."""
+    heading = rf"{NAME}(?:\s*\|[^~∼()]*?)?"
+    if not (found := line.statement(rf"({heading})\s*[~∼]\s*(\w+)(\((?:[^()]|\([^()]*+\))*+\))")):
+        return ""
+    heading, name, arguments = found.groups()
+    name = {"n": "normal", "ber": "bernoulli", "bern": "bernoulli"}.get(name.lower(), name)
+    new = line.replacing(found, f"P({heading}) = {name}{arguments}")
+    # Books differ over the arguments of most, such as whether a normal is given its variance.
+    known = DISTRIBUTIONS.get(name.lower()) if name.lower() != "bernoulli" else None
+    check = f" Check the arguments. {known.convention}" if known else ""
+    return f"A distribution follows P(…) =. Write {new}.{check}"
+
+
+def categorical(line: Line) -> str:
+    """Mend P(Die) = Categorical(0.5, 0.3, 0.2)."""
+    call = r"(?i:cat|categorical|discrete)\(\[?((?:[^()\[\]]|\([^()]*+\))++)\]?\)"
+    if not (found := line.statement(rf"({P}\s*({NAME})[^()]*\)\s*=\s*){call}")):
+        return ""
+    heading, name, numbers = found.groups()
+    new = line.replacing(found, f"{heading}[{numbers}]")
+    if line.outline.states.get(family(name)):
+        return f"A list gives each state its number, in order. Write {new}."
+    states = f"`var {name} in {{1..{len(members(numbers))}}}`"
+    return f"Declare {states}, and write {new}; check how the states are numbered."
+
+
+def if_otherwise(line: Line) -> str:
+    """Mend factor(A, B) = 4 if A = B, 1 otherwise."""
+    value = r"[^\s,;=](?:[^,;=]*?[^\s,;=])?"
+    rest = rf"[,;]?\s+(?:(?:else|otherwise)\s+(?P<last>{value})|(?P<other>{NUMBER}|\w+) otherwise)"
+
+    def rows(found: re.Match[str]) -> str:
+        test = found["test"]
+        test = f"({test})" if re.search(r"\b(?:or|xor)\b|∨", test) else test
+        return f"{test}: {found['value']}  else: {found['last'] or found['other']}"
+
+    starts = [found.end() for found in re.finditer(r"\)\s*=\s*", line.code)]
+    pattern = rf"(?>(?P<value>{value}),? if )(?>(?P<test>[^,;]+?){rest}{END})"
+    new = line.rewritten(pattern, rows, starts)
+    return new and f"A row is a case, a colon and a value. Write {new}."
+
+
+def named_factor(line: Line) -> str:
+    """Mend phi1(A, B) = [30, 5, 1, 10]."""
+    weights = rf"\s*[\[(<]?\s*({NUMBER}(?:[\s,;]++{NUMBER})++)\s*[\])>]?{END}"
+    if not (found := line.statement(rf"(?!{P}|factor\b)(\w+)\s*\(({NAMES})\)\s*=(?:{weights})?")):
+        return ""
+    name, scope, numbers = found[1], members(found[2]), re.findall(NUMBER, found[3] or "")
+    if any(map(line.outline.is_state, scope)):
+        return ""
+    heading = f"factor({', '.join(scope)}) ="
+    is_factor = re.fullmatch(FACTOR, name) or nearest(name, ["factor"])
+    opening = "" if is_factor else f"If {name} gives weights, it is a factor. "
+    undeclared = [each for each in scope if family(each) not in line.outline.states]
+    undeclared = [each for each in undeclared if family(each) not in line.outline.tabled]
+    are_boolean = not any(line.outline.states.get(family(each)) for each in scope)
+    if are_boolean and len(numbers) == 2 ** len(scope):
+        # A table of weights is nearly always printed from false to true.
+        cases = map("".join, itertools.product("FT", repeat=len(scope)))
+        rows = " ".join(map("{}: {}".format, cases, numbers))
+        declare = f"Declare `var {', '.join(undeclared)}`, and label" if undeclared else "Label"
+        new = line.replacing(found, f"{heading} {rows}")
+        return f"{opening}{declare} each weight, as in {new}; check the order."
+    new = line.replacing(found, heading + found[0].partition("=")[2])
+    if numbers and undeclared:
+        return f"{opening}Declare the states of {listing(undeclared)} with var, and write {new}."
+    declare = f"Declare `var {', '.join(undeclared)}`, and write" if undeclared else "Write"
+    return f"{opening}{declare} {new}."
+
+
+def joint(line: Line) -> str:
+    """Mend P(A, B) = 0.1."""
+    if not (found := line.statement(rf"{P}([^|()]*?(?:[,∩∧&]| and )[^|()]*)\)\s*=\s*(.*?){END}")):
+        return ""
+    events = members(re.sub("[∩∧&]| and ", ",", found[1]))
+    product = rf"(?:\(?1\s*/\s*Z\)?|(?:{FACTOR}|P|p|Pr)\([^()]*+\)|[\s*·×⋅])++(?:/\s*Z)?"
+    if re.fullmatch(product, line.code[found.start(2) :]):
+        new = line.rewritten(".+", r"# \g<0>", [found.start()])
+        return (
+            f"The joint is always the product of the tables, and needs no statement. Write {new}."
+        )
+    fault = "A table is for one variable."
+    for first, second in itertools.permutations(events, 2) if len(events) == 2 else ():
+        prior = line.outline.priors.get(first.replace(" ", ""))
+        if prior and re.fullmatch(NUMBER, found[2]):
+            new = line.replacing(found, f"P({second} | {first}) = ({found[2]}) / ({prior})")
+            return f"{fault} By the product rule, write {new}."
+    names = [(re.findall(NAME, event) or [event])[0] for event in events]
+    # A factor beside another table of the same variables would count them twice.
+    if names == events and line.outline.tabled.isdisjoint(map(family, names)):
+        scope = ", ".join(names)
+        if not re.fullmatch(NUMBER, found[2]):
+            new = line.rewritten(rf"{P}[^()]*\)", lambda _: f"factor({scope})", [found.start()])
+            return f"{fault} For a whole joint table, declare `var {scope}`, and write {new}."
+    chain = [f"P({name} | {', '.join(names[:at])})" for at, name in enumerate(names) if at]
+    tables = listing([f"P({names[0]})", *chain]) if names else "each its own"
+    return f"{fault} Give {tables}, or the whole joint table as one factor(…)."
+
+
+def misspelt_keyword(line: Line) -> str:
+    """Mend vra Rain."""
+    openers = _OPENERS
+    if re.match(r"[^=(]*\{", line.code) and not re.search(r"\bin\b|∈", line.code):
+        openers = [*openers, "style", "layout"]
+    # Three words in a row are more likely a remark.
+    rest = rf"(?:\s+(?!{NAME} {NAME}|{NAME}\s*:)(?:{NAME}|not\b|\()|\s*[({{]).*"
+    if not (found := line.statement(rf"({NAME})({rest})")) or found[1] in openers:
+        return ""
+    guess = _ELSEWHERE.get(found[1].lower()) or nearest(found[1], openers)
+    if not guess or found[1] in line.outline.parameters or line.outline.is_state(found[1]):
+        return ""
+    return f"Did you mean {guess}? Write {line.replacing(found, guess + found[2])}."

@@ -1,0 +1,281 @@
+"""A file as people type it is read, or is mended by following its hints to the letter."""
+
+import re
+import tomllib
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import pgm
+
+TYPED = tomllib.loads(Path(__file__).with_name("typed.toml").read_text(encoding="utf-8"))
+
+
+def first_complaint(text):
+    """The line and the words of the first error or warning, or None if there is neither."""
+    try:
+        pgm.parse(text)
+    except pgm.Error as error:
+        return error.place.line, error.message
+    except pgm.InputWarning as warning:  # The tests turn warnings into exceptions.
+        return int(str(warning).split(":")[1]), str(warning)
+    return None
+
+
+def like(example, row):
+    """The row as the example would have it, or as it is if it has another shape."""
+    word = r"[-+]?[\w.]+%?|\*"
+    words = re.findall(word, row)
+    if len(words) != len(re.findall(word, example)) or "P(" in row:
+        return row
+    return re.sub(word, lambda _: words.pop(0), example)
+
+
+def followed(text, number, hint):
+    """The text once a hint about the line of this number has been followed, with no thought."""
+    lines, at = text.split("\n"), number - 1
+    declaration = "".join(re.findall(r"[Dd]eclare `(.*?)`", hint))
+    hint = re.sub(r"[Dd]eclare `.*?`", "", hint)
+    if found := re.search(r"lines? (\d+)(?: to (\d+))? as `(.*?)`", hint):
+        at = int(found[1]) - 1
+        lines[at : int(found[2] or found[1])] = [found[3]]
+    elif found := re.search(r"the heading as `(.*?)` and each row as `(.*?)`", hint):
+        at = max(row for row in range(number) if re.search(r"\(|Θ", lines[row]))
+        rows = [row for row in lines[at + 1 :] if "---" not in row or "ruled lines" not in hint]
+        lines[at:] = [found[1], *(like(found[2], row) for row in rows)]
+    elif found := re.search(r"`([^`]*)` in place of `([^`]*)`", hint):
+        assert found[2] in lines[at]
+        lines[at] = lines[at].replace(found[2], found[1], 1)
+    elif found := re.search(r"In each row, write `(.*?)`", hint):
+        first = max(row for row in range(at) if "P(" in lines[row]) + 1
+        lines[first:] = [like(found[1], row) for row in lines[first:]]
+    elif found := re.search(r"new variable named (\w+).* write `(.*?) = …`", hint):
+        lines[at] = lines[at].replace(f"P({found[1]})", found[2])
+    elif found := re.search(r"`(.*?)`", hint):
+        lines[at] = found[1]
+    elif found := re.search(r"named (\w+)\. Did you mean (\w+)\?", hint):
+        lines[at] = lines[at].replace(found[1], found[2])
+    else:
+        assert declaration, f"this gives nothing to follow: {hint}"
+    if declaration:
+        opening = "".join(re.findall(r"^.*\bfor [^{]*\{", lines[at]))
+        lines[at] = f"{opening}{declaration}\n{lines[at].removeprefix(opening)}"
+    return "\n".join(lines)
+
+
+def mended(text):
+    """The model that the hints lead to, and the hints."""
+    hints = []
+    while complaint := first_complaint(text):
+        hints.append(complaint[1])
+        assert len(hints) < 12, hints
+        text = followed(text, *complaint)
+    return pgm.parse(text), hints
+
+
+def answer(model, question):
+    event, _, given = question[2:-1].partition(" | ")
+    return model.probability(event, given, exact=True)
+
+
+@pytest.mark.parametrize("name", TYPED)
+def test_a_typed_file_comes_to_its_answer(name):
+    sample = TYPED[name]
+    model, hints = mended(sample["text"])
+    assert answer(model, sample["question"]) == Fraction(sample["answer"])
+    assert len(hints) == sample["hints"]
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        (
+            "markov-network",
+            "Declare `var A, B`, and label each weight, as in "
+            "`factor(A, B) = FF: 30 FT: 5 TF: 1 TT: 10`; check the order.",
+        ),
+        ("book-table", "Write the heading as `P(A | B, E) =` and each row as `t, t: .95`."),
+        ("percentages", "Write `var Weather in {sunny, cloudy, rainy}`."),
+    ],
+)
+def test_wording(name, hint):
+    assert first_complaint(TYPED[name]["text"])[1].endswith(f". {hint}")
+
+
+A = "P(A) = 0.2\n"
+AB = A + "P(B) = 0.5\n"
+W = "var W in {sun, rain}\nP(W) = [0.2, 0.8]\n"
+BEFORE = ["", "P(Z) = 0.5\n", "P(Z) = 0.5  ", "P(Y) = 0.5\nP(Z | Y) = T: 0.1  F: 0.2\n"]
+
+
+@pytest.mark.parametrize("before", BEFORE)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "S: a, b, c\nP(S) = uniform\nP(C | S) = a: 0.75  else: 0",
+        "S = {a, b}\nP(S) = [0.25, 0.75]\ndefine C = S = a",
+        "S ∈ {1..4}\nP(S) = uniform\ndefine C = S = 1",
+        "S = {1, 2, ..., 4}\nP(S) = uniform\ndefine C = S = 1",
+        "var S in 1..4\nP(S) = uniform\ndefine C = S = 1",
+        "var S {a b c d}\nP(S) = uniform\ndefine C = S = a",
+        "vra C\nP(C) = 0.25",
+        "P(D) = 0.75\ndefne C = not D",
+        "prior = [0.25, 0.75]\nP(C) = prior",
+        "C = (0.25, 0.75)\nP(D | C) = T: 1  F: 0",
+        "C ~ Bernoulli(0.25)",
+        "D -> C\nP(D) = 0.5\nP(C | D) = T: 0.5  F: 0",
+        "C -- D\nψ(C, D) = [3, 3, 1, 1]",
+        "factor(C, D) = TT: 1  TF: 1  else: 3",
+        "P(C, D) = TT: 1/8  TF: 1/8  FT: 3/8  FF: 3/8",
+        "P[C] = 0.25",
+        "Prob(C) = 0.25",
+        "P(C') = 0.75",
+        "P(C) = 0,25",
+        "P(C) = 0.25 // one in four",
+        "P(C) = 0.25 % one in four",
+        "P(C) = 25% of all people",
+        "/* a coin */\nP(C) = 0.25",
+        "The coin, from chapter 14\nP(C) = 0.25",
+        "for t in 1..2 { X[t] ~ Bernoulli(0.5) }\ndefine C = X[1] and X[2]",
+        "for t in 1..2 { X[t]: a, b  P(X[t]) = uniform }\ndefine C = X[1] = a and X[2] = a",
+        "for t in 1..2 { P[X[t]] = 0,5 // a coin }\ndefine C = X[1] and X[2]",
+        "for t in 1..1 { phi(X[t], X[t+1]) = [1, 2, 2, 15] }\ndefine C = not (X[1] and X[2])",
+    ],
+)
+def test_a_statement_is_mended_wherever_it_stands(before, text):
+    model, hints = mended(before + text)
+    assert hints
+    assert model.probability("C", exact=True) == Fraction(1, 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        A + "P(C | A)\nT 0.9\nF 0.1",
+        A + "P(C | A) =\n  T = 0.9\n  F = 0.1",
+        A + "P(C | A) = T -> 0.9, F -> 0.1",
+        A + "P(C | A) = A=T → 0.9, A=F → 0.1",
+        A + "P(C | A) =\n  1 0.9\n  0 0.1",
+        A + "P(C | A) = 0.9 if A else 0.1",
+        A + "P(C | A) = [0.9, 0.1, 0.1, 0.9]",
+        A + "P(C given A) = 0.9\nP(C given A^c) = 0.1",
+        A + "P(A and C) = 0.18\nP(C | not A) = 0.1",
+        A + "C | A ~ Bernoulli(0.1 + 0.8A)",
+        A + "A | P(¬C)\nt | .1\nf | .9",
+        A + "| A | P(C) |\n|---|---|\n| F | 10% |\n| T | 90% |",
+        A + "A C P(C|A)\n+a +c 0.9\n-a -c 0.9",
+        A + "P(C | A)\n-c -a 0.9\n+c +a 0.9",
+        AB + "P(C | A, B) =\nT T | 0.9\nT F | 0.9\nF * | 0.1",
+        AB + "B & A & P(C | A, B) \\\\\nt & t & .9 \\\\\nt & f & .1\nf & t & .9\nf & f & .1",
+        AB + "P(C | A, B)\n     A=F,B=F A=F,B=T A=T,B=F A=T,B=T\nC=T  .1  .1  .9  .9",
+        W + "P(C | W) =\n  sun -> [0.9, 0.1]\n  rain -> [0.1, 0.9]",
+        W + "P(C | W)\n       C=F  C=T\nsun    0.1  0.9\nrain   0.9  0.1",
+        W + "P(C | W)\n     rain  sun\nC=F  0.9   0.1\nC=T  0.1   0.9",
+        "W | P(W)\nsun | .2\nrain | .8\nW | P(C)\nsun | .9\nrain | .1",
+        "W C P(W, C)\nsun T .18\nsun F .02\nrain T .08\nrain F .72",
+        "f(A=1, C=1) = 18  f(A=1, C=0) = 2\nf(A=0, C=1) = 8  f(A=0, C=0) = 72",
+    ],
+)
+def test_a_table_is_mended_however_it_is_laid_out(text):
+    model, hints = mended(text)
+    assert hints
+    assert model.probability("C", exact=True) == Fraction(26, 100)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "let q = 0.5  P(A) = 0.5 q",
+        "let q = 0.5  P(A) = 0.5 times q",
+        "let q = 0.5  P(A) = 1 -- q",
+        "let q = 0.5  P(A) = 0.25 // q",
+        "P(A) = 1 // 2",
+        "P(A) = 10 %%",
+        "P(A) = 20 per cent",
+        "var A  factor(A) = T: 1,000  F: 2",
+        A + "P(B | A) =\nT: p, q\nF: q, p",
+        A + "P(A, B) = TT: .1  TF: .1  FT: .4  FF: .4",
+        A + "A | P(b) | P(c)\nt | .6 | .4\nf | .4 | .6",
+        AB + "A | P(C | A, B)\nt | .6\nf | .4",
+        "var A, B in {x, y}\nP(B | A)\n    x   y\nx  .1  .9\ny  .3  .7",
+        "var A, B in {x, y}\nphi(x, y) = 3",
+        "S = {2, 4, ..., 10}",
+        "for t in 1..3 { P(X[t]) = p[s] }",
+    ],
+)
+def test_no_text_is_offered_where_the_meaning_is_in_doubt(text):
+    assert "`" not in first_complaint(text)[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "typo"),
+    [
+        ("implied-product", "1-ε, F: ε", "1-ε, F ε"),
+        ("arrows-in-rows", "= 1 - q", "= 1 -- q"),
+        ("bare-states", "0.1, 0.35, 0.55", "0.45, 0.55"),
+        ("negations", "= .15", "= 0,5"),
+        ("negations", "= .4", "= O.5"),
+        ("spaced-percentages", "= 2 %", "= 10 %%"),
+        ("implied-product", "1-ε, F: ε", "1-ε, F: ε, T: 0.5"),
+        ("negations", "= .02", "= 0. 02"),
+        ("negations", "= .15", "= 0.1.5"),
+        ("spaced-percentages", "= 6 %", "= 6"),
+        ("implied-product", "1-ε, F: ε", "1 ε, F: ε"),
+        ("arrows-in-rows", "5e-2", "5e-"),
+        ("specificity", "1/250", "1/2 50"),
+        ("zeros-and-ones", "= 0.3", "= 0-3"),
+        ("negations", "¬Frost, Old", "¬¬Frost, Old"),
+    ],
+)
+def test_a_typo_in_a_sound_file_is_an_error_on_its_line(name, right, typo):
+    text = TYPED[name]["text"]
+    while complaint := first_complaint(text):
+        text = followed(text, *complaint)
+    with pytest.raises(pgm.Error) as caught:
+        pgm.parse(text.replace(right, typo, 1))
+    assert caught.value.place.line == text[: text.index(right)].count("\n") + 1
+
+
+def test_an_entry_that_cannot_be_read_is_not_also_missed():
+    with pytest.raises(pgm.Error) as caught:
+        pgm.parse(A + "P(B | A) = 0.5  P(B | not A) = 1/0")
+    assert len(caught.value.problems) == 1
+
+
+def test_a_state_that_is_made_a_variable_keeps_that_meaning():
+    with pytest.warns(pgm.InputWarning, match=r"`P\(S=s0\) = …`"):
+        model = pgm.parse("var S in {s0, s1}  P(s0) = 0.65")
+    assert model.probability("s0") == 0.65
+    pgm.parse("var S in {s0, s1}  P(S) = uniform  P(s0) = 0.65")
+    pgm.parse("var S, R in {s0, s1}  P(s0) = 0.65")
+
+
+def test_signs_with_one_meaning_are_read():
+    model = pgm.parse(AB + "var N in ranges(-∞, 0, ∞)  P(N) = uniform")
+    assert model.probability("A ∩ B", exact=True) == Fraction(1, 10)
+    assert model.probability("A ∪ B", exact=True) == Fraction(6, 10)
+    assert model.states("N") == pgm.parse("var N in ranges(-inf, 0, inf)").states("N")
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("P(A given B)", "`P(A | B)`"),
+        ("P[A | B]", "`P(A | B)`"),
+        ("P(A | B')", "`not B`"),
+        ("P(A -> B)", "=>"),
+        ("P(A | B | A)", "once in a query"),
+    ],
+)
+def test_a_query_gets_its_own_hints(query, words):
+    with pytest.raises(pgm.Error) as caught:
+        pgm.parse(AB).ask(query)
+    assert words in caught.value.message
+
+
+@pytest.mark.parametrize("evidence", ["A -> B", "A: x, y", "A ~ B(1)", "A % a remark", "vra B"])
+def test_a_query_gets_no_hint_that_is_meant_for_a_model(evidence):
+    with pytest.raises(pgm.Error) as caught:
+        pgm.parse(AB).marginals(evidence)
+    assert not re.search("`|arcs|var|#", caught.value.message)
