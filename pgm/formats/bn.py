@@ -110,7 +110,7 @@ def _declarations(network: Network) -> Iterator[str]:
 
 def declaration(network: Network, variable: int) -> str:
     """Return the statement that gives a variable its states."""
-    return f"var {network.shown(variable)} in {{{_states(network.variables.domains[variable])}}}"
+    return f"var {network.shown(variable)} in {_states(network.variables.domains[variable])}"
 
 
 def _states(domain: Domain) -> str:

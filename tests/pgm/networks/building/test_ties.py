@@ -3,6 +3,7 @@
 import itertools
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -185,3 +186,26 @@ def test_a_variable_that_is_set_leaves_its_tie():
     assert model.probability("Right", "do(Left=F)", exact=True) == Fraction(27, 100)
     assert pgm.Model(do(model._network, {1: 1})).shared_tables == {"Sensor": ("Right",)}
     assert pgm.Model(do(model._network, {1: 1, 2: 0})).shared_tables == {}
+
+
+def test_in_the_repl_a_table_changes_for_all_its_uses_and_one_use_can_leave():
+    lines = [
+        "table Sensor = T: 0.8  F: 0.1",
+        "expect P(Left=T) == 0.17",
+        "P(Left | Fire) = T: 0.5  F: 0.5",
+        "table Sensor = T: 0.7  F: 0",
+        "expect P(Left=T) == 0.5",
+        "expect P(Right=T) == 0.07",
+    ]
+    done = cli("repl", input=SENSORS + "\n".join(lines))
+    assert done.stdout.count("ok: ") == 3
+    assert "never used" not in done.stderr
+
+
+def test_the_repl_saves_a_learned_table_still_shared():
+    Path("m.bn").write_text("table Coin = ?  # one coin\nfor i in 1..2 { P(Toss[i]) = Coin }\n")
+    Path("d.csv").write_text("Toss[1],Toss[2]\nheads,heads\nheads,tails\n")
+    cli("repl", input="load m.bn\nlearn d.csv\nsave")
+    saved = pgm.load("m.bn")
+    assert saved.shared_tables == {"Coin": ("Toss[1]", "Toss[2]")}
+    assert saved.probability("Toss[1]=heads", exact=True) == Fraction(3, 4)
