@@ -17,7 +17,7 @@ from pgm.networks.building.builder import build
 from pgm.networks.building.from_network import statements_of
 from pgm.networks.building.parts import Made
 from pgm.networks.network import Network
-from pgm.text.errors import Error, Mismatch, Source
+from pgm.text.errors import Error, Source
 
 
 class Part:
@@ -76,6 +76,8 @@ class Draft:
 
     def build(self, made: Made | None = None, new: Sequence[Statement] | None = ()) -> Network:
         """Return the network. A style that is not `new` is left out if what it styles has gone."""
+        if self._corrections:  # They are waiting for the rest of the model, so its fault is raised.
+            self._uncorrected(made)
         network = build(self.statements, made, new)
         origin = self.parts[0].origin
         if isinstance(origin, Network) and (
@@ -91,7 +93,7 @@ class Draft:
         return not (
             any(id(each) in longer._merger.replaced for each in new if not isinstance(each, Loop))
             or reordered(self.statements, new)
-            or longer._corrections()
+            or longer._corrections
         )
 
     def extended(self, parts: Sequence[Part], made: Made | None = None) -> Extension:
@@ -115,6 +117,7 @@ class Draft:
             labelled = self.statements
         return list(restated(self.statements, labelled, new, orders))
 
+    @cached_property
     def _corrections(self) -> list[tuple[Statement, list[Entry]]]:
         """Return each whole table that has entries in later parts, with those entries."""
         if not any(isinstance(each, Entry) for each in self.statements):
@@ -132,15 +135,15 @@ class Draft:
 
     def _corrected(self, made: Made | None) -> list[str]:
         """Return the text of each table that has entries on top of it, with those in their rows."""
-        if not (corrections := self._corrections()):
+        if not self._corrections:
             return []
-        later = {id(entry) for _, entries in corrections for entry in entries}
         try:
-            network = build([each for each in self.statements if id(each) not in later], made, ())
-        except Error as error:
-            if all(isinstance(problem, Mismatch) for problem in error.problems):
-                message = "an entry can change a table only once the model is complete:"
-                raise Error(f"{message} {error.message}", error.place) from None
-            raise
+            network = self._uncorrected(made)
+        except Error:  # Building will say so. A later part may mend it, and they are made then.
+            return []
         events = self._merger.events
-        return [corrected(table, entries, events, network) for table, entries in corrections]
+        return [corrected(table, entries, events, network) for table, entries in self._corrections]
+
+    def _uncorrected(self, made: Made | None) -> Network:
+        later = {id(entry) for _, entries in self._corrections for entry in entries}
+        return build([each for each in self.statements if id(each) not in later], made, ())

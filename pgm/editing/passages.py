@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pgm.editing.texts import end_of_code
+from pgm.language.formula import conjuncts
 from pgm.language.reading.parameters import Parameters
 from pgm.language.reading.reader import StatementReader
 from pgm.language.reading.statements import extent, lets_in, parsed_model
 from pgm.language.reading.trees import Node, kind, parts
-from pgm.language.syntax import Statement
+from pgm.language.syntax import Constraint, Statement
 from pgm.text.errors import Place, Source
 
 
@@ -63,6 +64,12 @@ def _tables_in(source: Source) -> list[tuple[int, int, bool]]:
     ]
 
 
+def _taken_apart(statements: list[Statement]) -> list[Statement]:
+    """Split each constraint at its outermost "and", as the builder does, so that a part can go."""
+    formulas = [each.formula for each in statements if isinstance(each, Constraint)]
+    return [Constraint(part) for formula in formulas for part in conjuncts(formula)] or statements
+
+
 class _Tracer(StatementReader):
     """A reader that notes the passage from which each statement comes."""
 
@@ -87,6 +94,6 @@ class _Tracer(StatementReader):
             self._enclosing.append(passage)
             said = list(super().block([node]))
             self._enclosing.pop()
-            passage.statements = [] if passage.is_loop else said
+            passage.statements = [] if passage.is_loop else _taken_apart(said)
             yield from said
         body.sort(key=lambda passage: passage.start)  # A loop's parameters are read first.

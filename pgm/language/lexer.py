@@ -5,10 +5,16 @@ from typing import Any, ClassVar
 from pygments.lexer import RegexLexer, include, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text
 
+from pgm.language.arithmetic import FUNCTIONS
+from pgm.language.distributions import DISTRIBUTIONS
 from pgm.language.names import KEYWORDS
 
 _CONNECTIVES = ("not", "and", "or", "xor")
-_FUNCTIONS = ("P", "do", "likelihood", "factor", "noisy_or", "exactly", "at_least", "at_most")
+_OPENERS = (
+    "P", "p", "Pr", "E", "Var", "H", "I", "do", "likelihood", "factor", "noisy_or", "noisy_max",
+    "ranges", "exactly", "at_least", "at_most",
+)  # fmt: skip
+"""The words that are keywords only before a parenthesis."""
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _STYLE = (
     rf'style\b(?=\s*(?!(?:in|and|or|xor|for|var)\b|_\|_)(?=["\w])(?:{_STRING}|[^{{}}():\n])*+\{{)'
@@ -28,14 +34,16 @@ class BnLexer(RegexLexer):
             (r'"(?:[^"\\\n]|\\.)*"?|“[^”\n]*”?', String),
             (words(_CONNECTIVES, suffix=r"\b"), Operator.Word),
             (words(sorted(KEYWORDS), suffix=r"\b"), Keyword),
-            (words(_FUNCTIONS, suffix=r"(?=\s*\()"), Keyword),
+            (words(_OPENERS, suffix=r"(?=\s*\()"), Keyword),
+            (words([*FUNCTIONS, *DISTRIBUTIONS], suffix=r"(?=\s*\()"), Name.Builtin),
+            (r"(?:let|table)(?=\s+[^\W0-9]\w*(?:\[[^\]\n]*\])?\s*=)", Keyword),
             (r"(?:E|Var|H|I)(?=\s*\()", Keyword),
             (r"^[a-z]+(?=[ \t]+[\w\"(-]|[ \t]*$)", Keyword.Pseudo),  # a command
             (r"(?<!\S)--?[a-z][\w-]*", Name.Attribute),
             (r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\w)", Number),
-            (r"_\|_|\.\.|[-+*/=<>!~&|?¬∧∨∩∪∞⊕→←↔⊥≠≤≥∈±]", Operator),
+            (r"_\|_|\.\.|[-+*/^%×·÷=<>!~&|?¬∧∨∩∪∞⊕→←↔⊥≠≤≥∈±]", Operator),
             (r"(?:(?!_\|_)\w)+", Name),
-            (r"[()\[\]{},:]", Punctuation),
+            (r"[()\[\]{},:;]", Punctuation),
             (r"\s|.", Text),
         ],
         "looks": [

@@ -189,6 +189,8 @@ class StatementReader(LooksReader):
             for event in self._events([outcome]):
                 yield Conditional(subject_of(event), given, table)
             return
+        if isinstance(table, Word):
+            raise self.undefined(table, "is no parameter, and an entry cannot be a shared table")
         if not isinstance(table, list):
             message = "this is for a whole table, so its heading names variables and no states."
             raise Error(message, self.place(next(n for n in heading if kind(n) != "name")))

@@ -8,9 +8,13 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from pgm.formats.files import bundled, scripts
+from pgm.language.arithmetic import FUNCTIONS
+from pgm.language.distributions import DISTRIBUTIONS
 from pgm.language.names import family_of, quote, quote_state, unquoted
+from pgm.language.queries import is_query
 from pgm.language.reading.looks import CHOICES, PROPERTIES
 from pgm.language.styles import colour_names
+from pgm.language.syntax import Parameter, SharedTable
 from pgm.shell.repl.help import TOPICS
 from pgm.shell.repl.lines import in_braces
 from pgm.shell.repl.session import SETTINGS, Session
@@ -18,7 +22,14 @@ from pgm.shell.repl.session import SETTINGS, Session
 _NAME = r'(?:"[^"]*"|\w+)(?:\[[-0-9,]*\])?'
 _BEGUN = re.compile(r'(?:"[^"]*|\w*(?:\[[-0-9,]*)?)$')
 _COMPARED = re.compile(rf"({_NAME})\s*(?:[!=]?=|≠|\s(?:in|∈)\s*\{{(?:[^}}]*,)?)\s*$")
-_OPENERS = ["P(", "var", "arcs", "define", "constraint", "factor(", "for", "style", "layout"]
+_VALUE = re.compile(r"(?!define\b|constraint\b)(.*\)\s*=|[^()]*:|((let|table)\s+)?\w+\s*=)")
+"""What stands on a line before a number: a heading, a row's labels, or a name to be defined."""
+_OPENERS = [
+    "P(", "E(", "Var(", "H(", "I(", "let", "var", "table", "arcs", "define", "constraint",
+    "factor(", "for", "style", "layout",
+]  # fmt: skip
+_IN_VALUES = [f"{name}(" for name in (*FUNCTIONS, *DISTRIBUTIONS, "noisy_or", "noisy_max")]
+_IN_QUERIES = ["P(", "E(", "Var(", "H(", "I(", *(f"{name}(" for name in FUNCTIONS)]
 _TAKE_MODELS = {"path", "paths", "truth", "against"}
 _TAKE_FILES = _TAKE_MODELS | {"file", "data", "script", "output", "plot", "unlabelled"}
 _MAX_COMPLETIONS = 500
@@ -42,6 +53,8 @@ class Completions(Completer):
             yield from self._nodes(line)
         elif command and word.startswith("-"):
             yield from _matching(word, (o for p in command.params for o in p.opts if o[0] == "-"))
+        elif before[-1:] == ["--let"]:
+            yield from _matching(word, (f"{name}=" for name in self._defined(Parameter)))
         elif command and command.name in ("help", "set", "examples"):
             yield from _matching(word, self._words_of(str(command.name), before))
         elif parameter and isinstance(parameter.type, click.Choice):
@@ -55,7 +68,7 @@ class Completions(Completer):
                 word, scripts() if parameter.name == "script" else bundled() if is_model else ()
             )
         else:
-            yield from self._in_the_language(line)
+            yield from self._in_the_language(line, is_command=command is not None)
 
     def _words_of(self, command: str, before: list[str]) -> Iterable[str]:
         if command == "set":
@@ -67,7 +80,11 @@ class Completions(Completer):
         names = self.session.workspace.variables
         return _matching(_begun(line), (quote(x) for n in names for x in (family_of(n)[0], n)))
 
-    def _in_the_language(self, line: str) -> Iterator[Completion]:
+    def _defined(self, kind: type[Parameter | SharedTable]) -> list[str]:
+        """Return the names of the parameters, or of the shared tables."""
+        return [s.name.text for s in self.session.workspace.statements if isinstance(s, kind)]
+
+    def _in_the_language(self, line: str, *, is_command: bool) -> Iterator[Completion]:
         """Offer a variable's states after a comparison with it, and elsewhere the variables."""
         begun = _begun(line)
         rest, names = line[: len(line) - len(begun)], self.session.workspace.variables
@@ -78,8 +95,27 @@ class Completions(Completer):
             return _matching(
                 begun, (quote(name) for fact in self.session.facts for name in sorted(fact.names))
             )
-        opening = [] if rest else [*self.session.commands, *_OPENERS]
-        return _matching(begun, [*opening, *map(quote, names)])
+        return _matching(begun, self._words_after(rest, is_command=is_command))
+
+    def _words_after(self, rest: str, *, is_command: bool) -> list[str]:
+        """Return the variables, and whatever else the start of a line leaves room for."""
+        variables = list(map(quote, self.session.workspace.variables))
+        parameters, tables = self._defined(Parameter), self._defined(SharedTable)
+        if not rest:
+            return [*self.session.commands, *_OPENERS, *variables, *parameters]
+        if not is_command and (opener := re.fullmatch(r"(let|table)\s+", rest)):
+            return parameters if opener[1] == "let" else tables
+        if re.fullmatch(r"var\b.*(\sin|∈)\s+", rest):
+            return ["ranges("]
+        if not is_command and _VALUE.match(rest):
+            return [*variables, *parameters, *tables, *_IN_VALUES, "uniform"]
+        if (
+            is_query(rest)
+            and rest.count("(") == rest.count(")")
+            and re.search(r"[-+*/^]\s*$", rest)
+        ):
+            return _IN_QUERIES
+        return [*variables, *(parameters if re.search(r"\.\.\s*$", rest) else ())]
 
 
 def _begun(line: str) -> str:

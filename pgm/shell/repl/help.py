@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import click
 
+from pgm.language.arithmetic import FUNCTIONS
+from pgm.language.distributions import DISTRIBUTIONS
 from pgm.shell.commands.arguments import ModelArgument, SubjectArgument
 from pgm.text.errors import Error, nearest
 
@@ -18,13 +20,40 @@ A statement extends the model, or replaces a part of it. They may come in any or
   P(Wet | Rains, Sky) =                   a row for each state of the parents
     T, clear: 0.9                           * is any state, and else takes the rest
     else: 0.1                               a blank line ends the table
+  P(Late=T | Wet=T) = 0.4                 or one entry at a time; see help tables
+  let slip = 1/10                         a parameter; see help numbers
   P(Alarm | Wet) = noisy_or(Wet: 0.9, leak: 0.01)
   define Trouble = Alarm and not Rains    see help formulas
   factor(Rains, Wet) = TT: 10  else: 1    weights; the product is normalised
   constraint Rains or Wet
   arcs Class -> Fare <- Port              a graph to draw, to test, or to learn
+  arcs A -- B -- C                        an undirected one
   for t in 1..3 { P(X[t]) = 0.5 }
   style Wet { fill: gold }                how it is drawn; see help looks""",
+    "tables": """\
+A table may be given whole, or one entry at a time. What is typed again replaces the old.
+
+  P(Grade | Smart, Hard) =                rows may name their parents, in any order
+    Smart=T, Hard=F: 0.9 0.08 0.02          a parent that is left out is in any state
+    else: [0.5, 0.3, 0.2]                   brackets are optional
+  P(Wet | Rains) = [[0.9, 0.1], [0.2, 0.8]]    a matrix, with a list for each state of the parent
+  P(Wet=T | Rains=T) = 0.9                an entry; in a whole table, it changes that row
+  P(Wet | not Rains) = 10%                one state of a row may be left to take the remainder
+  table Sensor = T: 0.9  F: 0.2           a shared table, which learn fits once
+  P(Left | Fire) = Sensor                   and a use of it
+  P(Fever | Flu, Cold) = noisy_max(Flu=T: [0.1, 0.3, 0.6], Cold=T: [0.5, 0.4, 0.1])
+                                          each cause draws a level, and the highest wins""",
+    "numbers": """\
+Arithmetic may stand wherever a number does: + - * / ^ % exp log sqrt sigmoid abs min max
+
+  let slip = 1/10                         a parameter; the word let may be left out
+  P(Right | Knows) = T: 1 - slip  F: 1/4  give slip again, and this is worked out again
+  P(Right) --let slip=0.2                 another value, for one query or command
+  P(Buys | Ad) = sigmoid(-2 + 1.5*Ad)     a value may use the parents; true is 1
+  var Age in ranges(0, 18, 65, inf)       states that are ranges; Age=42 is the second
+  P(Age) = normal(40, 15)                 or lognormal, exponential, beta, uniform(a, b)
+  var Heads in {0..10}
+  P(Heads) = binomial(10, 1/2)            or poisson, geometric""",
     "looks": """\
 These statements say how the model is drawn, and change no answer. A later one overrides.
 
@@ -61,11 +90,24 @@ From the tightest binding to the loosest:
 With no model, each variable is a fair coin: P((x or y) and not z) is 3/8.""",
 }
 
+_TOPIC_OF = {
+    **dict.fromkeys(["style", "layout"], "looks"),
+    **dict.fromkeys(["table", "noisy_max"], "tables"),
+    **dict.fromkeys(["let", "ranges", *FUNCTIONS, *DISTRIBUTIONS], "numbers"),
+    **dict.fromkeys(["P", "E", "Var", "H", "I"], "queries"),
+    **dict.fromkeys(
+        ["var", "arcs", "define", "constraint", "factor", "for", "noisy_or"], "language"
+    ),
+}
+"""The topic that explains each word of the language."""
+_FIRST_TOPICS = ("language", "queries", "formulas")
+"""The topics that come before a plug-in's command of the same name. The later ones do not."""
+
 _INTRODUCTION = """\
 Type a query, a model statement or a command. Tab completes.
 
   P(Rains | Wet=F)      a query: see help queries, and help formulas
-  P(Rains) = 0.7        a statement: see help language, and help looks
+  P(Rains) = 0.7        a statement: see help language, tables, numbers and looks
   marginals | Wet=F     a command; what follows the bar is evidence. See help COMMAND
 """
 
@@ -81,10 +123,9 @@ def overview(commands: Mapping[str, click.Command]) -> str:
 
 def explained(name: str, commands: Mapping[str, click.Command]) -> str:
     """Return the help for one topic or command."""
-    if name in TOPICS and not (name == "looks" and name in commands):  # A plug-in may have that.
-        return TOPICS[name]
-    if name in ("style", "layout") and name not in commands:
-        return TOPICS["looks"]
+    topic = _TOPIC_OF.get(name.rstrip("()"), name)
+    if topic in TOPICS and (name in _FIRST_TOPICS or name not in commands):
+        return TOPICS[topic]
     if name not in commands:
         guess = nearest(name, [*commands, *TOPICS])
         raise Error(f"no command named {name}. Try help {guess or 'on its own'}.")
