@@ -15,6 +15,7 @@ Written: TypeAlias = float | Fraction
 MAX_DIGITS = 4000
 LARGEST_EXPONENT = 100_000
 
+_SHORT_DECIMAL = re.compile(r"[0-9]{0,3}\.?[0-9]{1,12}")
 _NEEDS_FRACTION = re.compile(r"/|[eE][-+]?[0-9]{3}|[0-9.]{17}|[0-9]{16}")
 _LONG_EXPONENT = re.compile(r"e[-+]?0*[1-9][0-9]{2}")
 _NUMBER = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -27,6 +28,8 @@ def read_number(text: str, place: Place | None) -> Written:
     >>> read_number("0.1", None), read_number("1/3", None)
     (0.1, Fraction(1, 3))
     """
+    if _SHORT_DECIMAL.fullmatch(text):  # Nearly every number is one.
+        return float(text)
     if len(text) > MAX_DIGITS:
         raise Error(f"a number may have at most {MAX_DIGITS:,} digits.", place)
     if any(abs(int(exponent)) > LARGEST_EXPONENT for exponent in _EXPONENT.findall(text)):

@@ -15,8 +15,6 @@ from pgm.language.reading.terms import MAX_NESTING, TermReader, kept
 from pgm.language.reading.trees import (
     Node,
     first_token,
-    grouped,
-    is_signed,
     kind,
     last_token,
     parts,
@@ -66,7 +64,7 @@ class ExpressionReader(TermReader):
             case "list" if kind(run := parts(node)[0]) == "NUMBERS":
                 return read_numbers(str(run)[1:-1], self.place(run))
             case "ANGLED":
-                return read_numbers(str(node).strip()[1:-1], self.place(node))
+                return read_numbers(str(node)[1:-1], self.place(node))
             case "list":
                 if len(parts(node)) > 1 and any(len(parts(row)) > 1 for row in parts(node)):
                     raise self.fault("a matrix is a whole table, and cannot be one row.", node)
@@ -159,14 +157,13 @@ class ExpressionReader(TermReader):
 
     def formula(self, node: Node, depth: int = 0) -> Formula:
         """Read one formula, which lies within `depth` operators."""
-        node = ungrouped(node)
-        if kind(node) == "name":
-            return self._or_number(self.word(node), node)
-        if isinstance(node, Token) or (is_signed(node) and kind(parts(node)[1]) == "NUMBER"):
+        while kind(node) in ("group", "arithmetic"):
+            node = parts(node)[0] if kind(node) == "group" else self.bracketed(node)
+        if isinstance(node, Token):
             return self.word(node)
-        if kind(node) == "arithmetic":
-            return self.formula(grouped(node), depth)
-        place, nodes = self.place(node), parts(node)
+        if node.data == "name":
+            return self._or_number(self.word(node), node)
+        place, nodes = self.place(node), node.children
         if depth > MAX_NESTING:
             raise TooLarge(f"a formula may be nested at most {MAX_NESTING} deep.", place)
         operator = _OPERATORS.get(node.data, str(node.data))

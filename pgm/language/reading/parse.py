@@ -10,6 +10,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from pgm.language.names import KEYWORDS
+from pgm.language.reading.tokens import Tokeniser
 from pgm.storage.folders import cache_folder
 from pgm.text.errors import Error, Place, Source, listing
 
@@ -130,7 +131,7 @@ def parse_tree(source: Source, start: str, *, with_extents: bool = False) -> Any
     if start == "model" and ("style" in text or "layout" in text or with_extents):
         return _parse_with_looks(source, text, with_extents)
     starts = ("model", "query", "items", "lone_formula")
-    parser = load_grammar(*_MODEL, "query", starts=starts, lexer="basic")
+    parser = load_grammar(*_MODEL, "query", starts=starts, lexer=Tokeniser)
     return run_parser(
         parser, source, partial(syntax_message, in_model=start == "model"), start, text
     )
@@ -155,7 +156,7 @@ _LAYOUT_AS_BOUND = _LayoutAsBound()
 def _parse_with_looks(source: Source, text: str, with_extents: bool) -> Any:
     """Parse a model by the grammar that has style and layout too, which others need not load."""
     options = {"postlex": _LAYOUT_AS_BOUND, "propagate_positions": with_extents}
-    parser = load_grammar(*_MODEL, "looks", starts=("model",), lexer="basic", **options)
+    parser = load_grammar(*_MODEL, "looks", starts=("model",), lexer=Tokeniser, **options)
     try:
         return run_parser(parser, source, partial(syntax_message, in_model=True), "model", text)
     except Error as error:

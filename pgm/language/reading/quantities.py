@@ -9,6 +9,7 @@ from lark import Tree
 from pgm.language.arithmetic import FUNCTIONS, Calculation, Rounded, leaves
 from pgm.language.queries import Item, QueryReader
 from pgm.language.reading.parse import as_typed, load_grammar, run_parser, syntax_message
+from pgm.language.reading.tokens import Tokeniser
 from pgm.language.reading.trees import Node, kind, parts, ungrouped
 from pgm.text.errors import Error, Place
 
@@ -43,7 +44,7 @@ class Measure(NamedTuple):
 def read_calculation(text: str) -> Any:
     """Return the query as arithmetic, with a `Measure` for each of its measures."""
     reader = _CalculationReader(text)
-    parser = load_grammar(*_GRAMMAR, starts=("calculation",), lexer="basic")
+    parser = load_grammar(*_GRAMMAR, starts=("calculation",), lexer=Tokeniser)
     tree = run_parser(parser, reader.source, _explain, text=as_typed(reader.source.text))
     reader.refuse_misplaced(tree)
     return reader.expression(parts(tree)[0])

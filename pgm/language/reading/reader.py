@@ -177,25 +177,27 @@ class StatementReader(LooksReader):
 
     def _conditional(self, outcome: Node, parents: Node, body: Node) -> Iterator[Statement]:
         """Yield a table for each child, or an entry of one if the heading names any state."""
-        heading = [outcome, *parts(parents)]
-        given = self.all_names([node for node in parts(parents) if kind(node) == "name"])
+        variables = [node for node in parts(parents) if kind(node) == "name"]
+        given = self.all_names(variables)
         table = yield from self._body(body, given)
-        has_states = any(kind(node) != "name" for node in heading)
+        has_states = kind(outcome) != "name" or len(variables) < len(parts(parents))
         # P(Wet | Rains) = 0.9 is about one case, in which Rains is true.
-        is_one_case = isinstance(table, list) and is_one_value(table) and given
-        if not (has_states or is_one_case) or id(body) in self.faulty:
-            if has_states:
-                given = [subject_of(test) for test in self._events(parts(parents))]
-            for event in self._events([outcome]):
-                yield Conditional(subject_of(event), given, table)
+        is_one_case = given and isinstance(table, list) and is_one_value(table)
+        if not (has_states or is_one_case):
+            for child in self.names(outcome):
+                yield Conditional(child, given, table)
             return
         if isinstance(table, Word):
             raise self.undefined(table, "is no parameter, and an entry cannot be a shared table")
-        if not isinstance(table, list):
+        outcomes, conditions = self._events([outcome]), self._events(parts(parents))
+        if isinstance(table, list):
+            yield from (Entry(event, conditions, table) for event in outcomes)
+        elif id(body) in self.faulty:  # The variable is still declared, for the other statements.
+            yield from (Declaration(subject_of(event), None) for event in outcomes)
+        else:
+            tests = (event for event in (*outcomes, *conditions) if not isinstance(event, Word))
             message = "this is for a whole table, so its heading names variables and no states."
-            raise Error(message, self.place(next(n for n in heading if kind(n) != "name")))
-        conditions = self._events(parts(parents))
-        yield from (Entry(event, conditions, table) for event in self._events([outcome]))
+            raise Error(message, next(tests, outcomes[0]).place)
 
     def _events(self, nodes: list[Node]) -> list[Formula]:
         """Read what stands on one side of a heading's bar: variables, and tests of them."""
@@ -242,6 +244,8 @@ class StatementReader(LooksReader):
 
     def _rows(self, body: Node, parents: list[str] | None) -> list[Row] | Whole | Word:
         """Read a table's rows, or the name of the shared table that has them."""
+        if not self.counters:
+            return self._rows_or_name(self.parted(body, parents), parents)
         key = id(body), None if parents is None else len(parents)
         rows = self._once(("cells", key), lambda: self.parted(body, parents))
         meaning = self._meaning(key, names_in(rows), parents or ())

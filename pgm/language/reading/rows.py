@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from lark import Tree
+from lark import Token, Tree
 
 from pgm.language.arithmetic import leaves
 from pgm.language.names import quote
@@ -23,7 +23,7 @@ from pgm.language.reading.trees import (
     ungrouped,
 )
 from pgm.language.syntax import Computed, Formula, Operation, Row, Uniform, Value, Whole, Word
-from pgm.text.errors import Error, nearest, plural
+from pgm.text.errors import Error, Place, nearest, plural
 
 ROW_FORM = "A row is the parents' states, a colon and a value, as in T, F: 0.9."
 _TESTS = ("condition", "in", "not")
@@ -71,8 +71,8 @@ class RowReader(ExpressionReader):
         A row has `width` labels, unless it names its parents or is short. The labels of the table's
         `first` row show how this table is written.
         """
-        start = next((at for at, cell in enumerate(run) if _names_a_parent(cell)), None)
-        if start is not None:
+        if any(is_named := list(map(_names_a_parent, run))):
+            start = is_named.index(True)
             while start > 1 and is_plain_name(run[start - 1]) and _text(run[start - 1]) in parents:
                 start -= 1
         elif kind(run[-1]) == "ELSE" or (_is_short(first, width) and _is_short(run[-1:], width)):
@@ -134,14 +134,19 @@ class RowReader(ExpressionReader):
     def _row(
         self, labels: Sequence[Node], cells: Sequence[Node], parents: Sequence[str] | None
     ) -> Row:
-        places = [*map(self.place, labels), self.place(cells[0])]
-        if kind(labels[0]) == "ELSE" and len(labels) == 1:
-            return Row(None, self._value(cells, parents), places[0], places, names=parents)
-        if any(map(_is_test, labels)):
-            tests = [test for label in labels for test in self.tests(label, parents)]
-            return Row((), self._value(cells, parents), places[0], places, tests, parents)
-        states = [None if kind(label) == "STAR" else self._state(label) for label in labels]
-        return Row(states, self._value(cells, parents), places[0], places, names=parents)
+        tokens = [first_token(cell) for cell in (*labels, cells[0])]
+        places = [Place(self.source, token.start_pos or 0) for token in tokens]
+        states: list[str | None] | None
+        tests: Sequence[Formula] = ()
+        if all(map(_is_one_word, labels)):  # Nearly every row is so, and is read most quickly.
+            states = [token.value for token in tokens[:-1]]
+        elif kind(labels[0]) == "ELSE" and len(labels) == 1:
+            states = None
+        elif any(map(_is_test, labels)):
+            states, tests = [], [test for label in labels for test in self.tests(label, parents)]
+        else:
+            states = [None if kind(label) == "STAR" else self._state(label) for label in labels]
+        return Row(states, self._value(cells, parents), places[0], places, tests, parents)
 
     def _state(self, cell: Node) -> str:
         if kind(cell) == "ELSE":
@@ -275,9 +280,18 @@ def _text(name: Node) -> str:
     return str(parts(name)[0])
 
 
+def _is_one_word(cell: Node) -> bool:
+    """Return whether the cell is a name or a number, with no quotes, sign or index."""
+    if isinstance(cell, Tree) and cell.data == "name" and len(cell.children) == 1:
+        cell = cell.children[0]
+    return isinstance(cell, Token) and cell.type in ("NAME", "NUMBER")
+
+
 def _names_a_parent(cell: Node) -> bool:
     """Return whether the cell is a comparison, or any formula in parentheses."""
-    return isinstance(cell, Tree) and (cell.data in _TESTS or kind(ungrouped(cell)) in TESTS)
+    if not isinstance(cell, Tree):
+        return False
+    return kind(ungrouped(cell)) in TESTS if cell.data == "group" else cell.data in _TESTS
 
 
 def _is_test(label: Node) -> bool:

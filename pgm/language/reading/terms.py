@@ -16,6 +16,7 @@ from pgm.language.reading.trees import (
     Node,
     first_token,
     grouped,
+    is_range,
     is_signed,
     kind,
     last_token,
@@ -69,6 +70,9 @@ class TermReader:
         self.local: dict[str, Fraction] = {}
         self.unrolled = 0  # how many items loops and ranges have made so far
         self._linear: dict[int, Linear | None] = {}  # each index's form, by the id of its node
+        self._bracketed: dict[
+            int, tuple[Node, Node]
+        ] = {}  # A node is kept, so its id stays its own.
 
     def place(self, node: Node) -> Place:
         """Return the place of the node's first token."""
@@ -118,9 +122,12 @@ class TermReader:
                 raise Error("a name cannot be empty.", place)
         if not subscripts:
             return [Word(text, place)]
+        if not any(map(is_range, subscripts)):
+            self.unroll(1, node)
+            return [Word(f"{text}[{','.join([str(self.index(s)) for s in subscripts])}]", place)]
         axes = [
             self.span(self.index(parts(s)[0]), self.index(parts(s)[1]), s)
-            if kind(s) == "range"
+            if is_range(s)
             else (self.index(s),)
             for s in subscripts
         ]
@@ -144,10 +151,9 @@ class TermReader:
     def word(self, node: Node) -> Word:
         """Read one name, or one state."""
         if kind(node) == "name":
-            first, *more = self.names(node)
-            if more:
-                raise Error("a range can only stand in a list of names.", first.place)
-            return first
+            if len(words := self.names(node)) > 1:
+                raise Error("a range can only stand in a list of names.", words[0].place)
+            return words[0]
         if kind(node) in _LITERALS or kind(node) in ("NAME", "LEAK"):
             return Word(str(node), self.place(node), literal=True)
         if is_signed(node) and kind(number := parts(node)[1]) == "NUMBER":
@@ -160,9 +166,9 @@ class TermReader:
         """Read the members of {…}, or of a list."""
         words: list[Word] = []
         for part in parts(node):
-            place = self.place(part)
             match kind(part):
                 case "NUMBERS":
+                    place = self.place(part)
                     words += [
                         Word(text.strip(), place, True) for text in str(part)[1:-1].split(",")
                     ]
@@ -172,6 +178,7 @@ class TermReader:
                     first, last = (self.index(end, "an end of a range") for end in parts(part))
                     span = self.span(first, last, part, MAX_STATES)
                     self.unroll(len(span), part)
+                    place = self.place(part)
                     words += [Word(str(number), place, True) for number in span]
                 case "name":
                     words += self.names(part)
@@ -215,6 +222,12 @@ class TermReader:
 
     # Arithmetic
 
+    def bracketed(self, arithmetic: Node) -> Node:
+        """Return a flat run of arithmetic as a tree. Every pass of a loop gets the same one."""
+        if id(arithmetic) not in self._bracketed:
+            self._bracketed[id(arithmetic)] = arithmetic, grouped(arithmetic)
+        return self._bracketed[id(arithmetic)][1]
+
     def number_named(self, name: str) -> Fraction | None:
         """Return the value of the counter or the parameter of this name, if there is one."""
         if name in self.counters:
@@ -252,7 +265,7 @@ class TermReader:
         node = ungrouped(node)
         if kind(node) == "arithmetic":
             self._refuse_plus_or_minus(node)
-            node = ungrouped(grouped(node))
+            node = ungrouped(self.bracketed(node))
         place = self.place(node)
         if depth > MAX_NESTING:
             raise TooLarge(f"arithmetic may be nested at most {MAX_NESTING} deep.", place)
@@ -289,7 +302,7 @@ class TermReader:
             mend = f"For a product, write {product[1]}*{product[2]}." if product else ""
             if node.type in ("TRUE", "FALSE"):
                 mend = f"Write {int(node.type == 'TRUE')}."
-            raise self.fault(f"{node.strip()} is not a number.", node, mend)
+            raise self.fault(f"{node} is not a number.", node, mend)
         raise self.fault("a number belongs here.", node)
 
     def _refuse_plus_or_minus(self, arithmetic: Node) -> None:

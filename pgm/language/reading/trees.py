@@ -44,6 +44,10 @@ def is_plain_name(node: Node) -> bool:
     return isinstance(node, Tree) and node.data == "name" and len(node.children) == 1
 
 
+def is_range(node: Node) -> bool:
+    return isinstance(node, Tree) and node.data == "range"
+
+
 def is_signed(node: Node) -> bool:
     """Return whether the node is one operand with a sign before it, such as -1."""
     return isinstance(node, Tree) and node.data == "arithmetic" and len(node.children) == 2
