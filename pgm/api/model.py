@@ -157,6 +157,7 @@ class Model:
         >>> robot.table("Rusty")[{"Metal": True, "Wet": True, "Rusty": True}]
         0.8
         """
+        self._engine.warn_of_rounding(exact=exact)
         return answer.cpd(self._engine, self._names.find(name), exact=exact)
 
     def query(self, *names: str, given: Given = None, exact: bool = False) -> Table:
@@ -194,6 +195,7 @@ class Model:
             raise Error("name at least one variable to ask about.")
         targets = [self._names.find(name) for name in names]
         question = Question(self._network, targets, given=self._read(given))
+        self._engine.warn_of_rounding(exact=exact)
         return answer.table(self._engine, question, exact=exact)
 
     def marginals(self, given: Given = None, *, exact: bool = False) -> Marginals:
@@ -226,6 +228,7 @@ class Model:
         >>> robot.marginals(given="not Wet", exact=True)["Rains"]["T"]
         Fraction(259, 394)
         """
+        self._engine.warn_of_rounding(exact=exact)
         return shortcuts.marginals(self._engine, given, exact=exact)
 
     def prepare(self, observed: Names, targets: Names | None = None) -> "PreparedQuestion":
@@ -291,6 +294,7 @@ class Model:
         Fraction(7, 50)
         """
         question = Question(self._network, events=self._read(event), given=self._read(given))
+        self._engine.warn_of_rounding(exact=exact)
         return answer.probability(self._engine, question, exact=exact).value
 
     def log_probability(self, event: Given, given: Given = None) -> float:
@@ -397,6 +401,7 @@ class Model:
         {'Metal': 'T', 'Rains': 'T', 'Outside': 'T', 'Wet': 'T', 'Rusty': 'T'}
         """
         everything = range(len(self._names))
+        self._engine.warn_of_rounding(exact=exact)
         return answer.most_probable(self._engine, everything, self._read(given), exact=exact)
 
     def map(self, *names: str, given: Given = None, exact: bool = False) -> Assignment:
@@ -431,6 +436,7 @@ class Model:
         if not names:
             raise Error("name at least one variable; for all of them, use mpe.")
         variables = [self._names.find(name) for name in names]
+        self._engine.warn_of_rounding(exact=exact)
         return answer.most_probable(self._engine, variables, self._read(given), exact=exact)
 
     def count(
@@ -462,6 +468,7 @@ class Model:
         from pgm.inference import counting
 
         shown = None if over is None else self._find(over)
+        self._engine.warn_of_rounding(exact=exact)
         return counting.count(self._engine, self._read(given), shown, exact=exact).value
 
     def sat(self, given: Given = None) -> "Satisfiability":
@@ -874,6 +881,7 @@ def numbers_of(model: Model, names: Names) -> list[int]:
 def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:
     """Answer a query, in a form that echoes the query when it is printed."""
     engine = engine_of(model)
+    engine.warn_of_rounding(exact=exact)
     if is_calculation(text):
         from pgm.inference.quantities.calculation import calculate
 
@@ -906,6 +914,7 @@ def working(
     from pgm.explanations.working import Working
 
     question, first = question_of(model, text, given), model._find(order)
+    model._engine.warn_of_rounding(exact=exact)
     return Working(model._engine, question, first, exact=exact, keep_barren=keep_barren)
 
 

@@ -56,6 +56,7 @@ class PreparedQuestion:
             if found is not None:
                 return found
         known = read_given(engine.network, given)
+        engine.warn_of_rounding(exact=exact)
         self._require_observed(known)
         with engine.answering(known):
             planner, findings = engine.pose(known)

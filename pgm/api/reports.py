@@ -128,6 +128,7 @@ def count(
 
     engine = engine_of(model)
     shown = None if over is None else numbers_of(model, over)
+    engine.warn_of_rounding(exact=exact)
     found = counting.count(engine, read_given(engine.network, given), shown, exact=exact)
     if not competition:
         return found

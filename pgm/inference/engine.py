@@ -15,7 +15,7 @@ from pgm.language.names import quote_state
 from pgm.networks.network import Network
 from pgm.networks.transforms import do
 from pgm.results.display import show_bytes, show_count
-from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing, plural
+from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing, plural, warn
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings
@@ -105,6 +105,14 @@ class Engine:
     def partition(self, given: Sequence[Condition], *, exact: bool) -> Weights:
         """Return Z of the model, under the interventions but none of the other evidence."""
         return self.sum_product([c for c in given if isinstance(c, Setting)], exact=exact)
+
+    def warn_of_rounding(self, *, exact: bool) -> None:
+        """Warn if an exact answer is wanted of a model whose own numbers are not exact."""
+        if exact and self.network.is_rounded:
+            warn(
+                "the model's numbers are rounded to about 16 digits, since some of them, such as "
+                "exp(1), are no fractions. The answer is exact only for the rounded numbers."
+            )
 
     def answering(self, given: Sequence[Condition] = (), *, signed: bool = False) -> "_Answering":
         """Return a context that turns the solvers' exceptions into errors that name things.

@@ -118,7 +118,12 @@ def verdict(engine: Engine, claim: Claim, *, exact: bool = False) -> Verdict:
         """Return a verdict that gives the opening, the graph's reasons, and then `more`."""
         tolerance = TOLERANCE if tester.rounded and kind != "dependent" else None
         if tolerance:
-            more += (f"Fractions cost too much: this is to a relative tolerance of {tolerance:g}.",)
+            why = (
+                "The model's numbers are rounded"
+                if network.is_rounded
+                else "Fractions cost too much"
+            )
+            more += (f"{why}: this is to a relative tolerance of {tolerance:g}.",)
         names = tuple(network.variables.names[v] for v in path if v < len(network.variables))
         text = "\n".join([f"{opening} {reasons[0]}", *reasons[1:], *more])
         return Verdict(claim.text(network), kind, names, text, tolerance)
@@ -155,7 +160,8 @@ def verdict(engine: Engine, claim: Claim, *, exact: bool = False) -> Verdict:
 class _Tester:
     """A search of the numbers for a dependence.
 
-    `rounded` is set once floats have had the last word in a test, because fractions cost too much.
+    `rounded` is set once floats have had the last word in a test, because fractions cost too much
+    or the model's own numbers are rounded.
     """
 
     def __init__(self, engine: Engine, exact: bool) -> None:
@@ -183,7 +189,9 @@ class _Tester:
     def _test(self, claim: Claim) -> _Difference | None:
         """Compare in floats, then in fractions if no difference shows or `exact` is set."""
         difference = self._compare(claim, exact=False)
-        if difference is None or self.exact:
+        if difference is None and self.engine.network.is_rounded:
+            self.rounded = True  # Fractions would find a dependence in the rounding itself.
+        elif difference is None or self.exact:
             with suppress(OverBudget):
                 return self._compare(claim, exact=True)
             self.rounded = True

@@ -76,17 +76,19 @@ def with_numbers(
     """
     if isinstance(formula, Word):
         return formula
-    operator, (first, *rest), place = formula
+    operator, operands, place = formula
     if operator == "let":
-        name = subject_of(first).text
+        name, number = operands
+        text = subject_of(name).text
         other = variables.numbers.get(compared.text) if isinstance(compared, Word) else None
-        is_state = other is not None and variables.domains[other].get(name) is not None
-        return first if is_state or name in variables.numbers else rest[0]
-    first = with_numbers(first, variables)
+        is_state = other is not None and variables.domains[other].get(text) is not None
+        return name if is_state or text in variables.numbers else number
+    if Operation not in map(type, operands):
+        return formula
+    first = with_numbers(operands[0], variables)
     compared = first if operator in ("=", "!=", "in") else None
-    return Operation(
-        operator, (first, *(with_numbers(f, variables, compared) for f in rest)), place
-    )
+    rest = [with_numbers(operand, variables, compared) for operand in operands[1:]]
+    return Operation(operator, (first, *rest), place)
 
 
 def conjuncts(formula: Formula) -> list[Formula]:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
-from lark import Token
+from lark import Token, Tree
 
 from pgm.language.arithmetic import Calculation, as_written, evaluate, leaves
 from pgm.language.distributions import DISTRIBUTIONS
@@ -157,8 +157,8 @@ class ExpressionReader(TermReader):
 
     def formula(self, node: Node, depth: int = 0) -> Formula:
         """Read one formula, which lies within `depth` operators."""
-        while kind(node) in ("group", "arithmetic"):
-            node = parts(node)[0] if kind(node) == "group" else self.bracketed(node)
+        while isinstance(node, Tree) and node.data in ("group", "arithmetic"):
+            node = node.children[0] if node.data == "group" else self.bracketed(node)
         if isinstance(node, Token):
             return self.word(node)
         if node.data == "name":

@@ -193,7 +193,8 @@ class StatementReader(LooksReader):
         if isinstance(table, list):
             yield from (Entry(event, conditions, table) for event in outcomes)
         elif id(body) in self.faulty:  # The variable is still declared, for the other statements.
-            yield from (Declaration(subject_of(event), None) for event in outcomes)
+            given = list(map(subject_of, conditions))
+            yield from (Conditional(subject_of(event), given, None) for event in outcomes)
         else:
             tests = (event for event in (*outcomes, *conditions) if not isinstance(event, Word))
             message = "this is for a whole table, so its heading names variables and no states."

@@ -124,7 +124,7 @@ class TermReader:
             return [Word(text, place)]
         if not any(map(is_range, subscripts)):
             self.unroll(1, node)
-            return [Word(f"{text}[{','.join([str(self.index(s)) for s in subscripts])}]", place)]
+            return [Word(f"{text}[{','.join(map(str, map(self.index, subscripts)))}]", place)]
         axes = [
             self.span(self.index(parts(s)[0]), self.index(parts(s)[1]), s)
             if is_range(s)
@@ -192,7 +192,8 @@ class TermReader:
         """Work out a whole number, with the counters as they stand."""
         if isinstance(node, Token) and INTEGER.fullmatch(node):
             return int(node)
-        if (form := self.linear(node)) and form.multiples.keys() <= self.counters.keys():
+        form = self._linear.get(id(node)) or self.linear(node)
+        if form and form.multiples.keys() <= self.counters.keys():
             total = form.constant
             for counter, multiple in form.multiples.items():
                 total += multiple * self.counters[counter]

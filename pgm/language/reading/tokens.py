@@ -35,7 +35,7 @@ class Tokeniser(Lexer):
             start, end = found.span(terminal)
             word = text[start:end]
             if terminal == "unknown":
-                raise UnexpectedCharacters(text, start, line=0, column=0)
+                raise UnexpectedCharacters(text, start, 0, 0)  # type: ignore[no-untyped-call]
             token = Token(self.keywords.get(word, terminal), word, start)
             token.end_pos = end
             yield token

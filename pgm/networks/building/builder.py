@@ -31,6 +31,7 @@ from pgm.language.syntax import (
     NodeLook,
     Parameter,
     Potential,
+    SharedTable,
     Statement,
     Whole,
     Word,
@@ -99,6 +100,7 @@ class _Builder:
         self, statements: Sequence[Statement], earlier: Made, new: Sequence[Statement] | None
     ) -> None:
         self.statements = gathered(statements)
+        self.kinds = set(map(type, self.statements))
         self.new = new
         self.looks: list[Look] = []
         self.problems: dict[object, Error] = {}
@@ -112,7 +114,6 @@ class _Builder:
         self.hidden = 0  # how many variables have no name; they are numbered last
         self.is_signed = False
         self.as_written: set[int] = set()  # variables whose rounded rows keep their sums
-        self.names_numbers = not {Parameter, Loop}.isdisjoint(map(type, statements))
         self.incomplete = any(fault.lost for fault in self._all(Fault))
 
     def build(self) -> Network:
@@ -123,7 +124,12 @@ class _Builder:
         domains = [domain or BOOLEAN for domain in self.declared.values()]
         self.variables = Variables(list(self.declared), domains)
         self._each(self._all(Parameter), self._require_no_variable)
-        self.ties = Ties(self.statements, self.variables, self.parts, self._report)
+        self.ties = Ties(
+            [*self._all(Parameter), *self._all(SharedTable)],
+            self.variables,
+            self.parts,
+            self._report,
+        )
         self._definitions()
         self._each(self.statements, self._add)
         self._arcs(self._all(Arc))
@@ -157,7 +163,8 @@ class _Builder:
         )
 
     def _all(self, kind: type[S]) -> list[S]:
-        return [statement for statement in self.statements if isinstance(statement, kind)]
+        among = self.statements if kind in self.kinds else ()
+        return [statement for statement in among if isinstance(statement, kind)]
 
     def _each(self, items: Iterable[S], action: Callable[[S], object]) -> None:
         """Apply the action to each item, and go on after a fault once it has been noted."""
@@ -224,11 +231,12 @@ class _Builder:
             message = f"{quote(name.text)} is both a parameter and a variable. Rename one of them."
             raise Error(f"{message} For its table, write P({quote(name.text)}) = …", name.place)
 
-    def _with_numbers(self, formula: Formula) -> Formula:
-        return with_numbers(formula, self.variables) if self.names_numbers else formula
-
     def _scope(self, words: Sequence[Word], mend: str = _UNDECLARED) -> tuple[int, ...] | None:
         """Return the variables' numbers, or None once the faults have been reported."""
+        numbers = self.variables.numbers
+        known = {numbers[word.text]: None for word in words if word.text in numbers}
+        if len(known) == len(words):
+            return tuple(known)
         scope: dict[int, None] = {}
 
         def add(word: Word) -> None:
@@ -268,7 +276,10 @@ class _Builder:
     def _definition(self, statement: Definition) -> None:
         name, formula = statement
         if self._are_defined(logic.inputs(formula, self.variables)):
-            child, formula = self.variables.numbers[name.text], self._with_numbers(formula)
+            child, formula = (
+                self.variables.numbers[name.text],
+                with_numbers(formula, self.variables),
+            )
             definition = Definition(name, formula)
             gate, domain = logic.define(definition, self.variables, self.declared[name.text])
             self.cpds[child], self.variables.domains[child] = gate, domain
@@ -281,7 +292,7 @@ class _Builder:
 
     def _constraint(self, formula: Formula) -> None:
         if self._are_defined(logic.inputs(formula, self.variables)):
-            formula = self._with_numbers(formula)
+            formula = with_numbers(formula, self.variables)
             gate = constraint(Interpreter(self.variables).test(formula))
             self.other_factors.append(gate)
             self.formulas[id(gate)] = formula

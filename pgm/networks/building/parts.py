@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,13 @@ from pgm_solvers.ir.factors import Cells, Table
 
 Made: TypeAlias = dict[Hashable, tuple[object, Any]]
 """Each part, after the syntax that it was made from, which is kept so that its id stays its own."""
+
+
+class _Numbers(NamedTuple):
+    """A table's cells, and whether some of them are only close to what was written."""
+
+    cells: Cells | None
+    is_rounded: bool
 
 
 class Parts:
@@ -74,7 +81,7 @@ class Parts:
         if len(parents) > MAX_PARENTS:
             parents, body = self._without_constants(variables, name, parents, body)
         scope = parents if child is None else (*parents, child)
-        domains = tuple(variables.domains[variable] for variable in scope)
+        domains = tuple([variables.domains[variable] for variable in scope])
         self._cells += math.prod(map(len, domains[: MAX_PARENTS + 1]))
         if self._cells > MAX_CELLS or len(parents) > MAX_PARENTS:
             raise TooLarge(
@@ -84,16 +91,16 @@ class Parts:
             )
         if not self._is_made(key := (id(body), domains)):
             reader = TableReader(variables, parents, child, self.report)
-            self.made[key] = body, reader.read(body, name.place, rounded=rounded)
-            if reader.is_rounded:
-                self.made["rounded", key] = body, True
-        self.is_rounded |= self._is_made(("rounded", key))
-        return Table(scope, self.made[key][1], child)
+            cells = reader.read(body, name.place, rounded=rounded)
+            self.made[key] = body, _Numbers(cells, reader.is_rounded)
+        cells, is_rounded = self.made[key][1]
+        self.is_rounded |= is_rounded
+        return Table(scope, cells, child)
 
     def rescale(self) -> None:
         """Rescale each table once, now, unless a few rows stand for very many."""
-        for _, cells in self.made.values():
-            if isinstance(cells, Cells):
+        for _, part in self.made.values():
+            if isinstance(part, _Numbers) and (cells := part.cells):
                 stand_for = 0 if cells.layout is None else cells.layout.size
                 if cells.written.size * 8 > stand_for:
                     _ = cells.floats

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 import re
 from fractions import Fraction
 
@@ -257,3 +258,33 @@ def test_a_parameter_that_is_never_used_draws_a_warning():
 def test_too_many_cases_are_refused_before_any_is_worked_out():
     with pytest.raises(pgm.TooLarge, match="262,144 cases"):
         pgm.parse("var A, B in {1..1000}  factor(A, B) = A * B")
+
+
+ROUNDED = "var A, B in {-1, 1}  factor(A, B) = exp(0.3*A + 0.7*B)"
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda model, exact: model.ask("P(A=1)", exact=exact),
+        lambda model, exact: model.ask("E(A)", exact=exact),
+        lambda model, exact: model.probability("A=1", exact=exact),
+        lambda model, exact: model.query("A", exact=exact),
+        lambda model, exact: model.marginals(exact=exact),
+        lambda model, exact: model.mpe(exact=exact),
+        lambda model, exact: model.map("A", exact=exact),
+        lambda model, exact: model.count(exact=exact),
+        lambda model, exact: pgm.explain(model, "P(A)", exact=exact),
+    ],
+)
+def test_an_exact_answer_says_that_the_numbers_are_rounded(ask):
+    model = pickle.loads(pickle.dumps(pgm.parse(ROUNDED)))
+    ask(model, False)
+    with pytest.warns(pgm.InputWarning, match="numbers are rounded"):
+        ask(model, True)
+
+
+def test_rounding_is_not_taken_for_a_dependence():
+    verdict = pgm.parse(ROUNDED).ask("A ⊥ B")
+    assert verdict.kind == "accidental"
+    assert "numbers are rounded" in str(verdict)
