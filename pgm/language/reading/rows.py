@@ -229,12 +229,21 @@ class RowReader(ExpressionReader):
                 start, end = first_token(labels[0]).start_pos, last_token(labels[-1]).end_pos
                 row = " ".join(self.source.text[start:end].split())
                 message = f"the row ({row}) has 1 number, where another has {longest}."
+                self._refuse_statement(max(rows, key=lambda other: len(other.value)).labels[-1])
                 raise self.fault(message, cells[0], "Give each row a number for each state.")
+
+    def _refuse_statement(self, label: Node) -> None:
+        """Raise an error if what was taken for a row is a statement, as is Die: 1, 2, 3."""
+        from pgm.language.reading.mends.choose import as_statement
+
+        if as_statement(self.place(label)):
+            raise self.stray(label)
 
     def _states_as_rows(self, rows: list[RowCells]) -> Row:
         """Read P(Sky) = clear: 0.2  grey: 0.8, whose labels are the variable's own states."""
         for labels, cells in rows:
             if len(labels) > 1 or len(cells) > 1 or kind(labels[0]) in (*_TESTS, "STAR"):
+                self._refuse_statement(labels[-1])
                 message = "this table has no parents, so it has no rows."
                 mend = "Write {state: number, …} or a list."
                 raise self.fault(message, labels[-1], mend)

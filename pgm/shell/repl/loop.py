@@ -44,6 +44,7 @@ from pgm.storage.reading import beside, note_input, one_command, read_source
 from pgm.text.errors import (
     Error,
     ImpossibleEvidence,
+    Place,
     Source,
     listing,
     nearest,
@@ -58,6 +59,8 @@ _ELSEWHERE = dict.fromkeys(["variables", "vars", "nodes", "ls", "list", "print"]
     "evidence": "observe", "given": "observe", "clear": "forget", "reset": "new", "open": "load",
     "query": "ask", "fit": "learn", "plot": "draw", "?": "help",
 }  # fmt: skip
+
+_OPENERS = ("var", "let", "table", "arcs", "define", "constraint")
 
 
 class Repl(Session):
@@ -245,6 +248,8 @@ class Repl(Session):
                 self.waiting = self.workspace.extend([_change(entry, script)])
             elif first in self.commands or _QUERY_WITH_OPTIONS.match(text):
                 self._run_line(text)
+            elif not is_query(text) and (error := _foreign_statement(entry, script)):
+                raise error from None
             elif is_row(text):
                 message = "this row has no table. End the line before with =, as in P(B | A) ="
                 raise Error(message) from None
@@ -297,11 +302,11 @@ class Repl(Session):
         return Error(f"{name} is a variable. Write observe {line}, or give a table: P({name}) = …")
 
     def _no_command(self, word: str) -> Error:
-        guess = _ELSEWHERE.get(word) or nearest(word, self.commands)
+        guess = _ELSEWHERE.get(word) or nearest(word, [*self.commands, *_OPENERS])
         mend = "A query is written P(…); help lists the rest."
         if word in self.workspace.variables:
             mend = f"Type P({word}) for its distribution, or show {word} for its table."
-        elif guess:
+        elif guess and guess != word:
             mend = f"Did you mean {guess}?"
         return Error(f"no command named {word}. {mend}")
 
@@ -368,6 +373,16 @@ def _first_word(text: str) -> str:
 
 def _first_line(entry: Entry) -> str:
     return entry.text.strip().partition("\n")[0]
+
+
+def _foreign_statement(entry: Entry, script: str | None) -> Error | None:
+    """Return the error for a statement in another notation, such as A -> B, if this is one."""
+    from pgm.language.reading.mends.choose import as_statement
+
+    source = Source(entry.text, script, entry.line)
+    place = Place(source, len(source.text) - len(source.text.lstrip()))
+    hint = as_statement(place)
+    return Error(f"this is not a statement as it stands. {hint}", place) if hint else None
 
 
 def _parses(text: str) -> bool:

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import pytest
+from running import cli
 
 import pgm
 
@@ -115,6 +116,7 @@ BEFORE = ["", "P(Z) = 0.5\n", "P(Z) = 0.5  ", "P(Y) = 0.5\nP(Z | Y) = T: 0.1  F:
     [
         "S: a, b, c\nP(S) = uniform\nP(C | S) = a: 0.75  else: 0",
         "S = {a, b}\nP(S) = [0.25, 0.75]\ndefine C = S = a",
+        "S: 1, 2, 3, 4\nP(S) = uniform\ndefine C = S = 1",
         "S ∈ {1..4}\nP(S) = uniform\ndefine C = S = 1",
         "S = {1, 2, ..., 4}\nP(S) = uniform\ndefine C = S = 1",
         "var S in 1..4\nP(S) = uniform\ndefine C = S = 1",
@@ -193,6 +195,10 @@ def test_a_table_is_mended_however_it_is_laid_out(text):
         "P(A) = 1 // 2",
         "P(A) = 10 %%",
         "P(A) = 20 per cent",
+        "P(A) = 1 in a hundred",
+        "P(A) = 1 out of 4",
+        A + "P(B) = 0.9 of A",
+        AB + "A implies B",
         "var A  factor(A) = T: 1,000  F: 2",
         A + "P(B | A) =\nT: p, q\nF: q, p",
         A + "P(A, B) = TT: .1  TF: .1  FT: .4  FF: .4",
@@ -279,3 +285,24 @@ def test_a_query_gets_no_hint_that_is_meant_for_a_model(evidence):
     with pytest.raises(pgm.Error) as caught:
         pgm.parse(AB).marginals(evidence)
     assert not re.search("`|arcs|var|#", caught.value.message)
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("Weather: sunny, rainy", "`var Weather in {sunny, rainy}`"),
+        ("X ~ Bernoulli(0.3)", "`P(X) = Bernoulli(0.3)`"),
+        ("A -> B", "`arcs A -> B`"),
+        ("phi(A) = [1, 2]", "`factor(A) = F: 1 T: 2`"),
+        ("P(A) = 0,5", "`0.5`"),
+        ("vra B", "Did you mean var?"),
+        ("marginls of all", "Did you mean marginals?"),
+    ],
+)
+def test_the_repl_gives_the_same_hints(typed, words):
+    assert words in cli(input=typed, status=1)
+
+
+def test_a_line_that_is_too_long_to_rewrite_is_not_cut_short():
+    states = ", ".join(f"s{number}" for number in range(50_000))
+    assert "`" not in first_complaint(f"S = {{{states}}}")[1]

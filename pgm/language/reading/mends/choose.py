@@ -36,9 +36,9 @@ _IN_MODELS: Sequence[Callable[[Line], str]] = (
     tables.row_without_colon,
     statements.named_list,
     signs.other_comment,
-    statements.misspelt_keyword,
-    signs.remark,
 )
+_GUESSES: Sequence[Callable[[Line], str]] = (statements.misspelt_keyword, signs.remark)
+"""These fit almost any words, and so would fit a misspelt command too."""
 
 # Where no text can be offered, these give advice. Each pattern has ‸ at the fault.
 _ADVICE: Sequence[tuple[str, str]] = (
@@ -81,14 +81,18 @@ _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
 
 def mend_for(place: Place, *, in_query: bool = False) -> str:
     """Return a sentence that says how to mend the text at this place, or "" if none is known."""
-    return rewriting(place, in_query=in_query) or _advice(place, in_query=in_query)
+    kinds = _IN_QUERIES if in_query else (*_IN_MODELS, *_GUESSES)
+    return _first_hint(kinds, place) or _advice(place, in_query=in_query)
 
 
-def rewriting(place: Place, *, in_query: bool = False) -> str:
-    """Return a hint that gives the text to write at this place, or "" if none is known."""
+def as_statement(place: Place) -> str:
+    """Return a hint if the text here is clearly a statement in another notation, or else ""."""
+    return _first_hint(_IN_MODELS, place)
+
+
+def _first_hint(kinds: Sequence[Callable[[Line], str]], place: Place) -> str:
     line = Line(place)
-    hints = (kind(line) for kind in (_IN_QUERIES if in_query else _IN_MODELS))
-    return next(filter(None, hints), "") if line.code else ""
+    return next(filter(None, (kind(line) for kind in kinds)), "") if line.code else ""
 
 
 def _advice(place: Place, *, in_query: bool) -> str:

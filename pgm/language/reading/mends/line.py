@@ -101,6 +101,10 @@ class Outline:
         found = re.findall(entry, self.code, re.MULTILINE)
         return {event.replace(" ", ""): number for event, number in found}
 
+    def has_name(self, word: str) -> bool:
+        """Return whether the word is a parameter or a variable."""
+        return word in self.parameters or word in self.tabled or word in self.states
+
     def is_state(self, word: str) -> bool:
         """Return whether the word can label a row, as T, TF, 3, else and declared states can."""
         is_fixed = re.fullmatch(r"[TF]+|[-+]?\d+|\*|else", word) is not None

@@ -8,8 +8,11 @@ import re
 from pgm.language.reading.mends.line import NAME, NUMBER, STRING, Line, P
 
 _WORD = r"[^\W\d_]++(?:['’-][^\W\d_]++)*+"
-_IN_A_VALUE = "if when given otherwise else unless times minus plus over per percent not and or"
-"""Words that show the text after a number to be a part of its meaning, and no remark."""
+_NEVER_A_REMARK = (
+    "(if|when|given|otherwise|else|unless|not|and|or|times|minus|plus|less|over|divided|squared"
+    r"|per|percent|in (a|one|ten)|out of|to the|var|arcs|define|constraint)\b"
+)
+"""How text begins that goes on with a number's meaning, or is a statement."""
 
 
 def other_brackets(line: Line) -> str:
@@ -47,9 +50,8 @@ def implied_product(line: Line) -> str:
     """Mend P(Flip) = 1 - 2ε."""
 
     def product(found: re.Match[str]) -> str:
-        outline, name = line.outline, found[2]
-        is_known = name in outline.parameters or name in outline.tabled or name in outline.states
-        return f"{found[1]}*{name}" if is_known and found[0] not in outline.owners else ""
+        is_product = line.outline.has_name(found[2]) and found[0] not in line.outline.owners
+        return f"{found[1]}*{found[2]}" if is_product else ""
 
     new = line.rewritten(r"(?<![\w.])([\d.]++)(?![eE]\b|[eE]\d)([^\W\d]\w*+)(?!\s*:)", product)
     return new and f"For a product, write {new}."
@@ -112,6 +114,10 @@ def remark(line: Line) -> str:
         words, before = found[0].strip("()"), line.code[: found.start()]
         follows_a_value = re.search(rf"(?:(?<![\w.]){NUMBER}|[\]}}])\s+$", before)
         stands_alone = not before.strip() and not line.outline.is_state(words.split()[0])
+        # Without parentheses, 0.9 of B and A implies B say something about the model.
+        telling = re.findall(r"\w+", words)[: 1 if stands_alone else None]
+        if words == found[0] and any(w.isdigit() or line.outline.has_name(w) for w in telling):
+            return ""
         is_remark = (follows_a_value or stands_alone) and not _is_value(line, words)
         return f"# {found[0]}" if is_remark else ""
 
@@ -124,6 +130,6 @@ def remark(line: Line) -> str:
 def _is_value(line: Line, text: str) -> bool:
     """Return whether some words could be meant as arithmetic, a condition or a statement."""
     words = re.findall(r"\w+", text)
-    if not words or words[0] in (*_IN_A_VALUE.split(), "var", "arcs", "define", "constraint"):
+    if not words or re.match(_NEVER_A_REMARK, text):
         return True
     return all(word in line.outline.parameters or word.isdigit() for word in words[:1] + words[-1:])

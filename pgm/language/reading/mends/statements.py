@@ -56,7 +56,7 @@ def declaration(line: Line) -> str:
     states = rf"(?P<open>[{{\[(<⟨])\s*(?P<listed>{listed})\s*[}}\])>⟩]|(?P<bare>{bare}){END}"
     starts = [*line.starts, *(found.end() for found in re.finditer(r"\},\s*", line.code))]
     new = line.rewritten(rf"(?:{subject})\s*(?:{states})(?!\s*:),?", declared, sorted(starts))
-    return new and f"Write {new}."
+    return new and f"States are declared with var. Write {new}."
 
 
 def _could_be_numbers(line: Line, names: list[str], states: list[str], *, is_row: bool) -> bool:
