@@ -138,7 +138,7 @@ BEFORE = ["", "P(Z) = 0.5\n", "P(Z) = 0.5  ", "P(Y) = 0.5\nP(Z | Y) = T: 0.1  F:
         "P(C) = 0.25 % one in four",
         "P(C) = 25% of all people",
         "/* a coin */\nP(C) = 0.25",
-        "The coin, from chapter 14\nP(C) = 0.25",
+        "The coin, from the book\nP(C) = 0.25",
         "for t in 1..2 { X[t] ~ Bernoulli(0.5) }\ndefine C = X[1] and X[2]",
         "for t in 1..2 { X[t]: a, b  P(X[t]) = uniform }\ndefine C = X[1] = a and X[2] = a",
         "for t in 1..2 { P[X[t]] = 0,5 // a coin }\ndefine C = X[1] and X[2]",
@@ -300,7 +300,7 @@ def test_a_query_gets_no_hint_that_is_meant_for_a_model(evidence):
     ],
 )
 def test_the_repl_gives_the_same_hints(typed, words):
-    assert words in cli(input=typed, status=1)
+    assert words in cli(input=typed, status=1).output
 
 
 def test_a_line_that_is_too_long_to_rewrite_is_not_cut_short():

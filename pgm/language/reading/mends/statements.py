@@ -199,7 +199,7 @@ def misspelt_keyword(line: Line) -> str:
         openers = [*openers, "style", "layout"]
     # Three words in a row are more likely a remark.
     rest = rf"(?:\s+(?!{NAME} {NAME}|{NAME}\s*:)(?:{NAME}|not\b|\()|\s*[({{]).*"
-    if not (found := line.statement(rf"({NAME})({rest})")) or found[1] in openers:
+    if not (found := line.statement(rf"(?!{P}|factor\b)({NAME})({rest})")) or found[1] in openers:
         return ""
     guess = _ELSEWHERE.get(found[1].lower()) or nearest(found[1], openers)
     if not guess or found[1] in line.outline.parameters or line.outline.is_state(found[1]):
