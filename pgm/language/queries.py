@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 from pgm.language.formula import conjuncts
 from pgm.language.reading.expressions import ExpressionReader
-from pgm.language.reading.parse import as_typed, parse_tree
+from pgm.language.reading.parse import parse_tree
 from pgm.language.reading.trees import Node, kind, parts
+from pgm.language.reading.typeset import as_typed
 from pgm.language.syntax import Formula, Value, Word
 from pgm.text.errors import Error, Place, Source
 

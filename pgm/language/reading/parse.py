@@ -1,6 +1,5 @@
 """Run a Lark grammar over a text, and say in the user's terms where that fails."""
 
-import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
@@ -11,6 +10,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from pgm.language.names import KEYWORDS
 from pgm.language.reading.tokens import Tokeniser
+from pgm.language.reading.typeset import as_typed
 from pgm.storage.folders import cache_folder
 from pgm.text.errors import Error, Place, Source, listing
 
@@ -164,29 +164,6 @@ def _parse_with_looks(source: Source, text: str, with_extents: bool) -> Any:
 
         better = error.place and in_looks(parser.lex(text), error.place, _OPENERS)
         raise better or error from None
-
-
-_TYPESET = (
-    r'"(?:[^"\\\n]|\\.)*+"?|#.*|(?<!\\)\$(?:[^$\\\n]|\\.)*+\$'
-    r'|[“”„]([^“”"\n]*)[“”"]|[−∣\u200b\u2060\ufeff]'
-)
-
-
-def as_typed(text: str) -> str:
-    """Outside names, formulas and comments, undo what a slide does to quotes, minus signs and bars.
-
-    >>> as_typed("P(“light rain” ∣ X[t−1])")
-    'P("light rain" | X[t-1])'
-    """
-
-    def plain(found: re.Match[str]) -> str:
-        if found[0][0] in '"#$':
-            return found[0]
-        if found[1] is not None:  # This is a name in curly quotes.
-            return f'"{found[1]}"'
-        return {"−": "-", "∣": "|"}.get(found[0], " ")
-
-    return text if text.isascii() else re.sub(_TYPESET, plain, text)
 
 
 _WORDING = {

@@ -8,9 +8,10 @@ from lark import Tree
 
 from pgm.language.arithmetic import FUNCTIONS, Calculation, Rounded, leaves
 from pgm.language.queries import Item, QueryReader
-from pgm.language.reading.parse import as_typed, load_grammar, run_parser, syntax_message
+from pgm.language.reading.parse import load_grammar, run_parser, syntax_message
 from pgm.language.reading.tokens import Tokeniser
 from pgm.language.reading.trees import Node, kind, parts, ungrouped
+from pgm.language.reading.typeset import as_typed
 from pgm.text.errors import Error, Place
 
 _GRAMMAR = ("query", "formula", "arithmetic", "names", "quantities")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pgm.language.queries import is_query
-from pgm.language.reading.parse import as_typed
+from pgm.language.reading.typeset import as_typed
 from pgm.text.errors import composed
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'

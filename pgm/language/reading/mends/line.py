@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from pgm.language.names import BOOLEAN, KEYWORDS
-from pgm.language.reading.parse import as_typed
+from pgm.language.reading.typeset import as_typed
 from pgm.text.errors import Place, Source
 
 LONGEST = 600

@@ -41,9 +41,8 @@ def decimal_comma(line: Line) -> str:
     new = line.rewritten(
         rf"{outside}(?![1-9]\d*,\d{{3}}\b)(\d++),(\d++)(?![\w.]|,\d|\s*:)", r"\1.\2"
     )
-    return (
-        new and f"Write decimals with a point, and a list in brackets. For decimals, write {new}."
-    )
+    rule = "Write decimals with a point, not a comma, and a list in brackets."
+    return new and f"{rule} For decimals, write {new}."
 
 
 def implied_product(line: Line) -> str:
