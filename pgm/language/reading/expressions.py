@@ -35,7 +35,7 @@ from pgm.text.errors import Error, Place, TooLarge, plural
 
 _COMPARATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
 _OPERATORS = {"iff": "<=>", "implies": "=>", "sum": "+", "minus": "-"}
-TESTS = ("iff", "implies", "or", "xor", "and", "not", "compare", "in", "count")
+TESTS = ("iff", "implies", "or", "xor", "and", "not", "compare", "between", "in", "count")
 """The rules of the grammar that make something true or false."""
 
 
@@ -186,12 +186,24 @@ class ExpressionReader(TermReader):
             case "count":
                 operator = str(nodes[0]).rstrip("(").rstrip()
                 operands = self.formulas(nodes[1:], depth + 1)
+            case "between":
+                operator, operands = "and", [*self.chain(node, depth + 1)]
             case "compare":
                 operator = comparator_of(nodes[1])
                 operands = [self.formula(side, depth + 1) for side in nodes[::2]]
             case _:
                 operands = [self.formula(part, depth + 1) for part in nodes]
         return Operation(operator, tuple(operands), place)
+
+    def chain(self, node: Node, depth: int = 0) -> list[Operation]:
+        """Read 18 <= Age < 65 as its two comparisons, which must both go up or both go down."""
+        sides = [self.formula(side, depth) for side in parts(node)[::2]]
+        operators = list(map(comparator_of, parts(node)[1::2]))
+        if len(operators) > 1 and {each[0] for each in operators} not in ({"<"}, {">"}):
+            mend = "Join them with and, or write a chain such as 1 <= Die < 5."
+            raise self.fault("these comparisons do not run one way.", parts(node)[3], mend)
+        pairs = zip(operators, pairwise(sides), strict=True)
+        return [Operation(operator, pair, self.place(node)) for operator, pair in pairs]
 
     def _or_number(self, word: Word, node: Node) -> Formula:
         """Return the word, together with its number if a counter or a parameter has that name."""

@@ -1,6 +1,5 @@
 """Read the body of a table: part its cells into rows, and read each row's labels and value."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from lark import Token, Tree
 from pgm.language.arithmetic import leaves
 from pgm.language.names import quote
 from pgm.language.numbers import Written
-from pgm.language.reading.expressions import TESTS, ExpressionReader, comparator_of
+from pgm.language.reading.expressions import TESTS, ExpressionReader
 from pgm.language.reading.trees import (
     Node,
     first_token,
@@ -163,10 +162,7 @@ class RowReader(ExpressionReader):
         if kind(cell) == "not" and kind(name := parts(cell)[0]) == "name":
             return [Operation("not", (word,), place) for word in self.names(name)]
         if kind(cell) == "condition":
-            sides = [self.formula(side) for side in parts(cell)[::2]]
-            operators = map(comparator_of, parts(cell)[1::2])
-            pairs = zip(operators, itertools.pairwise(sides), strict=True)
-            return [Operation(operator, pair, place) for operator, pair in pairs]
+            return [*self.chain(cell)]
         if kind(cell) not in ("name", "group", "compare", "in", "not"):
             mend = "Name the parent in each label of the row, as in A=T, or in none."
             raise self.fault("this row names some of its parents, and not this one.", cell, mend)

@@ -34,7 +34,7 @@ def distribution(
 ) -> list[Written]:
     """Return a number for each state of the variable. They need not sum to 1.
 
-    Those that are not exact are `Rounded`. `note_outside` is told what share of a named
+    If they are not exact, one at least is `Rounded`. `note_outside` is told what share of a named
     distribution the states leave out.
     """
     assert not isinstance(value, Computed), "This is worked out first, for each case."
@@ -58,7 +58,7 @@ def distribution(
         numbers, outside, is_rounded = masses(*value, variables, variable, place)
         note_outside(float(outside), variables.shown(variable), place)
         if is_rounded or Rounded in map(type, value.arguments):
-            return [Rounded(to_fraction(number)) for number in numbers]
+            return [Rounded(to_fraction(numbers[0])), *numbers[1:]]
         return list(numbers)
     if isinstance(value, Named):
         given: dict[int, Written] = {}

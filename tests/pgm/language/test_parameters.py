@@ -152,6 +152,7 @@ def test_long_arithmetic_is_not_deep():
         ("p = .2  P(A) = 1  P(B | A) = noisy_or(A: p, leak: p/2)", "B", "7/25"),
         ("n = 5  var D in {1..6}  define Big = D >= n", "Big", "1/3"),
         ("n = 2  var D in {1..6}  define Big = 2*D > n^3 + 1", "Big", "1/3"),
+        ("n = 5  var D in {1..6}  define Mid = 2 <= D < n", "Mid", "1/2"),
         ("k = 1  var A, B  constraint exactly(k, A, B)", "A, not B", "1/2"),
         ("var D[1..2] in {1..3}  for i in 1..2 { constraint D[i] != i }", "D[2] = 1", "1/2"),
         ("n = 3  var D in {1..6}  constraint D in {1, n}", "D = 3", "1/2"),
@@ -241,6 +242,7 @@ def test_passes_share_a_table_only_if_it_means_the_same():
         ("var W in {a, b}  P(W) = uniform  P(B | W) = ‸W/2", "W"),
         ("var D in {1..3}  P(D) = uniform  P(B | D) = ‸D/2", "where D=3: this probability"),
         ("var A, B in {1..3}  define C = ‸A * B", "by whole numbers"),
+        ("var A, B, C  constraint A = B ‸= C", "do not run one way"),
         ("var A, B  constraint ‸A ^ B", 'for "exclusive or", write xor'),
     ],
 )
