@@ -13,7 +13,7 @@ from pgm.api.model import Model, Names, claim_of, engine_of, question_of, workin
 from pgm.api.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
-from pgm.editing.opening import history_of, open_file, open_text
+from pgm.editing.opening import open_file, open_text, remembered
 from pgm.formats.files import extension, locate, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.networks.building import from_python
@@ -61,8 +61,8 @@ def load(model: str | os.PathLike[str], *, let: Mapping[str, object] | None = No
     """
     if not isinstance(model, str | os.PathLike):
         raise Error(f"load takes a path or the name of a bundled model, not {model!r}.")
-    opened = open_file(locate(model), let)
-    return Model(build(opened.statements), history_of(opened, let))
+    statements, history = remembered(open_file(locate(model), let), let)
+    return Model(build(statements), history)
 
 
 def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
@@ -120,8 +120,9 @@ def parse(text: str, *, let: Mapping[str, object] | None = None) -> Model:
     """
     if not isinstance(text, str):
         raise Error(f"parse takes the text of a model, not {text!r}. For a file, use load.")
-    opened = open_text(Source(text.removeprefix("\ufeff"), "<text>"), let)
-    return Model(build(opened.statements), history_of(opened, let))
+    source = Source(text.removeprefix("\ufeff"), "<text>")
+    statements, history = remembered(open_text(source, let), let)
+    return Model(build(statements), history)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:

@@ -76,10 +76,12 @@ class Draft:
 
     def build(self, made: Made | None = None, new: Sequence[Statement] | None = ()) -> Network:
         """Return the network. A style that is not `new` is left out if what it styles has gone."""
+        origin = self.parts[0].origin
+        if isinstance(origin, Network) and len(self.parts) == 1:
+            return origin
         if self._corrections:  # They are waiting for the rest of the model, so its fault is raised.
             self._uncorrected(made)
         network = build(self.statements, made, new)
-        origin = self.parts[0].origin
         if isinstance(origin, Network) and (
             origin.row_counts or origin.as_written or origin.is_rounded
         ):

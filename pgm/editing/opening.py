@@ -72,5 +72,6 @@ def as_change(let: Let | None) -> tuple[Source, ...]:
     return (Source("\n".join(lines), "<let>"),) if lines else ()
 
 
-def history_of(opened: Opened, let: Let | None) -> History:
-    return (opened.text.source, *as_change(let)) if opened.text else ()
+def remembered(opened: Opened, let: Let | None) -> tuple[Sequence[Statement], History]:
+    """Return the statements and the history, which let go of the parse tree."""
+    return opened.statements, (opened.text.source, *as_change(let)) if opened.text else ()

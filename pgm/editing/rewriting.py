@@ -98,10 +98,14 @@ def _attempts(splicer: Splicer, text: str, network: Network) -> Iterator[list[Ed
     yield (edits := splicer.edits(keep_names=False))
     if (with_names := splicer.edits(keep_names=True)) != edits:
         yield with_names
-    if (again := _read(applied(text, edits))) is not None:
-        start = min([splicer.start, *(edit.start for edit in edits)])
-        order, loops = _in_order(network, again), _lost_loops(network, again)
-        yield [Edit(start, start, order), *edits, Edit(len(text), len(text), loops)]
+    start = min([splicer.start, *(edit.start for edit in edits)])
+    if (again := _read(applied(text, edits))) and plates(network) != plates(again):
+        # These go first, since the first loop that indexes a family decides its plate.
+        only_loops = replace(network, looks=Looks(loops=network.looks.loops))
+        edits = [Edit(start, start, "".join(paragraphs(only_loops))), *edits]
+        again = _read(applied(text, edits))
+    if again:
+        yield [Edit(start, start, _in_order(network, again)), *edits]
 
 
 def _in_order(network: Network, again: Network) -> str:
@@ -114,13 +118,6 @@ def _in_order(network: Network, again: Network) -> str:
     listed = ", ".join(quote(name).replace(" ", "\u00a0") for name in names)
     lines = textwrap.wrap(listed, 96, break_long_words=False, break_on_hyphens=False)
     return "".join(f"var {line.removesuffix(',')}\n".replace("\u00a0", " ") for line in lines)
-
-
-def _lost_loops(network: Network, again: Network) -> str:
-    if plates(network) == plates(again):
-        return ""
-    only_loops = replace(network, looks=Looks(loops=network.looks.loops))
-    return "".join(f"\n{paragraph}" for paragraph in paragraphs(only_loops))
 
 
 def _staleness(network: Network, removed: Collection[str]) -> Callable[[Statement], bool]:

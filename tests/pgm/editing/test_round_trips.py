@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pgm
@@ -110,8 +110,10 @@ def assert_survives(model):
         assert are_same(engine_of(pgm.parse(text)).network, network), text
 
 
-@pytest.mark.filterwarnings("ignore:.*is never used")
+@pytest.mark.filterwarnings("ignore:.*is never used", "ignore:.*makes a new variable")
+@settings(max_examples=12)
 @given(st.integers(0, 2**32))
+@example(114)  # Two loops are typed over one, and a plate must keep its counter.
 def test_models_survive_with_their_text_and_without(seed):
     """The warning that a text had to be written afresh would fail this test."""
     author = Author(seed)

@@ -1,10 +1,12 @@
 """`update`, and the text that it leaves."""
 
+import gc
 import pickle
 from fractions import Fraction
 
 import pandas as pd
 import pytest
+from lark import Tree
 
 import pgm
 from pgm.api.model import engine_of
@@ -135,6 +137,16 @@ def test_a_parameter_recomputes_tables_and_bounds():
     assert len(model.variables) == 11
     stored = pickle.loads(pickle.dumps(pgm.parse(WET)))
     assert stored.update("slip = 1/3").probability("W", "R", exact=True) == Fraction(2, 3)
+
+
+def test_a_model_keeps_no_parse_tree():
+    reached, seen = [pgm.parse(CHAIN + "P(A | R[0]) = R[0] / n").update("n = 2")], set()
+    for each in reached:
+        if id(each) not in seen and not isinstance(each, type):
+            seen.add(id(each))
+            reached += gc.get_referents(each)
+    assert any(isinstance(each, str) and "# days" in each for each in reached)
+    assert not any(isinstance(each, Tree) for each in reached)
 
 
 def test_a_misspelt_parameter_draws_a_warning():
