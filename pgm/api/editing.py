@@ -11,15 +11,8 @@ from pgm.editing.updating import with_parameters
 from pgm.formats.files import holds_text, writer_for
 from pgm.inference.facts import Fact, facts_in
 from pgm.language.queries import Evidence
-from pgm.language.syntax import Statement
-from pgm.networks.building import from_network
 from pgm.networks.network import Network
 from pgm.text.errors import Error, Source
-
-
-def statements_of(model: Model) -> list[Statement]:
-    """Return statements that build the model, to which others can be added."""
-    return list(from_network.statements_of(engine_of(model).network))
 
 
 def facts_of(model: Model, evidence: Evidence) -> list[Fact]:

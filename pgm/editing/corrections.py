@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgm.editing.events import Events
-from pgm.editing.passages import statement_at
+from pgm.editing.passages import wording_at
 from pgm.editing.texts import Edit, applied, end_of_code
 from pgm.formats import bn
 from pgm.language.names import Domain, quote, quote_state
@@ -29,11 +29,18 @@ Case = tuple[int, ...]
 """A state of each parent."""
 
 
-def corrected(table: Statement, entries: Sequence[Entry], events: Events, network: Network) -> str:
-    """Return the text of the table with new values in the rows that the entries are about.
+def corrected(
+    table: Statement,
+    entries: Sequence[Entry],
+    events: Events,
+    network: Network,
+    *,
+    has_text: bool,
+) -> tuple[str, bool]:
+    """Return the table with new values in the entries' rows, and whether it keeps its wording.
 
-    The `network` has the table as it was. If each of those rows was written by itself, all else
-    stays as it was written. Otherwise the table is written out in numbers.
+    The `network` has the table as it was. If it `has_text` in which each of those rows is written
+    by itself, all else stays as it is there. Otherwise the table is written out in numbers.
     """
     assert isinstance(table, Conditional | Definition)
     child = network.variables.numbers[table.child.text]
@@ -41,11 +48,12 @@ def corrected(table: Statement, entries: Sequence[Entry], events: Events, networ
     by_case: dict[Case, list[Entry]] = {}
     for entry in entries:
         by_case.setdefault(_case(entry, events, network, child), []).append(entry)
-    if (text := _in_place(table, by_case, events, network)) is None:
-        [written_out] = read_statements(Source(bn.statement(network, network.positions[child])))
-        text = _in_place(written_out, by_case, events, network)
+    if has_text and (text := _in_place(table, by_case, events, network)):
+        return text, True
+    [written_out] = read_statements(Source(bn.statement(network, network.positions[child])))
+    text = _in_place(written_out, by_case, events, network)
     assert text is not None
-    return text
+    return text, False
 
 
 def _require_rows(table: Conditional | Definition, heading: str, place: Place | None) -> None:
@@ -90,14 +98,14 @@ def _in_place(
     if not isinstance(table, Conditional) or not isinstance(table.body, list):
         return None
     rows, place, variables = table.body, table.child.place, network.variables
-    if place is None or (extent := statement_at(place)) is None:
+    if place is None or (wording := wording_at(place)) is None or wording.varies:
         return None
     child, text = variables.numbers[table.child.text], place.source.text
     parents = network.parents(child)
     if (parents and not rows[0].places) or len(parents) != len(table.parents):
         return None
     layout = Cases(variables, parents, "", lambda _: None).layout(rows, None)
-    starts = [*(_offset(row.place) for row in rows), extent[1]]
+    starts = [*(_offset(row.place) for row in rows), wording.end]
     edits = []
     for case, entries in by_case.items():
         row = rows[number := int(layout[case])]
@@ -107,12 +115,17 @@ def _in_place(
             edits.append(Edit(start, end_of_code(text, start, starts[number + 1]), value))
         elif row.labels is None:
             states = (variables.domains[p].names[s] for p, s in zip(parents, case, strict=True))
-            gap = re.search(r"\s*\Z", text[extent[0] : starts[number]])
+            gap = re.search(r"\s*\Z", text[wording.start : starts[number]])
             line = f"{', '.join(map(quote_state, states))}: {value}{gap[0] if gap else ' '}"
             edits.append(Edit(starts[number], starts[number], line))
         else:
             return None
-    return applied(text, sorted(edits), *extent)
+    if wording.is_alone:
+        return applied(text, sorted(edits), wording.start, wording.end)
+    gap = re.findall(r"\s*\Z", text[wording.start : wording.body])[0]
+    return (
+        f"{network.heading(child)} ={gap}{applied(text, sorted(edits), wording.body, wording.end)}"
+    )
 
 
 def _offset(place: Place | None) -> int:
@@ -153,11 +166,10 @@ def _value(entries: Sequence[Entry], events: Events, domain: Domain, old: Row) -
 
 
 def _as_typed(entry: Entry) -> str:
-    """Return an entry's value with its parameters, or within a loop the numbers that it came to."""
+    """Return an entry's value with its parameters, or its numbers if it uses a counter."""
     [row], place = entry.rows, entry.outcome.place
-    if place is None or (extent := statement_at(place)) is None:
+    if place is None or (wording := wording_at(place)) is None or wording.varies:
         return bn.value_text(row.value)
-    start = _value_start(row, place.source.text)
-    text = place.source.text[start : extent[1]]
+    text = place.source.text[wording.body : wording.end].lstrip()
     is_bare_list = isinstance(row.value, list) and text[0] not in "[(<⟨"
     return f"[{text}]" if is_bare_list else text

@@ -5,19 +5,22 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from pgm.editing.changes import Merger
+from pgm.editing.changes import Merger, subject_of_statement
 from pgm.editing.comparing import with_records
 from pgm.editing.corrections import corrected
 from pgm.editing.opening import History
+from pgm.editing.passages import wording_at
 from pgm.editing.reordering import Orders, reordered, restated
+from pgm.editing.texts import words_in
+from pgm.language.names import family_of, quote
 from pgm.language.reading.statements import ModelText, read_together
 from pgm.language.styles import Loop
-from pgm.language.syntax import Conditional, Definition, Entry, Statement
+from pgm.language.syntax import Conditional, Definition, Entry, Parameter, Statement
 from pgm.networks.building.builder import build
 from pgm.networks.building.from_network import statements_of
 from pgm.networks.building.parts import Made
 from pgm.networks.network import Network
-from pgm.text.errors import Error, Source
+from pgm.text.errors import Error, Source, listing, warn
 
 
 class Part:
@@ -117,14 +120,19 @@ class Draft:
             labelled = list(statements_of(self.build(made)))
         except Error:  # A model that cannot be built yet has only what was typed or read.
             labelled = self.statements
-        return list(restated(self.statements, labelled, new, orders))
+        tables = list(restated(self.statements, labelled, new, orders))
+        subjects = {subject for subject, _ in tables}
+        for table in self.statements:
+            if isinstance(table, Conditional) and subject_of_statement(table) in subjects:
+                self._warn_if_frozen(table)
+        return [text for _, text in tables]
 
     @cached_property
-    def _corrections(self) -> list[tuple[Statement, list[Entry]]]:
+    def _corrections(self) -> list[tuple[Conditional | Definition, list[Entry]]]:
         """Return each whole table that has entries in later parts, with those entries."""
         if not any(isinstance(each, Entry) for each in self.statements):
             return []
-        found: dict[str, tuple[Statement, list[Entry]]] = {}
+        found: dict[str, tuple[Conditional | Definition, list[Entry]]] = {}
         for reading in self.readings:
             holding = [each for each in reading if id(each) not in self._merger.replaced]
             for entry in (each for each in holding if isinstance(each, Entry)):
@@ -144,7 +152,28 @@ class Draft:
         except Error:  # Building will say so. A later part may mend it, and they are made then.
             return []
         events = self._merger.events
-        return [corrected(table, entries, events, network) for table, entries in self._corrections]
+        texts = []
+        for table, entries in self._corrections:
+            has_text = self._has_text(table)
+            text, is_as_worded = corrected(table, entries, events, network, has_text=has_text)
+            texts.append(text)
+            if not is_as_worded:
+                self._warn_if_frozen(table)
+        return texts
+
+    def _has_text(self, table: Conditional | Definition) -> bool:
+        """Return whether a table was read from our own language, and not from another format."""
+        return table.child.place is not None and table.child.place.source in self.history
+
+    def _warn_if_frozen(self, table: Conditional | Definition) -> None:
+        """Warn that a table which is being written out in numbers had parameters, if it had."""
+        place = table.child.place
+        if place and self._has_text(table) and (wording := wording_at(place)):
+            used = words_in(place.source.text[wording.body : wording.end])
+            names = (each.name.text for each in self.statements if isinstance(each, Parameter))
+            if lost := [name for name in names if family_of(name)[0] in used]:
+                message = f"the table of {quote(table.child.text)} is written out in numbers now"
+                warn(f"{message}, so it no longer follows {listing(lost)}.")
 
     def _uncorrected(self, made: Made | None) -> Network:
         later = {id(entry) for _, entries in self._corrections for entry in entries}

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
-from pgm.editing.texts import end_of_code
+from pgm.editing.texts import end_of_code, words_in
 from pgm.language.formula import conjuncts
 from pgm.language.reading.parameters import Parameters
 from pgm.language.reading.reader import StatementReader
 from pgm.language.reading.statements import extent, lets_in, parsed_model
-from pgm.language.reading.trees import Node, kind, parts
+from pgm.language.reading.trees import Node, first_token, kind, parts
 from pgm.language.syntax import Constraint, Statement
 from pgm.text.errors import Place, Source
 
@@ -45,23 +46,47 @@ def outlines(sources: Sequence[Source]) -> list[list[Passage]]:
     return [_Tracer(source, parameters).outline(tree) for source, tree in pairs]
 
 
-def statement_at(place: Place) -> tuple[int, int] | None:
-    """Return the start and the end of the table at a place, unless it stands for several tables."""
-    text = place.source.text
-    for start, end, is_single in _tables_in(place.source):
-        if start <= place.offset < end and is_single:
-            return start, end_of_code(text, start, end)
-    return None
+class Wording(NamedTuple):
+    """Where a table's statement lies in its text, and where its `body` begins."""
+
+    start: int
+    body: int
+    end: int
+    is_alone: bool
+    """Whether it gives one table, since it is in no loop and has no range for its variable."""
+    varies: bool
+    """Whether its body uses a counter, or a parameter of a loop."""
+
+
+def wording_at(place: Place) -> Wording | None:
+    """Return the wording of the table at a place, which must be in our own language."""
+    wordings = _wordings(place.source)
+    return next((each for each in wordings if each.start <= place.offset < each.end), None)
 
 
 @lru_cache(maxsize=2)  # A table and the entries that correct it are in two texts.
-def _tables_in(source: Source) -> list[tuple[int, int, bool]]:
-    nodes = parts(parsed_model(source, with_extents=True))
-    return [
-        (*extent(node), ".." not in source.text[slice(*extent(parts(node)[0]))])
-        for node in nodes
-        if kind(node) == "conditional"
-    ]
+def _wordings(source: Source) -> list[Wording]:
+    found: list[Wording] = []
+    waiting: list[tuple[Node, set[str]]] = [(parsed_model(source, with_extents=True), set())]
+    for block, bound in waiting:
+        for node in parts(block):
+            first, last = parts(node)[0], parts(node)[-1]
+            if kind(node) == "for":
+                waiting.append((last, bound | names_bound_by(node)))
+            elif kind(node) == "conditional":
+                (start, end), body = extent(node), extent(last)[0]
+                is_alone = not bound and ".." not in source.text[slice(*extent(first))]
+                varies = not bound.isdisjoint(words_in(source.text[body:end]))
+                end = end_of_code(source.text, start, end)
+                found.append(Wording(start, body, end, is_alone, varies))
+    return found
+
+
+def names_bound_by(loop: Node) -> set[str]:
+    """Return the names that have a value only within a loop: its counter and its parameters."""
+    counter, _, _, body = parts(loop)
+    lets = (first_token(each) for each in parts(body) if kind(each) == "let")
+    return {str(counter), *map(str, lets)}
 
 
 def _taken_apart(statements: list[Statement]) -> list[Statement]:

@@ -1,7 +1,6 @@
 """Write what is left of a statement with a list of names, once some of the names are gone."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -59,33 +58,52 @@ def _by_offset(statements: Sequence[Statement]) -> dict[int, list[str]]:
     return {place.offset: [word.text for word in words] for place, words in groups if place}
 
 
-def _extents(passage: Passage) -> dict[int, int]:
-    return dict(map(extent, outermost(passage.node, "name")))
+def _name_nodes(passage: Passage) -> dict[int, Node]:
+    return {extent(node)[0]: node for node in outermost(passage.node, "name")}
 
 
 def _listed(text: str, passage: Passage, kept: Sequence[Statement]) -> Iterator[str]:
     """Yield the names that are kept: as written, or with their ranges cut short."""
-    every, ends = _by_offset(passage.statements), _extents(passage)
+    every, nodes = _by_offset(passage.statements), _name_nodes(passage)
     for start, names in _by_offset(kept).items():
-        written = text[start : ends[start]]
         if names == every[start]:
-            yield written
+            yield text[slice(*extent(nodes[start]))]
             continue
-        base, members = written[: written.rindex("[")], [family_of(name)[1] for name in names]
+        base, *subscripts = parts(nodes[start])
         # A range that still reaches its end keeps that as written, since it may be a parameter.
-        *_, last = family_of(every[start][-1])[1]
-        bound = re.search(r"\.\.([^,\[\]]*)\]\Z", written)
-        for outer, alike in itertools.groupby(members, lambda indices: indices[:-1]):
-            for low, high in runs_of(indices[-1] for indices in alike):
-                end = bound[1] if bound and high == last else str(high)
-                inner = str(low) if end == str(low) else f"{low}..{end}"
-                yield f"{base}[{','.join([*map(str, outer), inner])}]"
+        bounds = (parts(each)[1] if kind(each) == "range" else each for each in subscripts)
+        lasts = zip(family_of(every[start][-1])[1], bounds, strict=False)
+        ends = [{last: text[slice(*extent(bound))]} for last, bound in lasts]
+        for ranges in _ranges([family_of(name)[1] for name in names], ends):
+            yield f"{base}[{','.join(ranges)}]"
+
+
+def _ranges(members: Sequence[tuple[int, ...]], ends: Sequence[dict[int, str]]) -> list[list[str]]:
+    """Return lists of ranges that stand for these indices, in the same order.
+
+    `ends` has for each position the spelling of the last index.
+
+    >>> _ranges([(1, 2), (2, 1), (2, 2), (3, 1), (3, 2)], [{3: "n"}, {2: "2"}])
+    [['1', '2'], ['2..n', '1..2']]
+    """
+    if not ends:
+        return [[]]
+    rows = itertools.groupby(members, lambda indices: indices[0])
+    inner = [(first, _ranges([each[1:] for each in alike], ends[1:])) for first, alike in rows]
+    found: list[list[str]] = []
+    for rests, alike in itertools.groupby(inner, lambda pair: pair[1]):
+        firsts = [first for first, _ in alike]
+        for low, high in runs_of(firsts) if len(rests) == 1 else zip(firsts, firsts, strict=True):
+            end = ends[0].get(high, str(high))
+            found += ([str(low) if end == str(low) else f"{low}..{end}", *rest] for rest in rests)
+    return found
 
 
 def _emptied(layout: Passage, kept: Sequence[Statement]) -> Iterator[Edit]:
     """Yield the edits that put an empty cell in the place of each variable that is gone."""
-    left, ends = _by_offset(kept), _extents(layout)
+    left, nodes = _by_offset(kept), _name_nodes(layout)
     for start, names in _by_offset(layout.statements).items():
         if (staying := set(left.get(start, ()))) != set(names):
             cells = " ".join(quote(name) if name in staying else "." for name in names)
-            yield Edit(start, ends[start], cells.ljust(ends[start] - start))
+            end = extent(nodes[start])[1]
+            yield Edit(start, end, cells.ljust(end - start))

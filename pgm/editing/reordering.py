@@ -1,6 +1,6 @@
 """Keep each number with its state, when the states are declared again in another order."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pgm.editing.changes import subject_of_statement
@@ -47,8 +47,8 @@ def restated(
     labelled: Iterable[Statement],
     new: Sequence[Statement],
     orders: Orders,
-) -> Iterator[str]:
-    """Yield the text of each table that gives numbers by these orders, now by the states' names.
+) -> Iterator[tuple[Hashable, str]]:
+    """Yield the subject and a new text of each table that gives its numbers by these orders.
 
     `labelled` is the `old` model with a label on every row. A table that is `new` is passed over.
     """
@@ -65,8 +65,8 @@ def restated(
             by_order.add(subject_of_statement(written))
     by_order -= set(map(subject_of_statement, new))
     for statement in labelled:
-        if subject_of_statement(statement) in by_order:
-            yield _text(statement, orders, users)
+        if (subject := subject_of_statement(statement)) in by_order:
+            yield subject, _text(statement, orders, users)
 
 
 def _goes_by_order(statement: Statement, orders: Orders) -> bool:

@@ -6,9 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pgm.editing.changes import Merger
-from pgm.editing.passages import Passage, outlines
+from pgm.editing.passages import Passage, names_bound_by, outlines
 from pgm.editing.remnants import remnant
-from pgm.editing.texts import Edit, applied, ends_in_comment, line_around, without_comments
+from pgm.editing.texts import (
+    Edit,
+    applied,
+    ends_in_comment,
+    line_around,
+    without_comments,
+    words_in,
+)
 from pgm.language.reading.statements import extent
 from pgm.language.reading.trees import kind, outermost, parts
 from pgm.language.syntax import Arc, Declaration, Link, Statement
@@ -181,13 +188,8 @@ class _Writer:
 
     def _fits(self, piece: _Piece, loops: Sequence[Passage]) -> bool:
         """Return whether a piece means within these loops what it means outside them."""
-        words = set(re.findall(r"\w+", without_comments(piece.text))) if loops else set()
-        for loop in loops:
-            counter, _, _, body = parts(loop.node)
-            lets = (str(parts(parts(each)[0])[0]) for each in parts(body) if kind(each) == "let")
-            if not piece.fits_a_loop or not words.isdisjoint([str(counter), *lets]):
-                return False
-        return True
+        bound = {name for loop in loops for name in names_bound_by(loop.node)}
+        return not loops or (piece.fits_a_loop and bound.isdisjoint(words_in(piece.text)))
 
     def _loop(self, loop: Passage, loops: Sequence[Passage]) -> list[_Piece] | None:
         """Split a loop's range into runs of passes that are still written alike."""

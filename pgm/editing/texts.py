@@ -74,6 +74,11 @@ def end_of_code(text: str, start: int, end: int) -> int:
     return start + len(code.rstrip(" \t\r\n,;("))
 
 
+def words_in(text: str) -> set[str]:
+    """Return the words of a text, but for those in its comments."""
+    return set(re.findall(r"\w+", without_comments(text)))
+
+
 def ends_in_comment(text: str) -> bool:
     line = text.rpartition("\n")[2]
     return without_comments(line) != line

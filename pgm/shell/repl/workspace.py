@@ -245,6 +245,8 @@ class Workspace:
         else:
             change = change_between(self.model() if self.variables else None, model)
             version = self._versions[-1].with_change([Part(change)])
+            if isinstance(change, Source):
+                model = with_history(model, version.draft().history)
         self._become(version, version.draft(), model)
 
     def save(self, path: Path | None, *, keep_copy: bool = False) -> tuple[Path, Path | None]:

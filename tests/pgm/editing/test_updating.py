@@ -7,6 +7,7 @@ from fractions import Fraction
 import pandas as pd
 import pytest
 from lark import Tree
+from running import cli
 
 import pgm
 from pgm.api.model import engine_of
@@ -193,9 +194,32 @@ def test_a_table_with_no_row_of_its_own_for_the_entry_is_written_out(table):
     assert pgm.parse(text).table("W").values[:, 0].tolist() == [0.5, 0.25]
 
 
-def test_an_entry_changes_one_pass_of_a_loop():
-    model = pgm.parse(text_after(CHAIN, "P(U[2] | not R[2]) = 0"))
-    assert [model.probability(f"U[{t}]", f"not R[{t}]") for t in (1, 2, 3)] == [0.2, 0, 0.2]
+def test_an_entry_changes_one_pass_of_a_loop_and_keeps_its_parameters():
+    text = text_after(CHAIN.replace("0.9", "1/n"), "P(U[2] | not R[2]) = 0")
+    assert "\n  P(U[2] | R[2]) = T: 1/n  F: 0\n" in text
+    model = pgm.parse(text_after(CHAIN, "for s in 2..3 { P(U[s] | not R[s]) = 1/s }"))
+    assert [model.probability(f"U[{t}]", f"not R[{t}]") for t in (1, 2, 3)] == [0.2, 1 / 2, 1 / 3]
+
+
+def test_an_entry_changes_a_table_from_another_format(tmp_path):
+    pgm.save(pgm.parse(WET), path := tmp_path / "m.bif")
+    lines = "P(W | not R) = 0\nexpect P(W=T) == 0.45"
+    assert "ok: " in cli("repl", path, input=lines).stdout
+
+
+@pytest.mark.parametrize("change", ["P(W | R) = 1", "var W in {F, T}"])
+def test_a_table_that_loses_its_parameters_says_so(change):
+    model = pgm.parse("q = 0.1  var W in {T, F}  P(R) = 1  P(W | R) = *: [q, 1 - q]")
+    with pytest.warns(pgm.InputWarning, match="no longer follows q"):
+        model.update(change)
+
+
+def test_a_range_with_two_indices_is_cut_around_one_member():
+    text = text_after("n = 4\nvar S[1..n,1..n] in {a, b}", "var S[2,2] in {c}")
+    assert text.splitlines()[1::2] == [
+        "var S[1,1..n], S[2,1] in {a, b}",
+        "var S[2,3..n], S[3..n,1..n] in {a, b}",
+    ]
 
 
 @pytest.mark.parametrize(

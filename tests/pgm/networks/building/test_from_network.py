@@ -5,19 +5,13 @@ import pytest
 from enumeration import joint, random_graph, rngs
 from hypothesis import given
 from recording import MODELS, VERSION_1
-from texts import written_out
+from texts import statements_of, written_out
 
 import pgm
-from pgm.api.model import engine_of
 from pgm.formats.files import bundled
 from pgm.language.names import Domain, Variables
-from pgm.networks.building import from_network
 from pgm.networks.building.builder import build
 from pgm.networks.network import Network
-
-
-def statements_of(model):
-    return list(from_network.statements_of(engine_of(model).network))
 
 
 def rebuilt(model):

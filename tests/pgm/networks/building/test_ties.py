@@ -10,10 +10,9 @@ import pytest
 from enumeration import rngs
 from hypothesis import given, settings
 from running import cli, cli_json
-from texts import written_out
+from texts import statements_of, written_out
 
 import pgm
-from pgm.api.editing import statements_of
 from pgm.networks.building.builder import build
 from pgm.networks.transforms import do
 
