@@ -11,6 +11,7 @@ from pgm.editing.remnants import remnant
 from pgm.editing.texts import (
     Edit,
     applied,
+    comments_in,
     ends_in_comment,
     line_around,
     without_comments,
@@ -163,8 +164,9 @@ class _Writer:
             return None
         kept = [each for each in passage.statements if id(each) not in self._gone]
         if kept and kind(passage.node) in ("arcs", "style", "layout"):
-            return [_Piece(text, True) for text in remnant(self.text, passage, kept)]
-        pieces: list[_Piece] = []
+            pieces = [_Piece(text, True) for text in remnant(self.text, passage, kept)]
+            return self._lost_comments(passage, pieces) + pieces
+        pieces = []
         for is_gone, run in itertools.groupby(passage.statements, lambda s: id(s) in self._gone):
             if not is_gone:
                 pieces += (_Piece(text, True) for text in remnant(self.text, passage, list(run)))
@@ -172,7 +174,13 @@ class _Writer:
             for statement in run:
                 if all(self._fits(each, loops) for each in self.moved.get(id(statement), ())):
                     pieces += self.moved.pop(id(statement), ())
-        return pieces
+        return self._lost_comments(passage, pieces) + pieces if kept else pieces
+
+    def _lost_comments(self, passage: Passage, pieces: Sequence[_Piece]) -> list[_Piece]:
+        """Return the comments that stood in a list of names which has been written anew."""
+        staying = {comment for piece in pieces for comment in comments_in(piece.text)}
+        comments = comments_in(self.text[passage.start : passage.end])
+        return [_Piece(comment, False) for comment in comments if comment not in staying]
 
     def _left_behind(self, passage: Passage) -> list[_Piece]:
         """Return what stays of a loop or of a statement in one, when all its passes are gone."""
@@ -180,7 +188,7 @@ class _Writer:
             tables = {p.start: p.end for p in passage.within() if not p.is_loop}
             cuts = [Edit(start, end, "") for start, end in sorted(tables.items())]
             rest = applied(self.text, cuts, passage.start, passage.end)
-            return [_Piece(comment, False) for comment in re.findall("#.*", rest)]
+            return [_Piece(comment, False) for comment in comments_in(rest)]
         if not self.keep_names or kind(passage.node) not in ("conditional", "define", "factor"):
             return []
         names = outermost(parts(passage.node)[0], "name")

@@ -74,6 +74,10 @@ def end_of_code(text: str, start: int, end: int) -> int:
     return start + len(code.rstrip(" \t\r\n,;("))
 
 
+def comments_in(text: str) -> list[str]:
+    return [found[1] for found in re.finditer(rf"{QUOTED}|(#.*)", text) if found[1]]
+
+
 def words_in(text: str) -> set[str]:
     """Return the words of a text, but for those in its comments."""
     return set(re.findall(r"\w+", without_comments(text)))

@@ -73,6 +73,11 @@ def text_after(text, *changes):
             "P(B) = 1",
             "P(A) = 1  P(B) = 1\nstyle A { fill: red }\n",
         ),
+        (
+            "var A,  # first\n  B in {x, y}\n",
+            "var B in {u}",
+            "# first\nvar A in {x, y}\nvar B in {u}\n",
+        ),
         ("arcs A -- B -- C\n", "arcs C -- D", "arcs A -- B -- C\narcs C -- D\n"),
         ("P(A) = 0.5\nP(B) = 1\n", "P(B) = 0  P(A) = 0", "P(A) = 0\nP(B) = 0\n"),
         ("P(A) = 0.5\n", "# Why.\nP(A) = 0", "# Why.\nP(A) = 0\n"),
