@@ -149,6 +149,10 @@ def test_the_manual_is_right(robot):
     models = re.findall(r"```bn\n(.*?)```", manual, re.S)
     assert models
     assert all(pgm.parse(text).variables for text in models)
+    summary = manual[manual.index("| Query | Asks for |") : manual.index("## Files")]
+    for cell in re.findall(r"^\| (`.*`) \| ", summary, re.M):
+        for query in re.findall("`(.*?)`", cell):
+            assert pgm.parse(models[0]).ask(query.replace("\\|", "|")) is not None
     answers = re.findall(r"^\| `(P\(.*\))` \| .*: ([0-9]+/[0-9]+) \|$", manual, re.M)
     assert answers
     for query, answer in answers:

@@ -15,6 +15,7 @@ _IN_QUERIES: Sequence[Callable[[Line], str]] = (
     signs.other_brackets,
     signs.given_as_a_word,
     signs.complement,
+    signs.interval,
 )
 # The first that fits gives the hint, so those that ask the most of the text come first.
 _IN_MODELS: Sequence[Callable[[Line], str]] = (

@@ -35,6 +35,19 @@ def complement(line: Line) -> str:
     return new and f"For the complement, write {new}. As a name, it goes in double quotes."
 
 
+def interval(line: Line) -> str:
+    """Mend P(Age in [18, 65))."""
+
+    def chain(found: re.Match[str]) -> str:
+        name, opening, low, high, closing = found.groups()
+        above, below = ("<=" if bracket in "[]" else "<" for bracket in (opening, closing))
+        return f"{low} {above} {name} {below} {high}"
+
+    ends = rf"([\[(])\s*(-?{NUMBER})\s*,\s*(-?{NUMBER})\s*([\])])"
+    new = line.rewritten(rf"(?<!var )(?<![\w\]])({NAME}) ?(?:in|∈) ?{ends}", chain)
+    return new and f"For the numbers between two ends, write {new}."
+
+
 def decimal_comma(line: Line) -> str:
     """Mend P(Rain) = 0,25."""
     outside = r"(?<![\w.,{])(?<!\w[\[(])(?!(?<=\[)\d+,\d+\])"  # of an index, a call or [0,1]
