@@ -71,6 +71,7 @@ def test_a_question_imports_neither_other_commands_nor_what_they_need():
         "gzip", "json", "importlib.metadata", "pgm.api.data", "pgm.api.old_pickles",
         "pgm.explanations", "pgm.learning", "pgm.plugins", "pgm.shell.commands.reasoning",
         "pgm.results.counts", "pgm.results.verdicts", "pgm_solvers.execution.specialise",
+        "pgm.language.distributions", "pgm.results.quantities",
         "pgm.language.reading.mends",
     )  # fmt: skip
     assert [name for name in imported if name.startswith(unwanted)] == []

@@ -23,7 +23,6 @@ from pgm.language.queries import (
 from pgm.language.syntax import Word
 from pgm.networks.network import Network
 from pgm.results.display import Result
-from pgm.results.quantities import Quantity
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment, Probability
 from pgm.text.errors import Error, Source, plural
@@ -370,6 +369,8 @@ class Model:
         >>> robot.ask("E(Rains + Outside)", exact=True)
         Fraction(9, 10)
         """
+        from pgm.results.quantities import Quantity
+
         result = respond(self, query, given, exact=exact)
         return result.value if isinstance(result, Probability | Quantity) else result
 

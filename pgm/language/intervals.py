@@ -21,9 +21,10 @@ MAX_CUT_DIGITS = 300
 """The most digits in a cut point, above or below its fraction bar. Floats can hold all such."""
 
 _DECIMAL = r"[-+]?(?:[0-9]{1,999}(?:\.[0-9]{0,999})?|\.[0-9]{1,999})(?:[eE][-+]?[0-9]{1,3})?"
-_NUMERAL = re.compile(rf"({_DECIMAL})(?:\s*/\s*({_DECIMAL}))?")
-_INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
-_INTERVAL = re.compile(r"([\[(]) *([^ ,]+) *, *([^ ,]+) *([\])])")
+# These are compiled when first used, since most models have no use for them.
+_NUMERAL = rf"({_DECIMAL})(?:\s*/\s*({_DECIMAL}))?"
+_INFINITY = r"(?i)[-+]?(?:inf|infinity|∞)"
+_INTERVAL = r"([\[(]) *([^ ,]+) *, *([^ ,]+) *([\])])"
 _TOO_LONG = 10**MAX_CUT_DIGITS
 
 
@@ -64,7 +65,7 @@ def read_numeral(text: str) -> Fraction | None:
     >>> read_numeral("-2.5"), read_numeral("1/3"), read_numeral("2nd")
     (Fraction(-5, 2), Fraction(1, 3), None)
     """
-    if not (found := _NUMERAL.fullmatch(text)):
+    if not (found := re.fullmatch(_NUMERAL, text)):
         return None
     if found[2] is None:
         return Fraction(text)
@@ -74,7 +75,7 @@ def read_numeral(text: str) -> Fraction | None:
 
 def read_cut(text: str) -> Cut | None:
     """Do as `read_numeral` does, but read the infinities too."""
-    if _INFINITY.fullmatch(text):
+    if re.fullmatch(_INFINITY, text):
         return -math.inf if text[0] == "-" else math.inf
     return read_numeral(text)
 
@@ -85,7 +86,7 @@ def read_interval(text: str) -> Interval | None:
     >>> read_interval("(-Inf,1e+03]")
     Interval(low=-inf, high=Fraction(1000, 1), has_low=False, has_high=True)
     """
-    if not (found := _INTERVAL.fullmatch(text)):
+    if not (found := re.fullmatch(_INTERVAL, text)):
         return None
     low, high = read_cut(found[2]), read_cut(found[3])
     if low is None or high is None or _is_too_long(low) or _is_too_long(high):

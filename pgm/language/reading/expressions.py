@@ -1,7 +1,7 @@
 """Read formulas and the values of rows from a parse tree."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
@@ -9,7 +9,6 @@ from itertools import pairwise
 from lark import Token, Tree
 
 from pgm.language.arithmetic import Calculation, as_written, evaluate, leaves
-from pgm.language.distributions import DISTRIBUTIONS
 from pgm.language.numbers import read_numbers
 from pgm.language.reading.terms import MAX_NESTING, TermReader, kept
 from pgm.language.reading.trees import (
@@ -76,7 +75,7 @@ class ExpressionReader(TermReader):
                 return self.by_state(list(map(self.word, states)), numbers)
             case "UNIFORM":
                 return Uniform()
-            case "call" if (name := str(parts(node)[0]).lower()) in DISTRIBUTIONS:
+            case "call" if (name := str(parts(node)[0]).lower()) in _distributions():
                 return self._assembled(partial(_distribution, name), parts(node)[1:])
         return self._assembled(_one_number, cells)
 
@@ -121,7 +120,7 @@ class ExpressionReader(TermReader):
         return self.formula(node, depth) if kind(node) in TESTS else super().leaf(node, depth)
 
     def callable_names(self) -> list[str]:
-        return [*super().callable_names(), *DISTRIBUTIONS]
+        return [*super().callable_names(), *_distributions()]
 
     # Formulas
 
@@ -242,6 +241,13 @@ def comparator_of(node: Node) -> str:
     """Return the standard spelling of a comparison, such as <= for ≤."""
     spelling = str(parts(node)[0])
     return _COMPARATORS.get(spelling, spelling)
+
+
+def _distributions() -> Collection[str]:
+    """Return the names of the distributions, which few models need to import."""
+    from pgm.language.distributions import DISTRIBUTIONS
+
+    return DISTRIBUTIONS
 
 
 def _literal(number: Fraction, place: Place | None) -> Word:

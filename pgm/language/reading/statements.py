@@ -6,7 +6,6 @@ from lark import Token, Tree
 
 from pgm.language.formula import free_variables
 from pgm.language.names import quote
-from pgm.language.reading.forecast import require_within_limits
 from pgm.language.reading.parameters import Consulted, Let, Parameters
 from pgm.language.reading.parse import parse_tree
 from pgm.language.reading.reader import StatementReader
@@ -30,6 +29,8 @@ class ModelText:
             parameters.consulted = {}
             reader = StatementReader(self.source, parameters)
             if ".." in self.source.text:
+                from pgm.language.reading.forecast import require_within_limits
+
                 require_within_limits(self._tree, reader)
             statements = list(reader.block(parts(self._tree)))
             # Loops with nothing in them say nothing.

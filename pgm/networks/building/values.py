@@ -4,7 +4,6 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from pgm.language.arithmetic import Rounded
-from pgm.language.distributions import masses
 from pgm.language.names import BOOLEAN, Variables, quote_state
 from pgm.language.numbers import Written
 from pgm.language.syntax import Computed, Distribution, Named, Row, Uniform, Value
@@ -55,6 +54,8 @@ def distribution(
     if isinstance(value, Uniform):
         return [Fraction(1, len(domain))] * len(domain)
     if isinstance(value, Distribution):
+        from pgm.language.distributions import masses  # Few models need it.
+
         numbers, outside, is_rounded = masses(*value, variables, variable, place)
         note_outside(float(outside), variables.shown(variable), place)
         if is_rounded or Rounded in map(type, value.arguments):

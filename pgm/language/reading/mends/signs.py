@@ -44,8 +44,10 @@ def interval(line: Line) -> str:
         return f"{low} {above} {name} {below} {high}"
 
     ends = rf"([\[(])\s*(-?{NUMBER})\s*,\s*(-?{NUMBER})\s*([\])])"
-    new = line.rewritten(rf"(?<!var )(?<![\w\]])({NAME}) ?(?:in|∈) ?{ends}", chain)
-    return new and f"For the numbers between two ends, write {new}."
+    new = line.rewritten(rf"(?<![\w\]])({NAME}) ?(?:in|∈) ?{ends}", chain)
+    if not new or re.search(r"\b(var|for)\b", line.code):
+        return ""
+    return f"States go in braces. For all the numbers between two ends, write {new}."
 
 
 def decimal_comma(line: Line) -> str:
