@@ -124,6 +124,8 @@ def is_calculation(text: str) -> bool:
     >>> is_calculation("1 - P(A=T)"), is_calculation("H(A)"), is_calculation("P(H | E)")
     (True, True, False)
     """
+    if text.startswith("P(") and text.count("(") == 1 and text.find(")") == len(text) - 1:
+        return False  # The commonest query is known without compiling any pattern.
     code = re.sub(r'"(?:[^"\\\n]|\\.)*"|#.*', " ", as_typed(text)).strip()
     if re.search(_INDEPENDENT, code) or not re.search(rf"(?<![^\W0-9])(?:{_P}|{_MEASURE})", code):
         return False

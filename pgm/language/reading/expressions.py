@@ -9,7 +9,7 @@ from itertools import pairwise
 from lark import Token, Tree
 
 from pgm.language.arithmetic import Calculation, as_written, evaluate, leaves
-from pgm.language.numbers import read_numbers
+from pgm.language.numbers import read_number, read_numbers
 from pgm.language.reading.terms import MAX_NESTING, TermReader, kept
 from pgm.language.reading.trees import (
     Node,
@@ -63,7 +63,8 @@ class ExpressionReader(TermReader):
             case "list" if kind(run := parts(node)[0]) == "NUMBERS":
                 return read_numbers(str(run)[1:-1], self.place(run))
             case "ANGLED":
-                return read_numbers(str(node)[1:-1], self.place(node))
+                numerals = str(node)[1:-1].split(",")
+                return [read_number(text.strip(), self.place(node)) for text in numerals]
             case "list":
                 if len(parts(node)) > 1 and any(len(parts(row)) > 1 for row in parts(node)):
                     raise self.fault("a matrix is a whole table, and cannot be one row.", node)
