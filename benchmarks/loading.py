@@ -1,4 +1,4 @@
-"""Loading the corpus's BIF files beside pyAgrum; and ten times the file, in every format."""
+"""Loading: BIF files beside pyAgrum, ten times the file in every format, and Ising grids."""
 
 import functools
 import gzip
@@ -22,35 +22,16 @@ def chain(length):
     return pgm.network(pairwise(names), dict.fromkeys(names, STATES), tables)
 
 
-def by_hand(form, model):
-    """The formats that pgm reads but does not write."""
-    opening, node, closing = {
-        "dne": (
-            "bnet n {",
-            "node {0} {{ states = (low, mid, high); parents = ({1}); probs = ({2}); }};",
-            "};",
-        ),
-        "xdsl": (
-            "<smile><nodes>",
-            '<cpt id="{0}">'
-            + "".join(f'<state id="{s}"/>' for s in STATES)
-            + "<parents>{1}</parents><probabilities>{2}</probabilities></cpt>",
-            "</nodes></smile>",
-        ),
-        "xml": (
-            "<BIF><NETWORK>",
-            "<VARIABLE><NAME>{0}</NAME>"
-            + "".join(f"<OUTCOME>{s}</OUTCOME>" for s in STATES)
-            + "</VARIABLE><DEFINITION><FOR>{0}</FOR>{3}<TABLE>{2}</TABLE></DEFINITION>",
-            "</NETWORK></BIF>",
-        ),
-    }[form]
+def as_dne(model):
+    """pgm reads this format but does not write it."""
     lines = []
     for name in model.variables:
         parent, numbers = "".join(model.parents(name)), model.table(name).values.flat
-        given = parent and f"<GIVEN>{parent}</GIVEN>"
-        lines.append(node.format(name, parent, " ".join(map(str, numbers)), given))
-    return "\n".join([opening, *lines, closing])
+        lines.append(
+            f"node {name} {{ states = (low, mid, high); parents = ({parent}); "
+            f"probs = ({' '.join(map(str, numbers))}); }};"
+        )
+    return "\n".join(["bnet n {", *lines, "};"])
 
 
 def seconds(load, path):
@@ -73,12 +54,18 @@ def main(folder):
     for form in ("bn", "bif", "net", "uai", "cnf", "dne", "xdsl", "xml"):
         times, path = [], folder / f"chain.{form}"
         for model in models:
-            if form in ("dne", "xdsl", "xml"):
-                path.write_text(by_hand(form, model))
+            if form == "dne":
+                path.write_text(as_dne(model))
             else:
                 pgm.save(model, path)
             times.append(seconds(pgm.load, path))
         print_row(form, *(f"{time:.3f}" for time in times), f"{times[1] / times[0]:.1f}")
+    print()
+    print_head("Ising grid", "factors", "s", "µs a factor")
+    for n in (25, 50, 100, 200):
+        time = seconds(functools.partial(pgm.load, let={"n": n}), "ising")
+        factors = 2 * n * (n - 1)
+        print_row(f"{n} × {n}", f"{factors:,}", f"{time:.2f}", f"{1e6 * time / factors:.0f}")
 
 
 if __name__ == "__main__":
