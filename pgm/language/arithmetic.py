@@ -77,9 +77,14 @@ def as_written(number: Fraction) -> Written:
     >>> as_written(Fraction(9, 10)), as_written(Fraction(1, 3))
     (0.9, Fraction(1, 3))
     """
-    if number == 0 or (1e-300 < abs(number) < 1e300 and to_fraction(float(number)) == number):
+    if _fits_a_float(number) and to_fraction(float(number)) == number:
         return float(number)
     return Fraction(number)
+
+
+def _fits_a_float(number: Fraction) -> bool:
+    """Return whether the number is 0, or of a size between about 1e-300 and 1e300."""
+    return abs(number.numerator.bit_length() - number.denominator.bit_length()) < 995
 
 
 def _step(name: str, place: Place | None, *operands: Any) -> Any:
@@ -105,7 +110,7 @@ def _within_limits(number: Fraction) -> Fraction:
     if max(above, below) <= MAX_EXACT_DIGITS * _BITS_IN_A_DIGIT:
         return number
     _require_in_range(Fraction((above - below) * math.log(2)))
-    rounded = _rounded(to_decimal(number, 17))
+    rounded = _rounded(_decimal(number))
     return number if rounded == number else rounded
 
 
@@ -113,6 +118,17 @@ def _require_in_range(logarithm: Fraction) -> None:
     """Raise an error unless a number with this natural logarithm is of a size that is allowed."""
     if abs(logarithm) > (LARGEST_EXPONENT + 1) * math.log(10):
         raise TooLarge(_OUT_OF_RANGE.format("large" if logarithm > 0 else "small"))
+
+
+def _decimal(number: Fraction) -> Decimal:
+    """Return the number to the working digits.
+
+    Only its leading bits are converted, since a whole conversion takes quadratic time.
+    """
+    above, below = number.as_integer_ratio()
+    first, second = (max(part.bit_length() - 200, 0) for part in (above, below))
+    ratio = _WORKING.divide(above >> first, below >> second)
+    return _WORKING.multiply(ratio, _WORKING.power(2, first - second))
 
 
 def _rounded(number: Decimal) -> Rounded:
@@ -132,7 +148,7 @@ def _exp(power: Fraction) -> Fraction:
 
 def _precise_exp(power: Fraction) -> Rounded:
     _require_in_range(power)
-    return _rounded(to_decimal(power, _WORKING.prec).exp(_WORKING))
+    return _rounded(_decimal(power).exp(_WORKING))
 
 
 def _precise_log(number: Fraction) -> Fraction:
@@ -140,11 +156,11 @@ def _precise_log(number: Fraction) -> Fraction:
         raise Error("only a number above 0 has a logarithm.")
     if abs(number - 1) < 1e-25:  # The digits that matter would be lost beside the 1.
         return number - 1
-    return Fraction(to_decimal(number, _WORKING.prec).ln(_WORKING))
+    return Fraction(_decimal(number).ln(_WORKING))
 
 
 def _log(number: Fraction) -> Fraction:
-    return Fraction(0) if number == 1 else _rounded(to_decimal(_precise_log(number), 25))
+    return Fraction(0) if number == 1 else _rounded(_decimal(_precise_log(number)))
 
 
 def _sigmoid(score: Fraction) -> Fraction:
@@ -152,7 +168,7 @@ def _sigmoid(score: Fraction) -> Fraction:
     if score == 0:
         return Fraction(1, 2)
     odds = _exp(-abs(score))
-    smaller = Rounded(to_fraction(float(odds / (1 + odds)))) if odds > 1e-300 else odds
+    smaller = Rounded(to_fraction(float(odds / (1 + odds)))) if _fits_a_float(odds) else odds
     return smaller if score < 0 else Rounded(1 - smaller)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from pgm.language.arithmetic import evaluate, leaves
 from pgm.language.formula import Interpreter, with_numbers, words
 from pgm.language.names import Variables, quote
-from pgm.language.syntax import Computed, Formula, Row, Word
+from pgm.language.syntax import Computed, Formula, Operation, Row, Word
 from pgm.networks.building.values import value_place
 from pgm.text.errors import Error, Mismatch, Place, TooLarge, listing, plural
 from pgm_solvers.ir.arithmetic import Array, Flags, Ints, to_fractions
@@ -47,6 +47,7 @@ class Cases:
         self.report = report
         self.domains = [variables.domains[parent] for parent in parents]
         self.shape = tuple(map(len, self.domains))
+        self._values: dict[int, Array] = {}  # the number that each state stands for, by axis
 
     def layout(self, rows: list[Row], place: Place | None) -> Ints:
         """Return the number of the row that covers each configuration of the parents.
@@ -165,8 +166,11 @@ class Cases:
         scope, axes = self._scope(row), range(len(self.shape))
         allowed = [np.ones(size, np.bool_) for size in self.shape]
         joint = []  # These tests are of several parents at once.
-        for term in (self._term(test, scope) for test in row.tests):
-            if len(tested := scope_of([term])) == 1:
+        for test in row.tests:
+            if equation := as_equation(with_numbers(test, scope), scope):
+                axis, state = equation
+                allowed[axis] &= np.arange(self.shape[axis]) == state
+            elif len(tested := scope_of([term := self._term(test, scope)])) == 1:
                 allowed[tested[0]] &= total([term], tested) == 1
             else:
                 joint.append(total([term], axes) == 1)
@@ -239,8 +243,22 @@ class Cases:
             )
             raise Mismatch(message, leaf.place)
         axis = scope.numbers[leaf.text]
-        values = np.array(scope.values(axis, leaf.place), object)
-        return [axis], lambda states: values[states[axis]]
+        if axis not in self._values:
+            self._values[axis] = np.array(scope.values(axis, leaf.place), object)
+        return [axis], lambda states: self._values[axis][states[axis]]
+
+
+def as_equation(test: Formula, variables: Variables) -> tuple[int, int] | None:
+    """Return the variable and the state of a test such as Die=3, or None for any other test.
+
+    A table may have such a test for each state, and the interpreter visits every state for each.
+    """
+    match test:
+        case Operation("=", (Word(name, _, False), Word(text))) if text not in variables.numbers:
+            variable = variables.numbers.get(name)
+            if variable is not None and text in variables.domains[variable].numbers:
+                return variable, variables.domains[variable].numbers[text]
+    return None
 
 
 def _truth_values(term: Term, states: Sequence[Ints]) -> Array:

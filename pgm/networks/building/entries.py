@@ -28,7 +28,7 @@ from pgm.language.syntax import (
     Word,
     is_one_value,
 )
-from pgm.networks.building.cases import Cases
+from pgm.networks.building.cases import Cases, as_equation
 from pgm.networks.building.unlabelled import unlabelled
 from pgm.networks.building.values import probability, value_place
 from pgm.text.errors import Error, Mismatch, Place, listing, warn
@@ -215,7 +215,8 @@ class _Gathering:
             word = subject_of(event)
             parent = self.variables.numbers[word.text]
             if parent not in ranging:
-                axes[parent] = np.intersect1d(axes[parent], self._states(event, parent))
+                states = self._states(event, parent)
+                axes[parent] = np.intersect1d(axes[parent], states) if parent in seen else states
             if parent in seen and not (_is_bound(event) and _is_bound(seen[parent])):
                 raise Error(f"{quote(word.text)} is listed twice.", word.place)
             seen[parent] = event
@@ -223,7 +224,10 @@ class _Gathering:
 
     def _states(self, event: Formula, variable: int) -> Ints:
         """Return the states of the variable in which a test of it holds."""
-        term = Interpreter(self.variables).test(with_numbers(event, self.variables))
+        event = with_numbers(event, self.variables)
+        if equation := as_equation(event, self.variables):
+            return np.array(equation[1:])
+        term = Interpreter(self.variables).test(event)
         if scope_of([term]) != (variable,):
             raise Error(
                 "a heading compares a variable with a state, not with another.", event.place
