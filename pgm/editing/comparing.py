@@ -80,15 +80,18 @@ def with_records(old: Network, new: Network) -> Network:
     )
 
 
-def plates(network: Network) -> dict[str, list[tuple[str, int, Label | None]]]:
-    """Return all that pictures take from the loops: each family's counters, with their labels."""
+def plates(network: Network) -> dict[str, set[tuple[str, Label | None]]]:
+    """Return what pictures take from the loops: each family's counters, with their labels.
+
+    Which counter goes with which index is left out. In a grid that depends on what comes first.
+    """
     loops = network.looks.loops
     labels = {(loop.counter, at): loop.label for loop in loops if loop.label for at in loop.indices}
     return {
-        family: [
-            (counter, at, labels.get((counter, (family, at))))
+        family: {
+            (counter, labels.get((counter, (family, at))))
             for counter, at in counters_of(family, loops).items()
-        ]
+        }
         for family in network.variables.families
     }
 

@@ -290,3 +290,8 @@ def test_rows_that_count_as_written_still_do(tmp_path):
 def test_a_change_that_does_not_fit_is_an_error(change, message):
     with pytest.raises(pgm.Error, match=message):
         pgm.parse(WET).update(change)
+
+
+def test_a_grid_with_its_first_factor_replaced_still_follows_its_size():
+    text = text_after(pgm.load("ising").to_text(), "factor(S[1,1], S[1,2]) = else: 2")
+    assert len(pgm.parse(text, let={"n": 2}).variables) == 4
