@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import partial, reduce
@@ -89,9 +89,18 @@ def _fits_a_float(number: Fraction) -> bool:
 
 def _step(name: str, place: Place | None, *operands: Any) -> Any:
     """Apply one operator to fractions, or to each case of arrays of them."""
-    if any(isinstance(operand, np.ndarray) for operand in operands):
-        return np.frompyfunc(partial(_apply, name, place), len(operands), 1)(*operands)
-    return _apply(name, place, *operands)
+    if not any(isinstance(operand, np.ndarray) for operand in operands):
+        return _apply(name, place, *operands)
+    # Most tables have far fewer distinct numbers than cases, so each is worked out once.
+    results: dict[Hashable, Fraction] = {}
+
+    def once(*numbers: Fraction) -> Fraction:
+        key = tuple([(number.as_integer_ratio(), type(number)) for number in numbers])
+        if key not in results:
+            results[key] = _apply(name, place, *numbers)
+        return results[key]
+
+    return np.frompyfunc(once, len(operands), 1)(*operands)
 
 
 def _apply(name: str, place: Place | None, *operands: Fraction) -> Fraction:

@@ -60,6 +60,16 @@ def _spells_truth(formula: Formula) -> bool:
     return spelling not in ("t", "f") and BOOLEAN.get(spelling) is not None
 
 
+def require_one_reading(name: str, place: Place | None) -> None:
+    """Raise an error if a parent's bare name, among a row's labels, is also true or false."""
+    if BOOLEAN.get(name) is not None:
+        raise Error(
+            f"{quote(name)} could be a variable or a state here. "
+            f"Name the state in each label of this row, as in {quote(name)}=true.",
+            place,
+        )
+
+
 def subject_of(test: Formula) -> Word:
     """Return the first word of a test, which is the variable in Wet=T and in not Wet."""
     while isinstance(test, Operation):

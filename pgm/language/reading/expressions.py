@@ -70,7 +70,7 @@ class ExpressionReader(TermReader):
                     raise self.fault("a matrix is a whole table, and cannot be one row.", node)
                 return self._list([cell for row in parts(node) for cell in parts(row)])
             case "tuple":
-                return self._list(parts(node))
+                return self._list(parts(node), has_brackets=False)
             case "named":
                 states, numbers = zip(*map(parts, parts(node)), strict=True)
                 return self.by_state(list(map(self.word, states)), numbers)
@@ -105,6 +105,9 @@ class ExpressionReader(TermReader):
                 message = f"{left},{right} could be one number or two."
                 mend = "Write decimals with a point, not a comma, and a list in brackets."
                 raise self.fault(message, left, mend)
+            if re.match("0[0-9]", right) and not (has_brackets and "," in gap):
+                message = f"{right} looks like a part of the number before it."
+                raise Error(f"{message} Write a number with no separators.", self.place(right))
             if gap.isspace() and left.endswith("."):
                 raise Error(f"{left} is cut off from its decimals.", self.place(left))
 

@@ -81,9 +81,9 @@ class StatementReader(LooksReader):
         if len(self.counters) >= MAX_NESTING:
             raise TooLarge(f"loops may be nested at most {MAX_NESTING} deep.", place)
         low, high = (self.index(end, "an end of a range") for end in (first, last))
-        # A loop may run out: `for j in i+1..n` on an outer loop's last pass, or 2..n where n is 1.
+        # A loop may run out: j in i+1..3 on an outer loop's last pass, or 2..n where n is 1.
         is_literal = kind(first) == kind(last) == "NUMBER"
-        if high < low and not is_literal and (self.counters or high == low - 1):
+        if high < low and not is_literal and (self.counters or kind(last) != "NUMBER"):
             return
         passes = self.span(low, high, first, MAX_VARIABLES)
         self.unroll(len(passes) * max(len(parts(body)), 1), counter)

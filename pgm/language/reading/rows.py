@@ -7,6 +7,7 @@ import numpy as np
 from lark import Token, Tree
 
 from pgm.language.arithmetic import leaves
+from pgm.language.formula import require_one_reading
 from pgm.language.names import quote
 from pgm.language.numbers import Written
 from pgm.language.reading.expressions import TESTS, ExpressionReader
@@ -142,6 +143,8 @@ class RowReader(ExpressionReader):
         elif kind(labels[0]) == "ELSE" and len(labels) == 1:
             states = None
         elif any(map(_is_test, labels)):
+            for label in filter(is_plain_name, labels):
+                require_one_reading(_text(label), self.place(label))
             states, tests = [], [test for label in labels for test in self.tests(label, parents)]
         else:
             states = [None if kind(label) == "STAR" else self._state(label) for label in labels]

@@ -226,6 +226,7 @@ class TermReader:
     def bracketed(self, arithmetic: Node) -> Node:
         """Return a flat run of arithmetic as a tree. Every pass of a loop gets the same one."""
         if id(arithmetic) not in self._bracketed:
+            self._refuse_raised_point(arithmetic)
             self._bracketed[id(arithmetic)] = arithmetic, grouped(arithmetic)
         return self._bracketed[id(arithmetic)][1]
 
@@ -311,6 +312,19 @@ class TermReader:
         for node in parts(arithmetic):
             if kind(node) == "PLUS" and self.source.text.startswith("+-", self.place(node).offset):
                 raise Error("+- is no operator. Write one sign, + or -.", self.place(node))
+
+    def _refuse_raised_point(self, arithmetic: Node) -> None:
+        """Raise an error for 0·25, which is how British journals print 0.25."""
+        run = parts(arithmetic)
+        for left, dot, right in zip(run, run[1:], run[2:], strict=False):
+            digits = first_token(right)
+            is_between_numbers = kind(left) == digits.type == "NUMBER"
+            if dot in ("·", "⋅") and is_between_numbers and self.between(left, right) == dot:
+                raise Error(
+                    f"this dot could be a decimal point or a product. For a decimal, write "
+                    f"`{left}.{digits}` in place of `{left}{dot}{digits}`. For a product, use *.",
+                    self.place(dot),
+                )
 
     def _percentage(self, number: Node, sign: Node) -> Fraction:
         value = to_fraction(read_number(str(number), self.place(number)))

@@ -37,14 +37,14 @@ from pgm.language.syntax import (
     Word,
 )
 from pgm.networks.building import links, logic, noisy
-from pgm.networks.building.entries import gathered, warn_of_states
+from pgm.networks.building.entries import gathered, states_as_variables
 from pgm.networks.building.looks import LooksBuilder
 from pgm.networks.building.parts import Made, Parts
 from pgm.networks.building.tables import TableReader
 from pgm.networks.building.ties import Ties
 from pgm.networks.looks import Looks
 from pgm.networks.network import Network
-from pgm.text.errors import Error, Errors, Mismatch, TooLarge
+from pgm.text.errors import Error, Errors, Mismatch, TooLarge, warn
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.factors import AnyFactor, Cells, Clause, FactorGraph, Gate, Table, is_unknown
 from pgm_solvers.ir.terms import constraint
@@ -136,9 +136,14 @@ class _Builder:
         self.other_factors = links.with_links(self.other_factors, self._all(Link), self.variables)
         parents_first({v: cpd.scope[:-1] for v, cpd in self.cpds.items()}, self._report_cycle)
         looks = self._looks()
+        # Such a doubt is the likely cause of any faults. Without any, the text is a sound model.
+        for doubt in self._states_as_variables():
+            if self.problems:
+                self._report(doubt)
+            else:
+                warn(doubt.message, doubt.place)
         if self.problems:
             raise Errors(self._sorted_problems())
-        self._warn_of_states_as_variables()
         self._add_unknown_tables()
         self.parts.rescale()
         factors = (*(self.cpds[v] for v in sorted(self.cpds)), *self.other_factors)
@@ -402,13 +407,14 @@ class _Builder:
         message = f"the arcs form a cycle: {' → '.join(names)}. Remove or reverse one of them."
         self._report(Error(message, self.table_names[cycle[0]].place))
 
-    def _warn_of_states_as_variables(self) -> None:
-        """Warn of P(s0) = 0.65, where s0 is a state of a variable that has no whole table."""
+    def _states_as_variables(self) -> Iterator[Mismatch]:
+        """Yield a doubt about P(s0) = 0.65, if s0 is a state of a variable with no table."""
         whole = {s.child.text for s in self._all(Conditional) if not isinstance(s.body, Entries)}
         whole.update(definition.child.text for definition in self._all(Definition))
         if others := {n: d for n, d in self.declared.items() if d is not None and n not in whole}:
             tables = (s for s in self.new or self.statements if isinstance(s, Conditional))
-            warn_of_states([s for s in tables if self.declared[s.child.text] is None], others)
+            booleans = [s for s in tables if self.declared[s.child.text] is None]
+            yield from states_as_variables(booleans, others)
 
     def _add_unknown_tables(self) -> None:
         """Give an unknown table to each variable that has none and is in no other factor.

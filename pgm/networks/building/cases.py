@@ -5,13 +5,14 @@ A case is a configuration of the table's parents.
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from pgm.language.arithmetic import evaluate, leaves
-from pgm.language.formula import Interpreter, with_numbers, words
+from pgm.language.formula import Interpreter, require_one_reading, with_numbers, words
 from pgm.language.names import Variables, quote
 from pgm.language.syntax import Computed, Formula, Operation, Row, Word
 from pgm.networks.building.values import value_place
@@ -101,21 +102,24 @@ class Cases:
             labels, places = list(first), [places[0]] * len(first)
         if len(labels) != len(self.parents):
             raise Error(self._miscounted(len(labels)), row.place)
-        return tuple(
-            [
-                slice(None) if label is None else self._state(parent, label, place)
-                for parent, label, place in zip(self.parents, labels, places, strict=False)
-            ]
-        )
+        index: list[int | slice] = []
+        for axis, label in enumerate(labels):
+            state = slice(None) if label is None else self.domains[axis].get(label)
+            index.append(self._own_name(axis, labels, places) if state is None else state)
+        return tuple(index)
 
-    def _state(self, parent: int, label: str, place: Place | None) -> int:
-        """Return the state that a label names. A Boolean's own name says that it is true."""
-        domain = self.variables.domains[parent]
-        if (state := domain.get(label)) is not None:
-            return state
-        if label == self.variables.names[parent] and domain.true is not None:
-            return domain.true
-        return self.variables.state(parent, label, place)
+    def _own_name(
+        self, axis: int, labels: Sequence[str | None], places: Sequence[Place | None]
+    ) -> int:
+        """Return the state for a label that is none. A Boolean's own name says that it is true."""
+        names = [self.variables.names[parent] for parent in self.parents]
+        true = self.domains[axis].true
+        if labels[axis] != names[axis] or true is None:
+            return self.variables.state(self.parents[axis], labels[axis] or "", places[axis])
+        for name, label, place in zip(names, labels, places, strict=False):
+            if label == name:  # In the row F, S: of P(C | F, S), the state F would be false.
+                require_one_reading(name, place)
+        return true
 
     def _miscounted(self, labels: int) -> str:
         """Return the message for a row that has the wrong number of labels."""
@@ -226,8 +230,14 @@ class Cases:
             np.broadcast_to(evaluate(term, lambda leaf: meanings[leaf][1](states)), shape).flat
             for term in value.terms
         )
-        rows = [row._replace(value=value.assemble(case)) for case in zip(*columns, strict=True)]
-        return rows, needed.cumsum().reshape(needed.shape) - 1
+        # Cases that come to the same numbers get the same objects, and so can share a row.
+        rows: dict[tuple[int, ...], tuple[int, Sequence[Fraction]]] = {}
+        numbers = np.zeros(needed.shape, np.int64)
+        numbers[needed] = [
+            rows.setdefault(tuple(map(id, case)), (len(rows), case))[0]
+            for case in zip(*columns, strict=True)
+        ]
+        return [row._replace(value=value.assemble(case)) for _, case in rows.values()], numbers
 
     def _leaf(
         self, leaf: Formula, scope: Variables
@@ -243,9 +253,20 @@ class Cases:
             )
             raise Mismatch(message, leaf.place)
         axis = scope.numbers[leaf.text]
+        return [axis], partial(self._numbers, scope, axis, leaf.place)
+
+    def _numbers(
+        self, scope: Variables, axis: int, place: Place | None, states: Sequence[Ints]
+    ) -> Array:
+        """Return the numbers that a parent's states stand for. Only these states need have any."""
         if axis not in self._values:
-            self._values[axis] = np.array(scope.values(axis, leaf.place), object)
-        return [axis], lambda states: self._values[axis][states[axis]]
+            intervals = self.domains[axis].intervals
+            known = [i.midpoint for i in intervals] if intervals else scope.values(axis, place)
+            self._values[axis] = np.array(known, object)
+        numbers: Array = self._values[axis][states[axis]]
+        if any(number is None for number in numbers.flat):
+            scope.values(axis, place)  # This raises the error for a range with no end.
+        return numbers
 
 
 def as_equation(test: Formula, variables: Variables) -> tuple[int, int] | None:

@@ -31,7 +31,7 @@ from pgm.language.syntax import (
 from pgm.networks.building.cases import Cases, as_equation
 from pgm.networks.building.unlabelled import unlabelled
 from pgm.networks.building.values import probability, value_place
-from pgm.text.errors import Error, Mismatch, Place, listing, warn
+from pgm.text.errors import Error, Mismatch, Place, listing
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.terms import scope_of, total
 
@@ -91,8 +91,10 @@ def owners_of_states(statements: Sequence[Statement]) -> dict[str, list[str]]:
     return {state: list(names) for state, names in owners.items() if state not in variables}
 
 
-def warn_of_states(tables: Sequence[Conditional], variables: Mapping[str, Domain]) -> None:
-    """Warn of each table whose Boolean is named as a state of just one of these variables."""
+def states_as_variables(
+    tables: Sequence[Conditional], variables: Mapping[str, Domain]
+) -> Iterator[Mismatch]:
+    """Yield a doubt for each table whose Boolean is named as a state of just one of these."""
     names = {table.child.text for table in tables}
     shared = {domain: names & domain.numbers.keys() for domain in set(variables.values())}
     owners: dict[str, list[str]] = {}
@@ -102,7 +104,7 @@ def warn_of_states(tables: Sequence[Conditional], variables: Mapping[str, Domain
     for child, parents, *_ in tables:
         if len(owners.get(child.text, ())) == 1:
             [owner], state, given = owners[child.text], quote(child.text), " | …" * bool(parents)
-            warn(
+            yield Mismatch(
                 f"this makes a new variable named {state}. "
                 f"For the state of {owner}, write `P({owner}={state}{given}) = …`.",
                 child.place,

@@ -21,7 +21,7 @@ from pgm.language.syntax import (
 )
 from pgm.networks.building.tables import TableReader
 from pgm.networks.building.values import probability
-from pgm.text.errors import Error, Mismatch, Place, listing
+from pgm.text.errors import Error, Mismatch, Place, listing, warn
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.factors import Cause, Cells, NoisyMax, NoisyOr
 from pgm_solvers.ir.noisy import no_effect
@@ -85,6 +85,18 @@ def _not_a_parent(cause: int, child: int, variables: Variables, place: Place | N
 def lowest_first(domain: Domain) -> tuple[int, ...]:
     """Return the states from lowest to highest: as declared, except that true is above false."""
     return (1, 0) if domain.true == 0 else tuple(range(len(domain)))
+
+
+def _doubt_order(child: int, variables: Variables, place: Place | None) -> None:
+    """Warn if the child's states are numbers that do not rise, so that its highest is not."""
+    domain = variables.domains[child]
+    numbers = domain.values if domain.true is None else None
+    if numbers and list(numbers) != sorted(numbers):
+        warn(
+            f"noisy_max takes the last state of {variables.shown(child)} for the highest, but its "
+            "numbers do not rise. Declare them from lowest to highest.",
+            place,
+        )
 
 
 class _LevelReader:
@@ -152,6 +164,7 @@ def _noisy_max(levels: Levels, scope: tuple[int, ...], rows: _LevelReader) -> No
     """
     *parents, child = scope
     variables = rows.variables
+    _doubt_order(child, variables, levels.place)
     causes: dict[int, list[Cause]] = {parent: [] for parent in parents}
     listed: set[tuple[int, int]] = set()  # each parent and state that some cause covers
     leak = None

@@ -148,6 +148,9 @@ W = "var W in {a, b, c}  "
         (W + "P(W) = a: 0.2  b: 0.8  P(C | W) = [[1, 0], [.5, .5], [0, 1]]", "3/5"),
         (W + "P(W) = (a: .2, b: .8)  P(C | a) = 1  P(C | b) = .5  P(C | c) = 0", "3/5"),
         (W + "P(W=c) = 0  P(W=b) = .8  P(C | W) = [1, 0], [.5, .5], [0, 1]", "3/5"),
+        ("P(F) = .3  P(C | F) = F: 1  else: 0", "7/10"),
+        ("P(F) = .3  P(C | F) = +F: 1  -F: 0", "3/10"),
+        ("P(C) = 2 · 0.1", "1/5"),
         ("P(C) = 0.2  P(not C) = 0.8", "1/5"),
         ("var C, X in {T, F}  factor(C, X) = [[1, 2], [3, 4]]", "3/10"),
         ("var C  factor(C) = 3 1", "3/4"),
@@ -176,6 +179,8 @@ def test_spellings_with_one_meaning(text, answer):
         (AB + "P(C | A, B) = A=T, ‸*: .9  else: .1", "names some of its parents"),
         (AB + "P(C | A) = T: .9 .1  F: ‸.2", "the row (F) has 1 number, where another has 2"),
         (W + AB + "P(W | A) = T: .2 .3 .5  F: ‸.4 .6", "2 numbers for W"),
+        ("P(F) = .3  P(S) = .4  P(C | F, S) = ‸F, S: .9  else: .1", "a variable or a state"),
+        ("P(F) = .3  P(S) = .4  P(C | F, S) = ‸F, ~S: .9  else: .1", "as in F=true"),
         (W + "P(‸W=a) = .5", "no entry for b and c"),
         (W + "P(‸W != a) = .5", "fits 2"),
         (W + "P(W=a) = .7  P(W=b) = ‸.6", "sums to 1.3"),
@@ -207,6 +212,7 @@ def test_faults(marked, words):
         "10%%", "0.5 % P(B) = 0.3", "1 -- q", "1 --0.5", "0.3 +- 0.1", "0.5 ** 2", "1 q", "0.5 q",
         "2q", "(1 - q) q", "(1 - q)(q)", "q q", "q (1 - q)", "0.5 0.4", "0.5 =", "1 -", "true", "Q",
         "0.5 T", "0.5 else", "[0.5]", "0.5 * * 0.5", "0.5.", "1e", "q = 0.5", "0.5 A=T",
+        "0·25", "0⋅5^2", "1/1,000", "1/1 000", "(1/1,000)", "[1/1 000]",
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("form", ["P(C) = {}", "P(C | A) = T: q  F: {}", "P(C=T) = {}"])
@@ -239,3 +245,16 @@ def test_no_new_word_is_reserved(word):
         f"define G = {word} = C"
     )
     assert model.probability("C and D and G", exact=True) == Fraction(1, 4)
+
+
+def test_a_state_that_was_made_a_variable_is_named_as_the_cause():
+    text = "var M in {m1, m2}  P(m1) = 20%  P(m2) = 80%  P(D | m1) = 5%  P(D | m2) = 3%"
+    with pytest.raises(pgm.Error, match=r"^<text>.* For the state of M, write `P\(M=m1\) = …`"):
+        pgm.parse(text)
+    mended = pgm.parse(text.replace("P(m", "P(M=m"))
+    assert mended.probability("m1", "D", exact=True) == Fraction(5, 17)
+
+
+def test_levels_whose_numbers_fall_draw_a_warning():
+    with pytest.warns(pgm.InputWarning, match="do not rise"):
+        pgm.parse("var Y in {2, 1, 0}  P(A) = .5  P(Y | A) = noisy_max(A: {2: .5, 0: .5})")
