@@ -96,13 +96,14 @@ class ExpressionReader(TermReader):
         left, right = last_token(before), first_token(after)
         gap = self.between(left, right)
         could_multiply = right.type == "NAME" and (left.type == "NUMBER" or not has_brackets)
+        could_multiply |= self.source.text.startswith("10^", right.start_pos)
         if (could_multiply or re.search("[()]", gap)) and not re.search("[,;]", gap):
             message = "nothing joins this to the number before it."
             mend = "Put * between them for a product, or a comma for two numbers."
             raise self.fault(message, after, mend)
         if left.type == "NUMBER" and right.type == "NUMBER":
-            if gap == "," and left.isdigit() and right[0].isdigit() and not has_brackets:
-                message = f"{left},{right} could be one number or two."
+            if gap in (",", ";") and left.isdigit() and right[0].isdigit() and not has_brackets:
+                message = f"{left}{gap}{right} could be one number or two."
                 mend = "Write decimals with a point, not a comma, and a list in brackets."
                 raise self.fault(message, left, mend)
             if re.match("0[0-9]", right) and not (has_brackets and "," in gap):

@@ -255,12 +255,23 @@ class StatementReader(LooksReader):
     def _rows_or_name(
         self, rows: list[RowCells], parents: list[str] | None
     ) -> list[Row] | Whole | Word:
+        if self.counters and parents:
+            self._require_distinct(rows, parents)
         labels, [cell, *more] = rows[0]
         if not labels and not more and is_plain_name(cell):
             word = self.expression(cell)
             if isinstance(word, Word) and word.text not in (parents or ()):
                 return word
         return self.body(rows, parents)
+
+    def _require_distinct(self, rows: list[RowCells], parents: list[str]) -> None:
+        """Raise an error if a value names a parent that is also a number in this loop."""
+        if both := {*self.counters, *self.local}.intersection(parents):
+            cells = (cell for row in rows for cell in row.value if kind(cell) != "named")
+            for name in (name for cell in cells for name in outermost(cell, "name")):
+                if is_plain_name(name) and (word := parts(name)[0]) in both:
+                    message = f"{word} is both a variable and a number of this loop."
+                    raise Error(f"{message} Rename one of them.", self.place(name))
 
     def _causes(self, body: Node) -> Causes:
         """Read the arguments of noisy_or(…)."""

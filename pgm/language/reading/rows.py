@@ -26,6 +26,7 @@ from pgm.language.syntax import Computed, Formula, Operation, Row, Uniform, Valu
 from pgm.text.errors import Error, Place, nearest, plural
 
 ROW_FORM = "A row is the parents' states, a colon and a value, as in T, F: 0.9."
+_ONE_NUMBER = "Write a decimal with a point, 0.2, and odds of 1:4 as 1/5."
 _TESTS = ("condition", "in", "not")
 """The kinds of cell that name a parent, and so can only be labels."""
 _OPERATORS = ("PLUS", "MINUS", "TIMES", "OVER", "POWER")
@@ -246,6 +247,9 @@ class RowReader(ExpressionReader):
                 message = "this table has no parents, so it has no rows."
                 mend = "Write {state: number, …} or a list."
                 raise self.fault(message, labels[-1], mend)
+        [label], [number] = rows[0]
+        if len(rows) == 1 and kind(label) == "NUMBER" and self.between(label, number) == ":":
+            raise Error(f"a probability has no colon. {_ONE_NUMBER}", self.place(label))
         states = [self.word(labels[0]) for labels, _ in rows]
         value = self.by_state(states, [cells[0] for _, cells in rows])
         return Row((), self._checked(value, ()), states[0].place)

@@ -301,7 +301,9 @@ class TermReader:
         """Read an operand that is neither a number nor a name. This reader knows of none."""
         if isinstance(node, Token):
             product = re.fullmatch(r"([0-9.]+)([^\W0-9]\w*)", node)
-            mend = f"For a product, write {product[1]}*{product[2]}." if product else ""
+            mend = ""
+            if product and self.number_named(product[2]) is not None:
+                mend = f"For a product, write {product[1]}*{product[2]}."
             if node.type in ("TRUE", "FALSE"):
                 mend = f"Write {int(node.type == 'TRUE')}."
             raise self.fault(f"{node} is not a number.", node, mend)

@@ -238,6 +238,7 @@ def test_passes_share_a_table_only_if_it_means_the_same():
         ("n = 5/2  P(X[‸n]) = .5", "not a whole number"),
         ("P(X[‸10^15]) = .5", "15 digits"),
         ("n = 2  for ‸n in 1..2 { P(X[n]) = .5 }", "is a parameter"),
+        ("P(t) = .5  for t in 1..2 { P(X[t] | t) = T: ‸t/2  F: 0 }", "both a variable and"),
         ("n = 3  for i in ‸n..1 { P(X[i]) = .5 }", "is empty"),
         ("P(A) = .5  P(C) = .5  P(B | A) = A*‸C", "that this table is given"),
         ("var W in {a, b}  P(W) = uniform  P(B | W) = ‸W/2", "W"),
