@@ -1,5 +1,6 @@
 """What the REPL needs of a model in order to edit it, beyond the public methods."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from pgm.api.model import Model, engine_of, history_in
@@ -35,11 +36,14 @@ def with_let(model: Model, let: Let) -> Model:
     return Model(*with_parameters(engine_of(model).network, history_in(model), let))
 
 
-def change_between(old: Model | None, new: Model) -> Source | Network:
-    """Return the text of what is new in a model, or where no text can say that, its network."""
+def change_between(old: Model | None, new: Model, stale: Collection[str]) -> Source | Network:
+    """Return the text of what is new in a model, or where no text can say that, its network.
+
+    The `stale` tables are written again even if their numbers are the same.
+    """
     network = engine_of(new).network
     try:
-        text = None if old is None else differences(engine_of(old).network, network)
+        text = None if old is None else differences(engine_of(old).network, network, stale)
     except Error:  # Data may bring states that the language cannot hold.
         return network
     return network if text is None else Source(text)

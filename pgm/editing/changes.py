@@ -1,6 +1,8 @@
 """Which statements a change to a model replaces."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 
@@ -18,6 +20,7 @@ from pgm.language.syntax import (
     Potential,
     SharedTable,
     Statement,
+    is_one_value,
 )
 
 
@@ -45,6 +48,7 @@ class Merger:
         self._slots: list[_Slot] = []
         self._homes: dict[int, _Slot] = {}  # the slot of each statement, by its id
         self._about: dict[Hashable, list[Statement]] = {}  # the statements with each subject
+        self._overruling: set[int] = set()  # the ids of the entries that replace the other state's
         for text in texts:
             self._take(text)
         for text in texts if self.replaced else ():
@@ -61,6 +65,11 @@ class Merger:
     def place_of(self, statement: Statement) -> Statement:
         """Return the statement that first stood where this one does, which may be itself."""
         return self._homes[id(statement)].first
+
+    def overruling(self, statements: Iterable[Statement]) -> list[str]:
+        """Return the variables of the entries that have replaced only the other state's."""
+        entries = (s for s in statements if isinstance(s, Entry) and id(s) in self._overruling)
+        return list(dict.fromkeys(self.events.of(entry).child for entry in entries))
 
     def _take(self, text: Sequence[Statement]) -> None:
         rivals = [self._rivals(statement) if self._slots else () for statement in text]
@@ -104,8 +113,12 @@ class Merger:
         row = [each for each in self._current(("row", child, case)) if isinstance(each, Entry)]
         earlier = [self.events.of(each).states for each in row]
         # Of two states, each decides the other, so a correction of one must drop both.
-        has_two = len(self.events.domain(child)) == 2
-        is_new_row = has_two and any(states <= others for others in earlier)
+        domain = self.events.domain(child)
+        is_new_row = len(domain) == 2 and any(states <= others for others in earlier)
+        if len(domain) == 2 and not is_new_row and states < frozenset(domain.names):
+            is_new_row = not all(_add_up(entry, other) for other in row)
+            if is_new_row:
+                self._overruling.add(id(entry))
         again = [
             e for e, others in zip(row, earlier, strict=True) if is_new_row or others <= states
         ]
@@ -117,6 +130,13 @@ class Merger:
         said = [each for each in text if not isinstance(each, Fault | Loop)]
         if said and self.replaced.issuperset(map(id, said)):
             self.replaced.update(id(each) for each in text if isinstance(each, Fault))
+
+
+def _add_up(*entries: Entry) -> bool:
+    """Return whether each entry is one number, and together they make 1."""
+    values = [entry.rows[0].value for entry in entries if is_one_value(entry.rows)]
+    numbers = [value for value in values if isinstance(value, float | Fraction)]
+    return len(numbers) == len(entries) and math.isclose(sum(numbers), 1)
 
 
 def subject_of_statement(statement: Statement) -> Hashable:

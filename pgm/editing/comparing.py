@@ -1,6 +1,6 @@
 """Compare two networks: whether they are the same model, and what is new in the second."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,27 +24,33 @@ def are_same(one: Network, other: Network) -> bool:
     )
 
 
-def differences(old: Network, new: Network) -> str | None:
+def differences(old: Network, new: Network, stale: Collection[str] = ()) -> str | None:
     """Return the statements that make one network of the other, as after learning.
 
-    The result is None if more has changed than states and conditional tables.
+    The result is None if more has changed than states and conditional tables. `stale` names the
+    variables and shared tables whose text has counts, which new data replace in any case.
     """
     if not _have_same_frame(old, new) or not new.open <= old.open or new.as_written:
         return None
     require_names(new, "a .bn file", bool, bool)
-    text = "".join(f"{each}\n" for each in _differences(old, new))
+    text = "".join(f"{each}\n" for each in _differences(old, new, stale))
     require_readable(text, "a .bn file")
     return text
 
 
-def _differences(old: Network, new: Network) -> Iterator[str]:
+def _differences(old: Network, new: Network, stale: Collection[str]) -> Iterator[str]:
     closed = (old.open - new.open).intersection(new.unknown)
     for variable in sorted(closed.union(_with_other_states(old, new))):
         yield bn.declaration(new, variable)
     written = set()
-    for variable in _with_other_tables(old, new):
-        position = new.positions[variable]
+    changed = set(_with_other_tables(old, new))
+    for variable, position in new.positions.items():
         name = new.shared_names.get(position)
+        is_recounted = (
+            variable in new.row_counts and (name or new.variables.names[variable]) in stale
+        )
+        if variable not in changed and not is_recounted:
+            continue
         if name and name not in written:
             written.add(name)
             yield bn.shared_table(new, name)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.editing.events import Events
 from pgm.editing.passages import wording_at
-from pgm.editing.texts import Edit, applied, end_of_code
+from pgm.editing.texts import COUNT, Edit, applied, end_of_code, end_of_rows
 from pgm.formats import bn
 from pgm.language.names import Domain, quote, quote_state
 from pgm.language.reading.statements import read_statements
@@ -112,7 +112,9 @@ def _in_place(
         value = _value(entries, events, variables.domains[child], row)
         if np.count_nonzero(layout == number) == 1:
             start = _value_start(row, text)
-            edits.append(Edit(start, end_of_code(text, start, starts[number + 1]), value))
+            end = end_of_code(text, start, starts[number + 1])
+            count = COUNT.match(text, end)  # The new number does not come from the data.
+            edits.append(Edit(start, count.end() if count else end, value))
         elif row.labels is None:
             states = (variables.domains[p].names[s] for p, s in zip(parents, case, strict=True))
             gap = re.search(r"\s*\Z", text[wording.start : starts[number]])
@@ -120,12 +122,11 @@ def _in_place(
             edits.append(Edit(starts[number], starts[number], line))
         else:
             return None
+    end = end_of_rows(text, wording.start, wording.end)
     if wording.is_alone:
-        return applied(text, sorted(edits), wording.start, wording.end)
+        return applied(text, sorted(edits), wording.start, end)
     gap = re.findall(r"\s*\Z", text[wording.start : wording.body])[0]
-    return (
-        f"{network.heading(child)} ={gap}{applied(text, sorted(edits), wording.body, wording.end)}"
-    )
+    return f"{network.heading(child)} ={gap}{applied(text, sorted(edits), wording.body, end)}"
 
 
 def _offset(place: Place | None) -> int:

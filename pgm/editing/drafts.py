@@ -10,12 +10,12 @@ from pgm.editing.comparing import with_records
 from pgm.editing.corrections import corrected
 from pgm.editing.opening import History
 from pgm.editing.passages import wording_at
-from pgm.editing.reordering import Orders, reordered, restated
-from pgm.editing.texts import words_in
+from pgm.editing.reordering import Orders, is_reordering, moves_in, reordered, restated, shifts
+from pgm.editing.texts import has_count, words_in
 from pgm.language.names import family_of, quote
 from pgm.language.reading.statements import ModelText, read_together
 from pgm.language.styles import Loop
-from pgm.language.syntax import Conditional, Definition, Entry, Parameter, Statement
+from pgm.language.syntax import Conditional, Definition, Entry, Parameter, SharedTable, Statement
 from pgm.networks.building.builder import build
 from pgm.networks.building.from_network import statements_of
 from pgm.networks.building.parts import Made
@@ -42,10 +42,13 @@ class Part:
 
 
 class Extension(NamedTuple):
-    """A longer draft, and the variables whose states it reorders while keeping their numbers."""
+    """A longer draft, and what its new parts do besides what they say."""
 
     draft: "Draft"
-    reordered: Sequence[str] = ()
+    notes: Sequence[str]
+    """What they do that is to be expected."""
+    warnings: Sequence[str]
+    """How they change the meaning of tables that were there."""
 
 
 class Draft:
@@ -77,6 +80,16 @@ class Draft:
         """Return the statements of all but the first `count` parts."""
         return list(chain.from_iterable(self.readings[count:]))
 
+    def with_counts(self) -> set[str]:
+        """Return the names of the tables whose text says how much data their rows came from."""
+        tables = (s for s in self.statements if isinstance(s, Conditional | SharedTable))
+        return {
+            table[0].text
+            for table in tables
+            if isinstance(table.body, list)
+            and any(row.place and has_count(row.place) for row in table.body)
+        }
+
     def build(self, made: Made | None = None, new: Sequence[Statement] | None = ()) -> Network:
         """Return the network. A style that is not `new` is left out if what it styles has gone."""
         origin = self.parts[0].origin
@@ -97,18 +110,34 @@ class Draft:
         new = longer.since(len(self.parts))
         return not (
             any(id(each) in longer._merger.replaced for each in new if not isinstance(each, Loop))
-            or reordered(self.statements, new)
+            or is_reordering(self.statements, new)
             or longer._corrections
         )
 
-    def extended(self, parts: Sequence[Part], made: Made | None = None) -> Extension:
-        """Add the parts, and after them the tables that they oblige to be written again."""
+    def extended(
+        self, parts: Sequence[Part], made: Made | None = None, settled: int | None = None
+    ) -> Extension:
+        """Add the parts, and after them the tables that they oblige to be written again.
+
+        The first `settled` parts, or else all, were a finished model and not one being typed.
+        """
         longer = Draft([*self.parts, *parts])
         new = longer.since(len(self.parts))
-        orders = reordered(self.statements, new)
-        tables = self._in_new_order(new, orders, made) if orders else []
-        longer = longer._with(tables)
-        return Extension(longer._with(longer._corrected(made)), list(orders) if tables else ())
+        notes = [
+            f"This entry for {quote(child)} replaces that of its other state."
+            for child in longer._merger.overruling(new)
+        ]
+        shifted: dict[str, str] = {}
+        if moves := moves_in(self.statements, new):
+            orders = reordered(moves, list(chain.from_iterable(self.readings[:settled])))
+            shifted = shifts(self.statements, new, moves, orders)
+            tables = self._in_new_order(new, orders, made) if orders else []
+            if tables and (kept := [name for name in orders if name not in shifted]):
+                notes += [
+                    f"The states of {listing(kept)} have a new order, and keep their numbers."
+                ]
+            longer = longer._with(tables)
+        return Extension(longer._with(longer._corrected(made)), notes, list(shifted.values()))
 
     def _with(self, statements: Sequence[str]) -> "Draft":
         return Draft([*self.parts, Part(Source("\n".join(statements)))]) if statements else self

@@ -1,17 +1,18 @@
-"""Keep each number with its state, when the states are declared again in another order."""
+"""Keep each number with its state when the states are declared again, or say where it goes."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from pgm.editing.changes import subject_of_statement
-from pgm.formats.bn import value_text
-from pgm.language.formula import show
-from pgm.language.names import quote, quote_state
+from pgm.formats.bn import number, value_text
+from pgm.language.formula import show, subject_of
+from pgm.language.names import BOOLEAN, Domain, quote, quote_state
 from pgm.language.syntax import (
     Computed,
     Conditional,
     Declaration,
     Entries,
+    Entry,
     Levels,
     Named,
     Potential,
@@ -23,23 +24,116 @@ from pgm.language.syntax import (
     Word,
 )
 from pgm.networks.building.entries import gathered
-from pgm.text.errors import Error
+from pgm.text.errors import Error, listing
 
 Orders = Mapping[str, Sequence[Word]]
-"""The states of some variables, in the order that they had."""
+"""The states of some variables, as they are spelt now, in the order that they had."""
 
 
-def reordered(old: Sequence[Statement], new: Iterable[Statement]) -> Orders:
-    """Return the old states of each variable that is declared again with them in another order."""
-    declared = {s.name.text: s.states for s in new if isinstance(s, Declaration) and s.states}
-    found = {}
-    for statement in old if declared else ():
-        if isinstance(statement, Declaration) and statement.states:
-            name, states = statement.name.text, statement.states
-            before, after = ([w.text for w in words] for words in (states, declared.get(name, ())))
-            if before != after and sorted(before) == sorted(after):
-                found[name] = states
+class Move(NamedTuple):
+    """The states of a variable `before` and `after` it is declared again."""
+
+    before: Domain
+    after: Domain
+
+    @property
+    def positions(self) -> list[int | None]:
+        """Where each of the old states is now. True is the same state as yes, T or 1."""
+        before, after = self
+        if before.true is not None and after.true is not None:
+            return [0, 1] if before.true == after.true else [1, 0]
+        return [after.numbers.get(name) for name in before.names]
+
+    @property
+    def moves_a_state(self) -> bool:
+        return any(now not in (was, None) for was, now in enumerate(self.positions))
+
+
+def moves_in(old: Iterable[Statement], new: Iterable[Statement]) -> dict[str, Move]:
+    """Return the variables that are declared anew with one of their states in another position."""
+    after = _declared(new)
+    before = _declared(old) if after else {}
+    moves = {
+        name: Move(before.get(name, BOOLEAN), domain)
+        for name, domain in after.items()
+        if name in before or domain.true is not None
+    }
+    return {name: move for name, move in moves.items() if move.moves_a_state}
+
+
+def _declared(statements: Iterable[Statement]) -> dict[str, Domain]:
+    return {
+        each.name.text: Domain([word.text for word in each.states])
+        for each in statements
+        if isinstance(each, Declaration) and each.states
+    }
+
+
+def reordered(moves: Mapping[str, Move], settled: Sequence[Statement]) -> Orders:
+    """Return the variables that have the same states as before, and are to keep their numbers.
+
+    Statements may come in any order, so a list that was typed before its variable had any states
+    is meant for those that come now. It was for T and F only if it is among the `settled` ones.
+    """
+    undeclared = [name for name, move in moves.items() if move.before is BOOLEAN]
+    tables = _tables(settled) if undeclared else []
+    early = set(undeclared).difference(*(_ordered_by(table) for _, table in tables))
+    return {
+        name: [Word(move.after.names[at]) for at in move.positions if at is not None]
+        for name, move in moves.items()
+        if name not in early and None not in move.positions and len(move.before) == len(move.after)
+    }
+
+
+def is_reordering(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
+    """Return whether a new declaration moves a state of a variable in an earlier table."""
+    if not (moves := moves_in(old, new)):
+        return False
+    seen: set[str] = set()
+    for at, statement in enumerate([*old, *new]):
+        match statement:
+            case Conditional(child, parents):
+                seen.update(word.text for word in (child, *parents))
+            case Potential(scope):
+                seen.update(word.text for word in scope)
+            case Entry(outcome):
+                seen.add(subject_of(outcome).text)
+            case Declaration(name) if at >= len(old) and name.text in moves and name.text in seen:
+                return True
+    return False
+
+
+def shifts(
+    old: Sequence[Statement], new: Sequence[Statement], moves: Mapping[str, Move], orders: Orders
+) -> dict[str, str]:
+    """Say for each variable how its new states change what the old tables mean, if they do."""
+    given_again = set(map(subject_of_statement, new))
+    found: dict[str, str] = {}
+    for written, table in _tables(old):
+        if not given_again.isdisjoint(map(subject_of_statement, (written, table))):
+            continue
+        for name in (name for name in _ordered_by(table) if name in moves):
+            move = moves[name]
+            if name not in orders:
+                found.setdefault(name, _by_position(name, move, table))
+            elif isinstance(table.body, Levels) and move.after.true is None:
+                found[name] = (
+                    f"the order of the states ranks the levels of a noisy_max, so the distribution "
+                    f"of {quote(name)} changes: {quote_state(move.after.names[-1])} is the highest."
+                )
     return found
+
+
+def _by_position(name: str, move: Move, table: Conditional | Potential) -> str:
+    """Say which state has which number, now that a table's list is read in another order."""
+    states, rows = list(map(quote_state, move.after.names)), table.body
+    numbers = rows[0].value if isinstance(rows, list) and len(rows) == 1 else None
+    if isinstance(numbers, list) and len(numbers) == len(states):
+        parts = [f"{state} has {number(p)}" for state, p in zip(states, numbers, strict=True)]
+    else:
+        pairs = zip(states, map(quote_state, move.before.names), strict=False)
+        parts = [f"{state} has those of {was}" for state, was in pairs if state != was]
+    return f"the numbers for {quote(name)} go by position, so now {listing(parts)}."
 
 
 def restated(
@@ -52,16 +146,13 @@ def restated(
 
     `labelled` is the `old` model with a label on every row. A table that is `new` is passed over.
     """
-    shared = {s.name.text: s for s in old if isinstance(s, SharedTable)}
     users: dict[str, str] = {}  # a reordered variable that uses each shared table
     by_order = set()
-    for table in (s for s in gathered(old) if isinstance(s, Conditional | Potential)):
-        written: Statement = table
-        if isinstance(table.body, Word) and (name := table.body.text) in shared:
-            written, table = shared[name], table._replace(body=shared[name].body)
-            if isinstance(table, Conditional) and table.child.text in orders:
-                users[name] = table.child.text
-        if _goes_by_order(table, orders):
+    for written, table in _tables(old):
+        match written, table:
+            case SharedTable(name), Conditional(child) if child.text in orders:
+                users[name.text] = child.text
+        if not orders.keys().isdisjoint(_ordered_by(table)):
             by_order.add(subject_of_statement(written))
     by_order -= set(map(subject_of_statement, new))
     for statement in labelled:
@@ -69,20 +160,32 @@ def restated(
             yield subject, _text(statement, orders, users)
 
 
-def _goes_by_order(statement: Statement, orders: Orders) -> bool:
-    """Return whether a table's numbers would move if these variables' states were reordered."""
-    match statement:
+def _tables(statements: Sequence[Statement]) -> list[tuple[Statement, Conditional | Potential]]:
+    """Return each table with its numbers, after the statement in which those are written."""
+    shared = {s.name.text: s for s in statements if isinstance(s, SharedTable)}
+    found: list[tuple[Statement, Conditional | Potential]] = []
+    for table in (s for s in gathered(statements) if isinstance(s, Conditional | Potential)):
+        if isinstance(table.body, Word) and (written := shared.get(table.body.text)):
+            found.append((written, table._replace(body=written.body)))
+        else:
+            found.append((table, table))
+    return found
+
+
+def _ordered_by(table: Statement) -> Collection[str]:
+    """Return the variables whose states cannot be reordered without moving the table's numbers."""
+    match table:
         case Conditional(child, parents, Whole()):
-            return any(word.text in orders for word in (child, *parents))
+            return [word.text for word in (child, *parents)]
         case Conditional(child, body=list(rows)) | Potential([child], list(rows)):
-            return child.text in orders and _has_lists(rows)
+            return [child.text] if _has_lists(rows) else []
         case Conditional(child, body=Levels()):
-            return child.text in orders
+            return [child.text]
         case Conditional(child, body=Entries(entries)):
-            return child.text in orders and any(_has_lists(entry.rows) for entry in entries)
+            return [child.text] if any(_has_lists(entry.rows) for entry in entries) else []
         case Potential(scope, Whole()):
-            return any(word.text in orders for word in scope)
-    return False
+            return [word.text for word in scope]
+    return []
 
 
 def _has_lists(rows: Sequence[Row]) -> bool:

@@ -1,14 +1,18 @@
 """Write an edited model as the text that it was read from, and make sure that it reads back."""
 
+import re
 import textwrap
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
+from pgm.editing.changes import subject_of_statement
 from pgm.editing.comparing import are_same, plates
-from pgm.editing.opening import History, quietly
+from pgm.editing.drafts import Draft, Part
+from pgm.editing.opening import History, as_change, quietly
 from pgm.editing.splicing import Splicer
-from pgm.editing.texts import Edit, applied
+from pgm.editing.texts import Edit, applied, without_comments, words_in
 from pgm.formats.bn import write
 from pgm.language.formula import subject_of, words
 from pgm.language.names import family_of, quote
@@ -24,6 +28,7 @@ from pgm.language.syntax import (
     Entry,
     Link,
     NodeLook,
+    Parameter,
     Potential,
     SharedTable,
     Statement,
@@ -45,6 +50,7 @@ def rewritten(history: History, network: Network) -> tuple[Source, list[Edit]]:
     """Return the first text of a history, and the edits that make it the text of the network."""
     first, *changes = history or (network,)
     if changes and (found := spliced(history, network)) is not None:
+        _warn_of_fixed_sizes(history, *found)
         return found
     if isinstance(first, Source) and not changes:
         return first, []
@@ -55,6 +61,41 @@ def rewritten(history: History, network: Network) -> tuple[Source, list[Edit]]:
         "these changes do not fit into the model's text, so it is written afresh, with no comments."
     )
     return first, [Edit(0, len(first.text), whole)]
+
+
+@uncollected()
+def _warn_of_fixed_sizes(history: History, source: Source, edits: Sequence[Edit]) -> None:
+    """Warn of each parameter that ends a range, if the edited text does not grow with it."""
+    replaced = without_comments("\n".join(source.text[edit.start : edit.end] for edit in edits))
+    if not (bounds := words_in(" ".join(re.findall(r"\.\.([^\]{},\n]*)", replaced)))):
+        return
+    parts, saved = list(map(Part, history)), Part(Source(applied(source.text, edits)))
+    with quietly():
+        parameters = [each for each in Draft([saved]).statements if isinstance(each, Parameter)]
+    for name, size in ((name.text, value) for name, value in parameters if name.text in bounds):
+        larger = list(map(Part, as_change({name: int(size) + 1})))
+        try:
+            with quietly():
+                meant, written = _given([*parts, *larger]), _given([saved, *larger])
+        except Error:  # The model is as large as it may be.
+            continue
+        if meant != written:
+            warn(
+                f"the new text is right for {name} = {int(size)}, but no longer follows {name}: "
+                "with a larger one, a statement would be missing or given twice. Check its ranges."
+            )
+
+
+def _given(parts: Sequence[Part]) -> Counter[Hashable]:
+    """Count the statements that give each variable's states or table, and each factor."""
+    subjects: Counter[Hashable] = Counter()
+    for statement in Draft(parts).statements:
+        match statement:
+            case Conditional() | Definition() | Potential() | Declaration(states=[_, *_]):
+                subjects[subject_of_statement(statement)] += 1
+            case Entry(outcome):
+                subjects["entry", subject_of(outcome).text] += 1
+    return subjects
 
 
 @uncollected()

@@ -9,11 +9,15 @@ from pgm.editing.changes import Merger
 from pgm.editing.passages import Passage, names_bound_by, outlines
 from pgm.editing.remnants import remnant
 from pgm.editing.texts import (
+    COUNT,
     Edit,
     applied,
+    comment_on_heading,
     comments_in,
+    end_of_rows,
     ends_in_comment,
     line_around,
+    with_comment,
     without_comments,
     words_in,
 )
@@ -22,7 +26,7 @@ from pgm.language.reading.trees import kind, outermost, parts
 from pgm.language.syntax import Arc, Declaration, Link, Statement
 from pgm.text.errors import Source
 
-_TRAILING = re.compile(r"\A( +# (n = [0-9,.]+|no data)$|[ \t]*,)")
+_TRAILING = re.compile(rf"\A(({COUNT.pattern})+|[ \t]*,)")
 """What goes when a statement does: the note that `learn` writes after a row, or a last comma."""
 _COMMENT = re.compile(r"[ \t,;]*(#.*)?\r?\Z")
 
@@ -185,8 +189,8 @@ class _Writer:
     def _left_behind(self, passage: Passage) -> list[_Piece]:
         """Return what stays of a loop or of a statement in one, when all its passes are gone."""
         if passage.is_loop:
-            tables = {p.start: p.end for p in passage.within() if not p.is_loop}
-            cuts = [Edit(start, end, "") for start, end in sorted(tables.items())]
+            tables = {p.start: p for p in passage.within() if not p.is_loop}
+            cuts = [self.edit(tables[start], []) for start in sorted(tables)]
             rest = applied(self.text, cuts, passage.start, passage.end)
             return [_Piece(comment, False) for comment in comments_in(rest)]
         if not self.keep_names or kind(passage.node) not in ("conditional", "define", "factor"):
@@ -211,6 +215,11 @@ class _Writer:
         runs = [list(run) for _, run in itertools.groupby(bodies, lambda pair: pair[1])]
         # The loop goes on to its last bound, even with no pass left, so that this may still grow.
         goes_on = kind(last) != "NUMBER" and len(runs) > 1 and runs[-1][0][1] != as_written
+        # But a last pass that is given as that, as by P(X[n]) = 0.9, must remain the last.
+        spelt = {}
+        ends_alone = goes_on and bodies[-2][1] == as_written
+        if ends_alone and _names_index(bodies[-1][1], as_written, high):
+            goes_on, spelt = False, {bodies[-1][0]: high, bodies[-2][0]: f"{high}-1"}
         pieces: list[_Piece] = []
         for run in runs:
             if isinstance(body := run[0][1], list):
@@ -218,6 +227,8 @@ class _Writer:
                 continue
             start = low if run is runs[0] else run[0][0]
             end = high if run is runs[-1] and not goes_on else run[-1][0]
+            if spelt:
+                start, end = high if run is runs[-1] else start, spelt.get(run[-1][0], end)
             pieces.append(_Piece(f"{opening}{start}..{end}{body}", True))
         if goes_on and not self._dropped:
             pieces.append(_Piece(f"{opening}{bodies[-1][0] + 1}..{high}{as_written}", True))
@@ -239,10 +250,13 @@ class _Writer:
     def edit(self, passage: Passage, pieces: Sequence[_Piece]) -> Edit:
         """Return the edit that puts the pieces, one to a line, in the place of a passage."""
         start, end = passage.start, passage.end
+        if not (pieces and pieces[-1].own) or start in self._dropped:
+            after = line_around(self.text, start, end)[1]
+            end += len(after) - len(_TRAILING.sub("", after))
+        is_gone = start in self._dropped or not any(piece.own for piece in pieces)
+        if is_gone and kind(passage.node) in ("conditional", "factor", "table"):
+            end, pieces = self._with_its_comment(passage, end, pieces)
         before, after = line_around(self.text, start, end)
-        if not (pieces and pieces[-1].own):
-            rest = _TRAILING.sub("", after)
-            end, after = end + len(after) - len(rest), rest
         if not pieces:
             return _deletion(self.text, start, end, before, after)
         line_break = "\n" + before[: len(before) - len(before.lstrip())]
@@ -252,6 +266,29 @@ class _Writer:
             end += len(after) - len(after.lstrip())
             text += line_break
         return Edit(start, end, text)
+
+    def _with_its_comment(
+        self, table: Passage, end: int, pieces: Sequence[_Piece]
+    ) -> tuple[int, Sequence[_Piece]]:
+        """Return where a table that goes ends, and the pieces with the comment on its heading."""
+        old, after = self.text[table.start : table.end], line_around(self.text, end, end)[1]
+        comment = comment_on_heading(old)
+        end = max(end, end_of_rows(self.text, table.start, table.end))
+        grows = "\n" not in old and pieces and "\n" in pieces[-1].text
+        if grows and after.lstrip().startswith("#"):
+            comment, end = after, end + len(after)  # It must not pass for that of a new last row.
+        if not comment:
+            return end, pieces
+        if not pieces:
+            return end, [_Piece(comment.strip(), False)]
+        return end, [*pieces[:-1], pieces[-1]._replace(text=with_comment(pieces[-1].text, comment))]
+
+
+def _names_index(body: str | Sequence[_Piece], as_written: str, index: str) -> bool:
+    """Return whether a pass has gained a name with this index, as X[n] has n."""
+    text = body if isinstance(body, str) else "\n".join(piece.text for piece in body)
+    pattern = re.compile(rf"\w\[([^\[\]]*,)? *{re.escape(index)} *[,\]]")
+    return len(pattern.findall(text)) > len(pattern.findall(as_written))
 
 
 def _deletion(text: str, start: int, end: int, before: str, after: str) -> Edit:

@@ -10,6 +10,9 @@ from pgm.text.errors import Place, Source, composed
 
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|[“”„][^“”"\n]*[“”"]|\$(?:[^$\\\n]|\\.)*\$'
 """A name in quotes or a formula in a label, within which # begins no comment."""
+COUNT = re.compile(r" +# (n = [0-9,.]+|no data)(?= +#| *$)", re.MULTILINE)
+"""The note that `learn` writes after a row."""
+_UP_TO_A_COUNT = re.compile(rf"[^=#\n]*{COUNT.pattern}", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -72,6 +75,41 @@ def end_of_code(text: str, start: int, end: int) -> int:
     """
     code = without_comments(text[start:end], lambda comment: " " * len(comment))
     return start + len(code.rstrip(" \t\r\n,;("))
+
+
+def end_of_rows(text: str, start: int, end: int) -> int:
+    """Return where a table ends, with its last row's comment if it spans several lines.
+
+    Beside a table on one line, or after a closing bracket by itself, a comment is about it all.
+    """
+    _, line_break, last_line = text[start:end].rpartition("\n")
+    comment = re.match(r"[ \t,]*#.*", line_around(text, start, end)[1])
+    return end + len(comment[0]) if comment and line_break and last_line.strip(" \t)]}") else end
+
+
+def comment_on_heading(table: str) -> str:
+    """Return the comment between a table's heading and its first row, with the space before it.
+
+    >>> comment_on_heading("P(B | A) =  # Smith\\n  T: 1  # sure")
+    '  # Smith'
+    """
+    line = table.partition("\n")[0]
+    code = without_comments(line).rstrip()
+    return line[len(code) :].rstrip() if code.endswith(("=", "(", "[")) else ""
+
+
+def with_comment(statement: str, comment: str) -> str:
+    """Return the statement with a comment at the end of its first line, unless it has that."""
+    lines = statement.split("\n")
+    first = next((at for at, line in enumerate(lines) if without_comments(line).strip()), 0)
+    if not lines[first].endswith(comment.strip()):
+        lines[first] += comment
+    return "\n".join(lines)
+
+
+def has_count(row: Place) -> bool:
+    """Return whether the line of a table's row goes on to a note from `learn`."""
+    return bool(_UP_TO_A_COUNT.match(row.source.text, row.offset))
 
 
 def comments_in(text: str) -> list[str]:

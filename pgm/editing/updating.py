@@ -22,8 +22,10 @@ _LONGEST_HISTORY = 50
 def updated(network: Network, history: History, change: Source) -> tuple[Network, History]:
     """Return the network with the statements of the change, and its longer history."""
     old = Draft([Part(origin) for origin in history or (network,)])
-    draft, _ = old.extended([Part(change)])
+    draft, _, warnings = old.extended([Part(change)])
     new = draft.build(new=draft.since(len(old.parts)))
+    for message in warnings:
+        warn(message)
     _warn_of_unused(draft, old)
     return new, draft.history if len(draft.parts) <= _LONGEST_HISTORY else _short(draft, new)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from pgm.networks.building.builder import build
 from pgm.networks.building.parts import Made
 from pgm.shell.output import note
 from pgm.storage.writing import write_file
-from pgm.text.errors import Error, Mismatch, Source, listing, warn
+from pgm.text.errors import Error, Mismatch, Source, warn
 
 
 class Change(NamedTuple):
@@ -50,6 +51,11 @@ class _Version(NamedTuple):
     @property
     def changes(self) -> int:
         return (self.typed.number if self.typed else 0) - self.saved + self.behind
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a later version was saved, and someone else has then changed the file."""
+        return bool(self.behind and self.path and _stamp(self.path) not in (self.stamp, "gone"))
 
     def typed_since(self, number: int) -> list[Sequence[Part]]:
         """Return the parts of each change after the first `number`."""
@@ -170,10 +176,7 @@ class Workspace:
         new = self._read(old.path, old.let)
         for parts in old.typed_since(old.saved):
             new = new.with_change(parts)
-        draft = new.draft()
-        if corrections := draft.extended([], self._made).draft.parts[len(draft.parts) :]:
-            # The file has a whole table now, where entries were typed here.
-            draft = (new := new.with_change(corrections)).draft()
+        new, draft = self._corrected(new)
         try:
             model = self._built(draft, draft.readings[0])
         except Error:
@@ -183,7 +186,16 @@ class Workspace:
             model = self._built(draft, ())
             Draft(new.stored).build(new=None)
         self._become(new._replace(is_fresh=old.is_fresh), draft, model, in_place=True)
+        if old.behind:
+            warn(f"{old.path.name} was edited after it was saved, so what undo took back is back.")
         return True
+
+    def _corrected(self, version: _Version) -> tuple[_Version, Draft]:
+        """Put typed entries into their rows, where an edit to the file has made a table whole."""
+        draft = version.draft()
+        if corrections := draft.extended([], self._made).draft.parts[len(draft.parts) :]:
+            draft = (version := version.with_change(corrections)).draft()
+        return version, draft
 
     def hold(self) -> None:
         """Give their held values to the parameters that the model has already."""
@@ -210,7 +222,9 @@ class Workspace:
         nothing changes. An earlier style whose variable or arc goes is no fault, and is left out.
         """
         parts = [change.part for change in changes]
-        draft, reordered = self._draft.extended([*parts, *self._holding(parts)], self._made)
+        draft, notes, warnings = self._draft.extended(
+            [*parts, *self._holding(parts)], self._made, len(self._versions[-1].stored)
+        )
         added = draft.parts[len(self._draft.parts) :]
         waiting = self._waiting + len(added)
         try:
@@ -224,8 +238,10 @@ class Workspace:
             own = added[len(parts) - 1 :] if change is changes[-1] else [change.part]
             self._become(self._versions[-1].with_change(own), draft, model)
         self._waiting = waiting if fault else 0
-        if reordered:
-            note(f"The states of {listing(reordered)} have a new order, and keep their numbers.")
+        for message in notes:
+            note(message)
+        for message in warnings:
+            note(message[0].upper() + message[1:])
         return fault
 
     def excuse_looks(self) -> bool:
@@ -243,7 +259,8 @@ class Workspace:
             parts = list(map(Part, history_of_model(model)))
             version = old._replace(stored=parts, contents=None, typed=None, saved=0).with_change([])
         else:
-            change = change_between(self.model() if self.variables else None, model)
+            before = self.model() if self.variables else None
+            change = change_between(before, model, self._draft.with_counts())
             version = self._versions[-1].with_change([Part(change)])
             if isinstance(change, Source):
                 model = with_history(model, version.draft().history)
@@ -275,15 +292,21 @@ class Workspace:
 
     def _belong_to(self, path: Path, model: Model) -> None:
         """Make the file that has been saved the model's own, as far back as the model goes."""
+        last = self._versions[-1]
         with quietly():
-            saved = self._read(path)._replace(is_fresh=self._versions[-1].is_fresh)
+            saved = self._read(path)._replace(is_fresh=last.is_fresh)
         draft = saved.draft()
         self._become(saved, draft, with_history(model, draft.history), in_place=True)
         versions, at = self._versions, len(self._versions) - 1
         while at > 0 and not versions[at].is_fresh:
             at -= 1
-            typed = versions[at].typed
-            versions[at] = versions[at]._replace(
+            version = versions[at]
+            if version.stamp != last.stamp:  # The file has been edited since, and that must stay.
+                if version.behind:  # It has no text with that edit, so undo will not go back to it.
+                    break
+                version = version._replace(stored=last.stored, contents=last.contents)
+            typed = version.typed
+            versions[at] = version._replace(
                 path=path,
                 stamp=saved.stamp,
                 saved=typed.number if typed else 0,
@@ -294,9 +317,17 @@ class Workspace:
         """Take back the last change, and return the entry that made it."""
         if len(self._versions) == 1 or (len(self._versions) == 2 and self._versions[1].is_fresh):
             raise Error("there is nothing to undo.")
-        undone = self._versions.pop()
-        self._draft, self._model, self._broken = self._versions[-1].draft(), None, None
-        self._waiting = 0
+        earlier, undone = self._versions[-2:]
+        if not undone.is_fresh and earlier.is_outdated:
+            raise Error(
+                f"the file has been edited since it was saved, and taking back `{undone.cause}` "
+                "would lose that edit. Type what you want in its place."
+            )
+        self._draft = earlier.draft()
+        with suppress(Error):  # Building will say so, and a further undo may mend it.
+            earlier, self._draft = self._corrected(earlier)
+        self._versions[-2:] = [earlier]
+        self._model, self._broken, self._waiting = None, None, 0
         return undone.cause
 
     def _become(

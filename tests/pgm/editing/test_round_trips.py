@@ -111,6 +111,7 @@ def assert_survives(model):
 
 
 @pytest.mark.filterwarnings("ignore:.*is never used", "ignore:.*makes a new variable")
+@pytest.mark.filterwarnings("ignore:.*no longer follows n")
 @settings(max_examples=12)
 @given(st.integers(0, 2**32))
 @example(114)  # Two loops are typed over one, and a plate must keep its counter.

@@ -236,7 +236,8 @@ def test_a_range_with_two_indices_is_cut_around_one_member():
         ("table S = 1  P(A) = S", "P(A=T) = 0.5", "the shared table S"),
         ("P(A) = 1", "P(A=T) = 1.5", "more than 1"),
         ("P(A) = 1", "P(A=maybe) = 1", "one state of A"),
-        ("P(A=T) = 0.3", "P(A=F) = 0.6", "sums to 0.9"),
+        ("P(A=T) = 0.3", "P(A=T) = 0.3  P(A=F) = 0.6", "sums to 0.9"),
+        ("var G in {a, b, c}  P(G=a) = 0.5  P(G=b) = 0.3", "P(G=c) = 0.1", "sums to 0.9"),
     ],
 )
 def test_an_entry_with_no_one_meaning_is_refused(text, entry, message):
@@ -257,13 +258,107 @@ def test_entries_are_replaced_one_by_one_or_all_together():
     [
         "table S = [0.7, 0.2, 0.1]  P(A) = S  P(B) = S",
         "P(C) = 1  P(A | C=T) = [0.7, 0.2, 0.1]  P(A | C=F) = uniform  P(B) = uniform",
-        "P(C) = 1  P(A | C) = noisy_max(C=T: [0.7, 0.2, 0.1])  P(B) = uniform",
         "P(C) = 1  P(A | C) = [0.7*C, 0.2, 0.8 - 0.7*C]  P(B) = uniform",
     ],
 )
 def test_states_in_a_new_order_keep_their_numbers(tables):
     text = text_after(f"var A, B in {{x, y, z}}\n{tables}", "var A, B in {z, x, y}")
     assert pgm.parse(text).query("A").values.tolist() == pytest.approx([0.1, 0.7, 0.2])
+
+
+@pytest.mark.parametrize("before", ["", "var A", "var A in {yes, no}", "var A in {T, F}"])
+@pytest.mark.parametrize("states", ["F, T", "no, yes", "0, 1"])
+def test_true_keeps_its_number_however_it_is_spelt(before, states):
+    tables = "P(A) = [0.2, 0.8]  P(B | A) = T: [1, 0]  F: uniform"
+    model = pgm.parse(text_after(f"{before}\n{tables}", f"var A in {{{states}}}"))
+    assert (model.probability("A"), model.probability("B", "A")) == pytest.approx((0.2, 1))
+
+
+def test_a_new_order_of_a_noisy_max_says_that_it_changes_the_ranks():
+    model = pgm.parse("var A in {x, y, z}  P(C) = 1  P(A | C) = noisy_max(C: [0.7, 0.2, 0.1])")
+    with pytest.warns(pgm.InputWarning, match="distribution of A changes: y is the highest"):
+        model = model.update("var A in {z, x, y}")
+    assert model.query("A").values.tolist() == pytest.approx([0.1, 0.7, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("P(A) = [0.2, 0.3, 0.5]", "z has 0.2, x has 0.3 and w has 0.5"),
+        ("P(C) = 1  P(A | C) = T: [1, 0, 0]  F: uniform", "z has those of x, x has those of y"),
+    ],
+)
+def test_a_state_that_takes_the_number_of_another_says_so(table, message):
+    model = pgm.parse(f"var A in {{x, y, z}}  {table}")
+    model.update("var A in {x, w, z}")
+    model.update("var A in {z, x, w}  P(A) = [1, 0, 0]")
+    with pytest.warns(pgm.InputWarning, match=message):
+        model.update("var A in {z, x, w}")
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "after"),
+    [
+        ("P(A=T) = .1\n", "P(A=F) = 0.5", "P(A=F) = 0.5\n"),
+        ("P(A=T) = .1\n", "P(A=F) = 0.9", "P(A=T) = .1\nP(A=F) = 0.9\n"),
+        (
+            "P(A) = 1  P(B|A) = 0.3  P(B|not A) = 0.1",
+            "P(not B|A) = 0.5",
+            "P(A) = 1  P(not B|A) = 0.5  P(B|not A) = 0.1",
+        ),
+    ],
+)
+def test_of_two_states_the_later_entry_holds(text, change, after):
+    assert text_after(text, change) == after
+
+
+@pytest.mark.parametrize(
+    ("table", "change", "after"),
+    [
+        (" # Smith\n T: 1  # a\n F: 0  # b", "P(B | A) = ?", " ? # Smith"),
+        (" # Smith\n T: 1  # a\n F: 0  # b", "P(B | A) = 0", " # Smith\n T: 0  # a\n F: 0  # b"),
+        (" T: 1  # a\n F: 0,  # b", "P(B | A) = ?", " ?"),
+        (" noisy_or(\n A: 1  # a\n)  # Smith", "P(B | A) = ?", " ?  # Smith"),
+        (" ?  # Smith", "P(B | A) =\n T: 1\n F: 0  # b", "  # Smith\n T: 1\n F: 0  # b"),
+    ],
+)
+def test_a_comment_goes_with_its_heading_or_its_row(table, change, after):
+    start = "P(A) = 1\nP(B | A) ="
+    assert text_after(f"{start}{table}\n", change) == f"{start}{after}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "sizes"),
+    [
+        ("P(X[1..n]) = 0.1", "P(X[2]) = 0.9", [3, 5]),
+        ("for t in 1..n { P(X[t]) = 0.1 }", "P(X[3]) = 0.9", [2, 5]),
+        ("for t in 1..n { P(X[t]) = 0.1 }", "P(X[2]) = 0.9", [2, 5]),
+        ("for t in 1..n { P(X[t]) = 0.1 }", "P(X[n]) = 0.9", [1, 2, 5]),
+        ("for t in 1..n { P(X[t]) = 0.1  P(Y[t]) = 1 }", "P(X[n]) = 0.9", [1, 2, 5]),
+    ],
+)
+def test_the_text_follows_its_size_as_the_model_does(text, change, sizes):
+    model = pgm.parse(f"n = 3\n{text}\n").update(change)
+    for n in sizes:
+        saved, meant = pgm.parse(model.to_text(), let={"n": n}), model.update(f"n = {n}")
+        assert set(saved.variables) == set(meant.variables)
+        assert all(saved.probability(x) == meant.probability(x) for x in meant.variables)
+
+
+@pytest.mark.parametrize(
+    ("text", "change"),
+    [
+        ("for t in 1..n { P(X[t]) = 0.1 }", "for t in 1..3 { P(X[t]) = 0.9 }"),
+        ("P(X[1..n]) = 0.1", "P(X[1..3]) = 0.9"),
+        ("P(X[1..n]) = 0.1", "P(X[3]) = 0.9"),
+        ("P(X[1..n]) = 0.1", "P(X[n]) = 0.9"),
+        ("for t in 1..n { P(X[t]) = 0.1 }", "P(X[n-1]) = 0.9"),
+        ("P(X[1..n,1..n]) = 0.1", "P(X[3,3]) = 0.9"),
+    ],
+)
+def test_a_text_that_no_longer_follows_its_size_says_so(text, change):
+    with pytest.warns(pgm.InputWarning, match="no longer follows n"):
+        pgm.parse(f"n = 3\n{text}\n").update(change).to_text()
 
 
 def test_a_learned_model_keeps_the_counts_of_its_other_tables():

@@ -45,6 +45,34 @@ def test_numbers_typed_after_the_new_order_follow_it():
     assert "ok: " in piped(*lines, "expect P(S=high) == 0.6").stdout
 
 
+@pytest.mark.parametrize("start", [[], ["load arcs.bn"]])
+def test_a_list_typed_before_any_states_is_for_those_that_follow(start):
+    Path("arcs.bn").write_text("arcs A -> B  P(B | A) = else: 1")
+    done = piped(*start, "P(A) = [0.2, 0.8]", "var A in {no, yes}", "expect P(A=yes) == 0.8")
+    assert "so now no has 0.2 and yes has 0.8" in done.stderr
+    assert "ok: " in done.stdout
+
+
+def test_a_list_in_a_file_was_for_true_and_false():
+    Path("m.bn").write_text("P(A) = [0.2, 0.8]")
+    done = piped("load m.bn", "var A in {F, T}", "expect P(A=T) == 0.2")
+    assert "keep their numbers" in done.stderr
+    assert "ok: " in done.stdout
+
+
+def test_a_noisy_max_in_a_new_order_is_not_said_to_keep_its_numbers():
+    lines = ["var F in {a, b, c}", "P(C) = 1", "P(F | C) = noisy_max(C: [0.7, 0.2, 0.1])"]
+    done = piped(*lines, "var F in {c, b, a}")
+    assert "the distribution of F changes" in done.stderr
+    assert "keep their numbers" not in done.stderr
+
+
+def test_an_entry_that_overrules_the_other_state_says_so():
+    done = piped("P(A=T) = 0.1", "P(A=F) = 0.5", "expect P(A=T) == 0.5")
+    assert "replaces that of its other state" in done.stderr
+    assert "ok: " in done.stdout
+
+
 def test_an_edit_reads_only_the_tables_that_it_touches(monkeypatch):
     tables, read = [], TableReader.read
 

@@ -40,7 +40,8 @@ def test_every_other_byte_stays(file, mark, end):
     text = f"{mark}# cafe\u0301\n\tP(“e\u0301”)\u00a0= 0.5  P(A) = 0.5  # e\u0301\n\n\nP(B) = 1"
     file.write_bytes(text.replace("\n", end).encode())
     session("load m.bn", "P(A | B) =", "  T: 1", "  F: 0", "P(C) = 1", "save")
-    after = text.replace("P(A) = 0.5", "P(A | B) =\n  T: 1\n  F: 0") + "\nP(C) = 1\n"
+    after = text.replace("P(A) = 0.5  # e\u0301", "P(A | B) =  # \u00e9\n  T: 1\n  F: 0")
+    after += "\nP(C) = 1\n"
     assert file.read_bytes() == after.replace("\n", end).encode()
 
 
@@ -67,8 +68,8 @@ def test_a_value_from_the_command_line_is_saved_but_is_no_change(file):
 def test_learning_changes_only_the_tables(file):
     Path("d.csv").write_text("Fire,Bell[1],Bell[2]\nT,T,T\nT,T,F\nF,F,F\nF,F,F\n")
     session("load m.bn", "learn d.csv", "save")
-    table = "table Sensor =\n  T: 0.75  # n = 4\n  F: 0     # n = 4"
-    assert file.read_text() == MODEL.replace("table Sensor = T: 0.9  F: 0.2", table)
+    table = "table Sensor =   # from the maker\n  T: 0.75  # n = 4\n  F: 0     # n = 4"
+    assert file.read_text() == MODEL.replace(MODEL.splitlines()[2], table)
 
 
 def test_learning_again_leaves_no_old_counts(file):
@@ -114,6 +115,43 @@ def test_undo_after_save_keeps_the_name_and_takes_back_the_change():
 def test_undo_after_save_gives_back_the_loaded_file(file):
     session("load m.bn", "P(Bell[1]) = 1", "save", "undo", "expect P(Bell[1]=T) == 0.55", "save")
     assert file.read_text() == MODEL
+
+
+def test_undo_takes_back_only_what_was_typed(file):
+    repl = session("load m.bn", "prior = 0.1", "P(New) = 1")
+    file.write_text(edited := MODEL.replace("0.9", "0.85"))
+    assert repl.feed(["save", "undo", "undo", "expect P(Bell[1] | Fire=T) == [0.85, 0.15]", "save"])
+    assert file.read_text() == edited
+
+
+@pytest.mark.parametrize("between", [[], ["P(Fire)"], ["save"], ["P(New) = 1", "save", "undo"]])
+def test_undo_does_not_lose_an_edit_that_came_after_the_save(file, between, capsys):
+    repl = session("load m.bn", "prior = 0.1", "save")
+    file.write_text(edited := file.read_text().replace("0.9", "0.85"))
+    assert repl.feed(between)
+    assert not repl.feed(["undo"])
+    assert "would lose that edit" in capsys.readouterr().err
+    assert repl.feed(["save"])
+    assert file.read_text() == edited
+
+
+def test_an_edit_that_brings_back_what_was_undone_says_so(file):
+    repl = session("load m.bn", "prior = 0.1", "save", "undo")
+    file.write_text(file.read_text() + "P(New) = 1\n")
+    with pytest.warns(pgm.InputWarning, match="what undo took back is back"):
+        assert repl.feed(["expect P(Fire=T) == 0.1"])
+
+
+def test_each_count_is_that_of_its_row_and_the_last_data(file):
+    file.write_text("P(A) = 0.5  # guess\nP(B | A) = # Smith\n  T: 0.5  # one\n  F: 0.5  # two\n")
+    Path("d.csv").write_text("A,B\n" + (rows := "T,T\nF,T\nF,F\n"))
+    Path("e.csv").write_text("A,B\n" + 2 * rows)
+    session("load m.bn", "learn d.csv", "save", "load m.bn", "learn e.csv", "save")
+    start, last = "P(A) = 1/3  # n = 6  # guess\nP(B | A) = # Smith\n", "  F: 0.5  # n = 4\n"
+    assert file.read_text() == f"{start}  T: 1    # n = 2\n{last}"
+    for learning in ([], ["learn e.csv"]):
+        session("load m.bn", *learning, "P(B=T | A=T) = 0.01", "save")
+        assert file.read_text() == f"{start}  T: 0.01\n{last}"
 
 
 def test_a_text_that_would_read_differently_is_never_saved(file, monkeypatch):
