@@ -127,9 +127,13 @@ def _shares(name: str, arguments: Sequence[Fraction], domain: Domain, shown: str
         kind, states = "ranges", "ranges(…), with the cut points in the parentheses"
     else:
         kind, states = "whole numbers", "{0, 1}" if name == "bernoulli" else "{0..10}, or the like"
+    mend = "Write"
+    if name == "uniform" and all(end.denominator == 1 for end in arguments):
+        kind, whole = "whole numbers or ranges", "..".join(map(str, arguments))
+        mend = f"For whole numbers, declare `var {shown} in {{{whole}}}`. For ranges, write"
     raise Mismatch(
         f"{name}(…) needs states that are {kind}, and those of {shown} are not. "
-        f"{domain.described}. Write var {shown} in {states}."
+        f"{domain.described}. {mend} var {shown} in {states}."
     )
 
 

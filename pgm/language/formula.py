@@ -334,10 +334,12 @@ class Interpreter:
         if other is None or (other == variable and word.text in domain.numbers):
             return self._indicator(variable, [variables.state(variable, word.text, word.place)])
         name, other_domain = variables.shown(variable), variables.domains[other]
-        if domain.named(word.text) is not None:
+        if (state := domain.named(word.text)) is not None:
+            truth = "true" if state == domain.true else "false"
+            spelt = "" if domain.true is None else f" Or spell it out, as in `{name}={truth}`."
             raise Error(
                 f"{quote(word.text)} is both a state of {name} and a variable. "
-                f"For the state, write {name} in {{{quote_state(word.text)}}}.",
+                f"For the state, write {name} in {{{quote_state(word.text)}}}.{spelt}",
                 word.place,
             )
         # For each state of the other variable, find the state of this one that equals it, or -1.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
@@ -254,6 +255,9 @@ class Variables:
         mend = f" Did you mean {quote(guess)}?" if guess else otherwise
         if family := [quote(n) for n in self.names if n.startswith(f"{name}[")]:
             mend = f" It needs an index, as in {family[0]}."
+        elif (base := str(name).rstrip("⁰¹²³⁴⁵⁶⁷⁸⁹")) in self.numbers:
+            power = unicodedata.normalize("NFKC", name.removeprefix(base))
+            mend = f" For a power, write `{quote(base)}^{power}` in place of `{name}`."
         elif guess and "[" in guess and str(name).startswith(guess[: guess.index("[") + 1]):
             family = [quote(n) for n in self.names if n.startswith(guess[: guess.index("[") + 1])]
             members = f"are {family[0]} to {family[-1]}" if len(family) > 1 else f"is {family[0]}"

@@ -15,6 +15,8 @@ from pgm.text.errors import Error, Place, Source
 _P = r"(?:P|p|Pr)\s*\("
 _INDEPENDENT = r"[⊥⫫⟂]|_\|_"
 _MEASURE = r"(?:E|Var|H|I)\s*\("
+_AS_IN_BOOKS = r"(?:(?:E|Var)\[|Cov[(\[])[^\])]*+[\])](?!\s*[=:~<∈]|\s*-[->])"
+"""How E[X] and Cov(X, Y) begin. They are no queries of ours, but get the hints of one."""
 _ARITHMETIC = re.compile(rf"\s*(?:[-+(.0-9]|(?!factor\b)\w+\(|{_MEASURE})")
 """How arithmetic begins, unlike a command or a statement."""
 
@@ -114,7 +116,7 @@ Query: TypeAlias = ProbabilityQuery | IndependenceQuery
 
 def is_query(text: str) -> bool:
     """Say whether the text is meant as a query, whether or not it is a sound one."""
-    is_plain = re.match(rf"\s*{_P}|.*({_INDEPENDENT})", text) is not None
+    is_plain = re.match(rf"\s*(?:{_P}|{_AS_IN_BOOKS})|.*({_INDEPENDENT})", text) is not None
     return is_plain or (is_calculation(text) and _ARITHMETIC.match(as_typed(text)) is not None)
 
 

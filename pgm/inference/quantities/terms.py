@@ -1,5 +1,6 @@
 """Take a function of the variables apart into a sum of terms, each a table over a few of them."""
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -12,7 +13,7 @@ from pgm.inference.engine import Engine
 from pgm.language.arithmetic import Calculation, Rounded, evaluate, leaves
 from pgm.language.formula import Interpreter, show
 from pgm.language.syntax import Formula, Word
-from pgm.text.errors import Error, TooLarge, listing
+from pgm.text.errors import Error, Place, TooLarge, listing
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.moments import Summand
@@ -130,6 +131,7 @@ class Sum:
             variable = names.find(leaf.text, leaf.place)
             if names.domains[variable].intervals:
                 self.midpoints.append(variable)
+                return _over(variable, self._midpoints(variable, leaf.place))
             return _over(variable, names.values(variable, leaf.place))
         test = Interpreter(names).test(leaf)
         if isinstance(test, Lookup):
@@ -137,6 +139,18 @@ class Sum:
         boolean = self.model_size + len(self._tests)
         self._tests.append(Gate((*scope_of([test]), boolean), (test,), (0, 1), boolean))
         return _over(boolean, [0, 1])
+
+    def _midpoints(self, variable: int, place: Place | None) -> Sequence[Fraction]:
+        """Return each range's midpoint. An unbounded one has none, and so must not occur."""
+        names = self._network.variables
+        midpoints = [interval.midpoint for interval in names.domains[variable].intervals or ()]
+        bounded = [midpoint for midpoint in midpoints if midpoint is not None]
+        if 0 < len(bounded) < len(midpoints):
+            possible = nonzero(solve.sum_product(*self.pose(), (variable,)))[0]
+            if None not in itertools.compress(midpoints, possible):
+                # Any value will do where the weight is 0. One like the others costs no digits.
+                return [bounded[0] if midpoint is None else midpoint for midpoint in midpoints]
+        return names.values(variable, place)
 
     def _open_definitions(self, fixed: Collection[int]) -> None:
         """Put its parts in the place of each variable that is defined as a sum.

@@ -186,12 +186,12 @@ def syntax_message(
     place: Place, found: str, expected: Collection[str], *, in_model: bool = False
 ) -> str:
     """Return the message for a syntax error in pgm's own language, with the likeliest mend."""
-    from pgm.language.reading.mends.choose import mend_for
+    from pgm.language.reading.mends.choose import explained
 
-    mend = mend_for(place, in_query=not in_model)
-    if not mend and found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
+    mend = ""
+    if found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
         mend = f'{found} is a keyword; as a name it needs quotes: "{found}".'
-    elif not mend and found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
+    elif found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
         mend = "A variable whose name begins with a digit needs quotes."
     if "_INDEPENDENT" in expected and not mend:
         mend = "A query is P(…) or X ⊥ Y. For other numbers there are E(…), Var(…), H(…) and I(…)."
@@ -199,4 +199,4 @@ def syntax_message(
         expected = {"RBRACE", "_P", "VAR"}.intersection(expected)
     elif "PLUS" in expected:  # This is within a formula, where any comparison could follow too.
         expected = set(expected) - {"EQUAL"}
-    return f"{mismatch(found, expected, _WORDING)} {mend}".strip()
+    return explained(mismatch(found, expected, _WORDING), place, mend, in_query=not in_model)

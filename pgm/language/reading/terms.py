@@ -86,12 +86,14 @@ class TermReader:
     def fault(self, message: str, node: Node, otherwise: str = "") -> Error:
         """Return an error at the node, with the mend that its line calls for, or `otherwise`."""
         place = self.place(node)
-        return Error(f"{message} {self._mend(place) or otherwise}".strip(), place)
+        return Error(self._explained(message, place, otherwise), place)
 
-    def _mend(self, place: Place) -> str:
-        from pgm.language.reading.mends.choose import mend_for
+    def _explained(self, fault: str, place: Place | None, otherwise: str) -> str:
+        from pgm.language.reading.mends.choose import explained
 
-        return mend_for(place, in_query=self.reads_a_query)
+        return explained(
+            fault, place or Place(self.source, 0), otherwise, in_query=self.reads_a_query
+        )
 
     def unroll(self, count: int, node: Node) -> None:
         """Account for the names, states and passes that ranges make, before making them."""
@@ -249,7 +251,8 @@ class TermReader:
             return expression
         leaf = next(leaves(expression))
         if not isinstance(leaf, Word):
-            raise Error(f"this is true or false, so it cannot be {role}.", leaf.place)
+            message = f"this is true or false, so it cannot be {role}."
+            raise Error(self._explained(message, leaf.place, ""), leaf.place)
         raise self.undefined(leaf, f"cannot be {role}: no parameter or loop has that name")
 
     def undefined(self, word: Word, fault: str, *others: str) -> Error:
@@ -258,9 +261,10 @@ class TermReader:
         mend = f"Did you mean {quote(guess)}?" if guess else ""
         if word.text == "e":
             mend = "For a power of e, write exp(…)."
-        mend = (word.place and self._mend(word.place)) or mend
         mend = mend or f"To define it, write let {quote(word.text)} = …"
-        return Mismatch(f"{quote(word.text)} {fault}. {mend}", word.place)
+        return Mismatch(
+            self._explained(f"{quote(word.text)} {fault}.", word.place, mend), word.place
+        )
 
     def expression(self, node: Node, depth: int = 0) -> Expression:
         """Read arithmetic that lies within `depth` operators, and work out what is known of it."""

@@ -245,6 +245,10 @@ class _Builder:
         scope: dict[int, None] = {}
 
         def add(word: Word) -> None:
+            from pgm.language.reading.mends.choose import for_name
+
+            if word.text not in numbers and (hint := for_name(word.place)):
+                raise Mismatch(f"no variable named {quote(word.text)}. {hint}", word.place)
             if (variable := self.variables.find(word.text, word.place, mend)) in scope:
                 raise Error(f"{quote(word.text)} is listed twice.", word.place)
             scope[variable] = None
@@ -256,10 +260,13 @@ class _Builder:
         """Note that a statement gives this variable's distribution, and return its number."""
         variable = self.variables.numbers[name.text]
         if variable in self.table_names:
+            from pgm.language.reading.mends.choose import for_name
+
             both = (self.table_names[variable], name)
             first, second = sorted(both, key=lambda word: word.place.offset if word.place else 0)
             where = f" on line {first.place.line}" if first.place else ""
-            raise Error(f"{quote(name.text)} already has a table{where}. Keep one.", second.place)
+            mend = for_name(second.place) or "Keep one."
+            raise Error(f"{quote(name.text)} already has a table{where}. {mend}", second.place)
         self.table_names[variable] = name
         return variable
 

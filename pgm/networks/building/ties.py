@@ -93,6 +93,8 @@ class Ties:
         )
 
     def _not_found(self, name: Word) -> Mismatch:
+        from pgm.language.reading.mends.choose import for_name
+
         shown = quote(name.text)
         if name.text in self.parameters:
             message = f"the parameter {shown} has no value here. Put its let before this table."
@@ -103,6 +105,7 @@ class Ties:
             mend = f"Did you mean {guess}?"
         else:
             mend = f"Define it, with table {shown} = … or let {shown} = …"
+        mend = for_name(name.place) or mend
         return Mismatch(f"no table or parameter named {shown}. {mend}", name.place)
 
     def warn_of_unused(self) -> None:

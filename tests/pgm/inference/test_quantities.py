@@ -322,3 +322,15 @@ def test_a_value_for_each_state_is_a_table(dice):
     assert table.to_json()["table"][1] == {"states": ["2"], "value": "487/10"}
     assert "487/10</td>" in table._repr_html_()
     assert "midpoint" in table._repr_html_()
+
+
+def test_an_unbounded_range_needs_no_midpoint_where_it_cannot_occur():
+    model = pgm.parse(
+        "var Age in ranges(0, 18, 65, inf)  P(Age) = [0.2, 0.6, 0.2]  define Works = Age < 65"
+    )
+    assert model.ask("E(Age | Age < 65)", exact=True) == Fraction(267, 8)
+    assert model.ask("E(Age | Works=T)") == pytest.approx(267 / 8)
+    assert model.ask("Var(Age + Works | Age < 65)", exact=True) == Fraction(12675, 64)
+    for query in ("E(Age)", "E(Age | Age >= 18)", "E(Age | Works)", "Var(Age | Works=F)"):
+        with pytest.raises(pgm.Error, match=r"\[65, inf\) has none"):
+            model.ask(query)

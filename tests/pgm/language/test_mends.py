@@ -107,6 +107,7 @@ def test_wording(name, hint):
 A = "P(A) = 0.2\n"
 AB = A + "P(B) = 0.5\n"
 W = "var W in {sun, rain}\nP(W) = [0.2, 0.8]\n"
+AGE = "var Age in ranges(0, 18, 65, inf)\nP(Age) = [0.2, 0.5, 0.3]\n"
 BEFORE = ["", "P(Z) = 0.5\n", "P(Z) = 0.5  ", "P(Y) = 0.5\nP(Z | Y) = T: 0.1  F: 0.2\n"]
 
 
@@ -139,12 +140,41 @@ BEFORE = ["", "P(Z) = 0.5\n", "P(Z) = 0.5  ", "P(Y) = 0.5\nP(Z | Y) = T: 0.1  F:
         "P(C) = 25% of all people",
         "/* a coin */\nP(C) = 0.25",
         "The coin, from the book\nP(C) = 0.25",
+        "P(C) = 0.5²",
+        "P(C) = 1/2²",
+        "P(C) = 2⁻²",
+        "let p = 0.5  P(C) = p²",
+        "let p = 0.5  P(C) = (1 - p)²",
+        "let p = 0.5  let q = 1  P(C) = p²q",
+        "let σ² = 1  let p = 0.5  P(C) = σ² * p²",
+        "P(C) = ¼",
+        "P(C) = bernoulli(¼)",
+        "P(C) = ½²",
+        "P(C) = (1/16)^½",
+        "let p = 0.5  P(C) = ½p",
+        "let n = 2½  P(C) = n/10",
+        "let n = 1,000  P(C) = 250/n",
+        "let n = 1,000,000  P(C) = 250000/n",
+        "var C  factor(C) = T: 1,000  F: 3000",
+        "var X in {1..4}\nP(X=k) = k/10 for k = 1..4\nP(C | X) = 1: 1  2: 0.75  else: 0",
+        "var X in {1..4}\nP(X=k) = 1/4, k = 1, 2, ..., 4\ndefine C = X = 1",
+        "var X in {1..4}\nP(X=k) = 1/4 for k in {1..4}\ndefine C = X = 1",
+        "P(R[0]) = 1\nfor t in 1..2 { P(R_t | R_{t-1}) = T: 0.5  F: 0 }\ndefine C = R[2]",
+        "for t in 1..2 { P(R_t) = 0.5 }\ndefine C = R[1] and R[2]",
+        "for t in 1..2 { P(R[t]) = 0.25\nP(U[t] | R_t) = T: 1  F: 0 }\ndefine C = U[2]",
+        "P(A) = 0.25  P(B) = 0\nC = A ⊕ B",
+        "P(A) = 0.5  P(B) = 0.5\nC = A and B",
+        "P(A) = 0.5  P(B) = 0.5\nD = (A or B)\nC = not D",
+        "var A, B in {0..1}  P(A) = uniform  P(B) = uniform\nS = A + B\nC = S > 1",
+        "P(N) = uniform(1, 4)\ndefine C = N = 1",
+        "N ~ U(1, 4)\ndefine C = N = 1",
         "for t in 1..2 { X[t] ~ Bernoulli(0.5) }\ndefine C = X[1] and X[2]",
         "for t in 1..2 { X[t]: a, b  P(X[t]) = uniform }\ndefine C = X[1] = a and X[2] = a",
         "for t in 1..2 { P[X[t]] = 0,5 // a coin }\ndefine C = X[1] and X[2]",
         "for t in 1..1 { phi(X[t], X[t+1]) = [1, 2, 2, 15] }\ndefine C = not (X[1] and X[2])",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*the parameter . is never used")  # as p is not, by p²
 def test_a_statement_is_mended_wherever_it_stands(before, text):
     model, hints = mended(before + text)
     assert hints
@@ -171,6 +201,9 @@ def test_a_statement_is_mended_wherever_it_stands(before, text):
         AB + "P(C | A, B) =\nT T | 0.9\nT F | 0.9\nF * | 0.1",
         AB + "B & A & P(C | A, B) \\\\\nt & t & .9 \\\\\nt & f & .1\nf & t & .9\nf & f & .1",
         AB + "P(C | A, B)\n     A=F,B=F A=F,B=T A=T,B=F A=T,B=T\nC=T  .1  .1  .9  .9",
+        AGE + "P(C | Age) = [0,18): .9 [18,65): .1 [65,inf): .1",
+        AGE + "P(C | Age) =\n  [0, 18): .9\n  [18,65): .1\n  [65, ∞): .1",
+        AGE + "P(C | Age=[0,18)) = .9\nP(C | Age in [18, inf)) = .1",
         W + "P(C | W) =\n  sun -> [0.9, 0.1]\n  rain -> [0.1, 0.9]",
         W + "P(C | W)\n       C=F  C=T\nsun    0.1  0.9\nrain   0.9  0.1",
         W + "P(C | W)\n     rain  sun\nC=F  0.9   0.1\nC=T  0.1   0.9",
@@ -199,7 +232,13 @@ def test_a_table_is_mended_however_it_is_laid_out(text):
         "P(A) = 1 out of 4",
         A + "P(B) = 0.9 of A",
         AB + "A implies B",
-        "var A  factor(A) = T: 1,000  F: 2",
+        "let p = 1 ½",
+        "P(A) = Exp(-2)",
+        "var A  factor(A) = T: Exp(2)  F: 1",
+        "let N = 0.5  P(A) = N(1 - N)",
+        "let b = 0.5  P(A) = b(1 - b)",
+        "P(A) = [0.2, 0.8)",
+        "var X in {1..7}  P(X=k) = k/16 for k = 1, 3, ..., 7",
         A + "P(B | A) =\nT: p, q\nF: q, p",
         A + "P(A, B) = TT: .1  TF: .1  FT: .4  FF: .4",
         A + "A | P(b) | P(c)\nt | .6 | .4\nf | .4 | .6",
@@ -241,6 +280,102 @@ def test_a_typo_in_a_sound_file_is_an_error_on_its_line(name, right, typo):
     with pytest.raises(pgm.Error) as caught:
         pgm.parse(text.replace(right, typo, 1))
     assert caught.value.place.line == text[: text.index(right)].count("\n") + 1
+
+
+LINE = "var X in ranges(-inf, 0, 1, 3, inf)\nlet s = 2  let v² = 4  P(Y) = s/v²\n"
+COUNT = "var X in {0..40}\n"
+
+
+@pytest.mark.parametrize("opening", ["X ~ ", "P(X) = "])
+@pytest.mark.parametrize(
+    ("states", "typed", "readings"),
+    [
+        (LINE, "N(1, 2^2)", ["normal(1, 2)"]),
+        (LINE, "N(1, s²)", ["normal(1, 2)"]),
+        (LINE, "Normal(1, 2²)", ["normal(1, 2)"]),
+        (LINE, "N(min(1, 2), (s + 1)^2)", ["normal(1, 3)"]),
+        (LINE, "N(1, 4)", ["normal(1, 4)", "normal(1, 2)"]),
+        (LINE, "gaussian(1, v²)", ["normal(1, 4)", "normal(1, 2)"]),
+        (LINE, "normal(1, 4*s²)", ["normal(1, 16)", "normal(1, 4)"]),
+        (LINE, "N(1, 4s^2)", ["normal(1, 16)", "normal(1, 4)"]),
+        (LINE, "LogN(0, 4)", ["lognormal(0, 4)", "lognormal(0, 2)"]),
+        (LINE, "Exp(2)", ["exponential(2)", "exponential(0.5)"]),
+        (LINE, "Exp(1/2)", ["exponential(0.5)", "exponential(2)"]),
+        (LINE, "U(0, 2)", ["uniform(0, 2)"]),
+        (COUNT, "Bin(3, 0.5)", ["binomial(3, 0.5)"]),
+        (COUNT, "Po(2)", ["poisson(2)"]),
+        (COUNT.replace("0..", "1.."), "Geo(0.999)", ["geometric(0.999)", "geometric(0.999, 0)"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*lies outside the states")
+def test_each_reading_of_a_distribution_is_offered(opening, states, typed, readings):
+    hint = first_complaint(states + opening + typed)[1]
+    offers = re.findall(r"`(?:P\(X\) = )?(.*?)`(?: in place of `.*?`)?", hint)
+    for offer, reading in zip(offers, readings, strict=True):
+        model, _ = mended(f"{states}P(X) = {offer}")
+        assert model.ask("P(X)") == pgm.parse(f"{states}P(X) = {reading}").ask("P(X)")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("arcs A — B", "arcs A -- B"),
+        ("arcs A – B – C", "arcs A -- B -- C"),
+        ("arcs A - B - C", "arcs A -- B -- C"),
+        ("A - B - C", "arcs A -- B -- C"),
+        ("arcs A –> B <— C", "arcs A -> B <- C"),
+        ('arcs "A - B" — X[2 - 1]', 'arcs "A - B" -- X[2 - 1]'),
+    ],
+)
+def test_a_dash_between_names_is_a_link(typed, meant):
+    assert mended(typed)[0].to_text() == pgm.parse(meant).to_text()
+
+
+def test_a_comma_before_three_digits_may_be_a_decimal_point():
+    assert first_complaint("let p = 1,250")[1].endswith("or for decimals `1.250`.")
+
+
+def test_a_subscript_outside_the_loop_is_pointed_out():
+    text = "P(R_0) = 0.5\nfor t in 1..2 { P(R_t | R_{t-1}) = T: 0.5  F: 0 }"
+    assert first_complaint(text)[1].endswith("R_0 becomes R[0].")
+
+
+def test_a_hint_for_a_whole_statement_blames_no_one_word():
+    assert first_complaint("P(A)\n+a 0.2\n-a 0.8")[1].startswith(
+        "this cannot be read as it stands."
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("E(D²)", "91/6"),
+        ("E[D]", "7/2"),
+        ("Var[D]", "35/12"),
+        ("E[D | D > 4]", "11/2"),
+        ("E[D²] - E[D]²", "35/12"),
+        ("E[(D - E[D])^2]", "35/12"),
+        ("E[D] + P(A=true)", "37/10"),
+        ("Cov(A, T)", "2/25"),
+        ("2 * Cov(D + 1, D)", "35/6"),
+        ("Cov(D, D | D > 4)", "1/4"),
+        ("1 * P(A=T)", "1/5"),
+        ("1 * P(A=F)", "4/5"),
+    ],
+)
+def test_a_query_is_mended(query, value):
+    model = pgm.parse(A + "var D in {1..6}  P(D) = uniform  P(T | A) = T: 1  F: .5  var F")
+    with pytest.raises(pgm.Error):
+        model.ask(query)
+    for _ in range(3):
+        try:
+            found = model.ask(query, exact=True)
+        except pgm.Error as error:
+            if spelt := re.search(r"spell it out, as in `(.*?)`", error.message):
+                query = re.sub("A=[TF]", spelt[1], query)
+            else:
+                query = followed(query, 1, error.message)
+    assert found == Fraction(value)
 
 
 def test_an_entry_that_cannot_be_read_is_not_also_missed():
@@ -291,7 +426,10 @@ def test_a_query_gets_no_hint_that_is_meant_for_a_model(evidence):
     ("typed", "words"),
     [
         ("Weather: sunny, rainy", "`var Weather in {sunny, rainy}`"),
-        ("X ~ Bernoulli(0.3)", "`P(X) = Bernoulli(0.3)`"),
+        ("X ~ Bernoulli(0.3)", "`P(X) = bernoulli(0.3)`"),
+        ("Z = X and Y", "`define Z = X and Y`"),
+        ("P(A) = 0.5\nE[A]", "`E(A)`"),
+        ("P(A) = 0.5\nCov(A, A)", "`E(A*A) - E(A)*E(A)`"),
         ("A -> B", "`arcs A -> B`"),
         ("phi(A) = [1, 2]", "`factor(A) = F: 1 T: 2`"),
         ("P(A) = 0,5", "`0.5`"),

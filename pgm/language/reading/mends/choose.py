@@ -6,31 +6,45 @@ line, "`new` in place of `old`" replaces a part of it, and "Declare `new`" adds 
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TypeAlias
 
-from pgm.language.reading.mends import signs, statements, tables
+from pgm.language.reading.mends import distributions, queries, signs, statements, tables
 from pgm.language.reading.mends.line import Line
 from pgm.text.errors import Place
 
-_IN_QUERIES: Sequence[Callable[[Line], str]] = (
+Kind: TypeAlias = Callable[[Line], str]
+"""A function that knows one kind of fault, and returns a hint or ""."""
+
+_IN_BOTH: Sequence[Kind] = (
     signs.other_brackets,
     signs.given_as_a_word,
     signs.complement,
     signs.interval,
+    signs.range_as_state,
 )
+_IN_NAMES: Sequence[Kind] = (signs.superscript, signs.vulgar_fraction, signs.subscript)
+"""These mend what is read as a name, and so may be found out only when it is looked up."""
+_IN_QUERIES: Sequence[Kind] = (queries.covariance, queries.square_brackets, *_IN_BOTH, *_IN_NAMES)
 # The first that fits gives the hint, so those that ask the most of the text come first.
-_IN_MODELS: Sequence[Callable[[Line], str]] = (
+_IN_MODELS: Sequence[Kind] = (
     tables.columns,
     tables.labelled_grid,
     tables.factor_entries,
-    *_IN_QUERIES,
+    statements.trailing_loop,
+    *_IN_BOTH,
     signs.decimal_comma,
+    distributions.other_name,
+    *_IN_NAMES,
     signs.implied_product,
     signs.ellipsis,
+    statements.definition,
     statements.declaration,
+    signs.thousands,
     signs.name_with_spaces,
     statements.bare_arcs,
-    statements.drawn_from,
-    statements.categorical,
+    distributions.drawn_from,
+    distributions.categorical,
     statements.named_factor,
     statements.if_otherwise,
     statements.joint,
@@ -38,7 +52,13 @@ _IN_MODELS: Sequence[Callable[[Line], str]] = (
     statements.named_list,
     signs.other_comment,
 )
-_GUESSES: Sequence[Callable[[Line], str]] = (statements.misspelt_keyword, signs.remark)
+_OF_WHOLE_STATEMENTS = {
+    tables.columns, tables.labelled_grid, tables.factor_entries, distributions.drawn_from,
+    statements.trailing_loop, statements.definition, statements.declaration, statements.bare_arcs,
+    statements.named_factor, statements.if_otherwise, statements.joint, statements.named_list,
+}  # fmt: skip
+"""Where one of these fits, the word at which the reading happened to stop is beside the point."""
+_GUESSES: Sequence[Kind] = (statements.misspelt_keyword, signs.remark)
 """These fit almost any words, and so would fit a misspelt command too."""
 
 # Where no text can be offered, these give advice. Each pattern has ‸ at the fault.
@@ -49,7 +69,7 @@ _ADVICE: Sequence[tuple[str, str]] = (
     (r"^(?!\s*arcs\b).*[\w)]\s*‸--\s*[\w.(]", "Write one minus sign, not two."),
     (r'‸"', "This quotation mark is never closed."),
     (r"‸['‘’`“”„]", 'Names go in straight double quotes: "light rain".'),
-    (r"‸[–—]", "Write a minus sign as -."),
+    (r"^(?!\s*arcs\b).*‸[–—]", "Write a minus sign as -."),
     (r"\s‸\[[0-9]+,[0-9, ]+\]\s*[|)]", "Put no space before an index: X[1,2]."),
     (r"[^\W0-9]‸[-./+]\w", "A name with spaces or punctuation goes in double quotes."),
 )
@@ -71,7 +91,7 @@ _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
     (r"‸\|", "A table is a heading such as P(Wet | Rain) =, and then rows such as T: 0.9."),
     (r"^\s*(‸//|‸/\*|‸%)", "A comment begins with #."),
     (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
-    (r"^\s*arcs\b.*(\s‸-|‸=>)", "An arc is written A -> B, and an undirected one A -- B."),
+    (r"^\s*arcs\b.*(\s‸-|‸=>|‸[–—])", "An arc is written A -> B, and an undirected one A -- B."),
     (r"^\s*P\([^|)]*‸,", "A table is for one variable; use factor(…) for several."),
     (r"^\s*var\b[^{(]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),
     (r"^\s*for\b[^{]*‸", "A loop is written for t in 1..30 { … }."),
@@ -80,20 +100,29 @@ _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
 )
 
 
-def mend_for(place: Place, *, in_query: bool = False) -> str:
-    """Return a sentence that says how to mend the text at this place, or "" if none is known."""
-    kinds = _IN_QUERIES if in_query else (*_IN_MODELS, *_GUESSES)
-    return _first_hint(kinds, place) or _advice(place, in_query=in_query)
+def explained(fault: str, place: Place, otherwise: str = "", *, in_query: bool = False) -> str:
+    """Return the sentence about a fault with the mend that its line calls for, or `otherwise`."""
+    kind, hint = _first_hint(_IN_QUERIES if in_query else (*_IN_MODELS, *_GUESSES), place)
+    if kind in _OF_WHOLE_STATEMENTS:
+        fault = "this cannot be read as it stands."
+    return f"{fault} {hint or _advice(place, in_query=in_query) or otherwise}".strip()
 
 
 def as_statement(place: Place) -> str:
     """Return a hint if the text here is clearly a statement in another notation, or else ""."""
-    return _first_hint(_IN_MODELS, place)
+    return _first_hint(_IN_MODELS, place)[1]
 
 
-def _first_hint(kinds: Sequence[Callable[[Line], str]], place: Place) -> str:
+@lru_cache(maxsize=8)  # Each pass of a loop has the same faults.
+def for_name(place: Place | None) -> str:
+    """Return a hint if the name here was not meant as one, as p² and R_t are not, or else ""."""
+    return _first_hint(_IN_NAMES, place)[1] if place else ""
+
+
+def _first_hint(kinds: Sequence[Kind], place: Place) -> tuple[Kind | None, str]:
     line = Line(place)
-    return next(filter(None, (kind(line) for kind in kinds)), "") if line.code else ""
+    hints = ((kind, hint) for kind in kinds if line.code and (hint := kind(line)))
+    return next(hints, (None, ""))
 
 
 def _advice(place: Place, *, in_query: bool) -> str:

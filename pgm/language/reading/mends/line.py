@@ -13,6 +13,8 @@ from pgm.text.errors import Place, Source
 
 LONGEST = 600
 """The most characters in a line that is rewritten. It bounds the time that any pattern takes."""
+MOST_LINES = 100
+"""The most lines of a table that are looked at, above the fault and below it."""
 
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _KEYWORD = rf"(?:{'|'.join(sorted(KEYWORDS))})\b"
@@ -37,12 +39,12 @@ def code_of(text: str) -> str:
 
 
 def members(text: str) -> list[str]:
-    """Split a list at its commas, but not at those in an index or in quotes.
+    """Split a list at its commas, but not at those in brackets or in quotes.
 
     >>> members('X[1,2], "a, b" , C=T')
     ['X[1,2]', '"a, b"', 'C=T']
     """
-    found = re.findall(rf"(?:{STRING}|\[[^\[\]]*+\]|[^,])++", text)
+    found = re.findall(rf"(?:{STRING}|\[[^\[\]]*+\]|\([^()]*+\)|[^,])++", text)
     return [member.strip() for member in found if member.strip()]
 
 
@@ -90,6 +92,17 @@ class Outline:
         )
 
     @cached_property
+    def variables(self) -> set[str]:
+        """The variables, or families, that are declared or defined or have a table."""
+        defined = map(family, re.findall(rf"\bdefine\s++({NAME})", self.code))
+        return {*self.states, *self.tabled, *defined}
+
+    @cached_property
+    def counters(self) -> set[str]:
+        """The names that loops count with."""
+        return set(re.findall(r"\bfor\s++(\w++)\s*+(?:in\b|∈)", self.code))
+
+    @cached_property
     def given(self) -> set[str]:
         """The names that stand after the bar of a heading."""
         return set(re.findall(r"\w+", " ".join(re.findall(r"\|([^|()\n]*+)\)", self.code))))
@@ -103,7 +116,7 @@ class Outline:
 
     def has_name(self, word: str) -> bool:
         """Return whether the word is a parameter or a variable."""
-        return word in self.parameters or word in self.tabled or word in self.states
+        return word in self.parameters or word in self.variables
 
     def is_state(self, word: str) -> bool:
         """Return whether the word can label a row, as T, TF, 3, else and declared states can."""
@@ -146,13 +159,23 @@ class Line:
             mended = mended[: found.start() - start] + text + mended[found.end() - start :]
         return f"`{mended}`" if old == self.code.strip() else f"`{mended}` in place of `{old}`"
 
-    def statement(self, pattern: str) -> re.Match[str] | None:
-        """Return a match that touches the fault, and begins where a statement can."""
-        return next(filter(self._touches, self._matches(pattern, self.starts)), None)
+    def statement(self, pattern: str, starts: Sequence[int] | None = None) -> re.Match[str] | None:
+        """Return a match at the fault that begins where a statement can, or at given `starts`."""
+        starts = self.starts if starts is None else starts
+        return next(filter(self._touches, self._matches(pattern, starts)), None)
 
     def replacing(self, found: re.Match[str], new: str) -> str:
         """Return the words "`new` in place of `old`", where the old text is this match."""
         return self.rewritten(re.escape(found[0]), lambda _: new, [found.start()])
+
+    @cached_property
+    def above(self) -> str:
+        """The text that leads up to the fault, as far back as a table is likely to begin."""
+        lines = [
+            *self.outline.lines[max(self.row - MOST_LINES, 0) : self.row],
+            self.code[: self.at],
+        ]
+        return "\n".join(text[-LONGEST:] for text in lines)
 
     @cached_property
     def starts(self) -> list[int]:

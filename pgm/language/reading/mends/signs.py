@@ -4,6 +4,7 @@ Each function takes the line with the fault, and returns a hint or "".
 """
 
 import re
+import unicodedata
 
 from pgm.language.reading.mends.line import NAME, NUMBER, STRING, Line, P
 
@@ -13,6 +14,9 @@ _NEVER_A_REMARK = (
     r"|per|percent|in (a|one|ten)|out of|to the|var|arcs|define|constraint)\b"
 )
 """How text begins that goes on with a number's meaning, or is a statement."""
+_INFINITY = r"[-+]?(?i:infinity|inf|∞)"
+_ENDS = rf"([\[(])\s*(-?{NUMBER}|{_INFINITY})\s*,\s*(-?{NUMBER}|{_INFINITY})\s*([\])])"
+"""An interval, with a group for each bracket and each end."""
 
 
 def other_brackets(line: Line) -> str:
@@ -41,18 +45,107 @@ def interval(line: Line) -> str:
     def chain(found: re.Match[str]) -> str:
         name, opening, low, high, closing = found.groups()
         above, below = ("<=" if bracket in "[]" else "<" for bracket in (opening, closing))
-        return f"{low} {above} {name} {below} {high}"
+        if re.fullmatch(_INFINITY, high):
+            return f"{name} {above.replace('<', '>')} {low}"
+        lower = "" if re.fullmatch(_INFINITY, low) else f"{low} {above} "
+        return f"{lower}{name} {below} {high}"
 
-    ends = rf"([\[(])\s*(-?{NUMBER})\s*,\s*(-?{NUMBER})\s*([\])])"
-    new = line.rewritten(rf"(?<![\w\]])({NAME}) ?(?:in|∈) ?{ends}", chain)
+    new = line.rewritten(rf"(?<![\w\]])({NAME}) ?(?:in|∈) ?{_ENDS}", chain)
     if not new or re.search(r"\b(var|for)\b", line.code):
         return ""
     return f"States go in braces. For all the numbers between two ends, write {new}."
 
 
+def range_as_state(line: Line) -> str:
+    """Mend P(Ill | Age) = [0,18): 0.1  [18,inf): 0.2."""
+
+    def quoted(found: re.Match[str]) -> str:
+        before, after = line.code[: found.start()], line.code[found.end() :].strip()
+        brackets = found[1] + found[4]
+        if not after or re.search(r"(?::|\bin|∈)\s*$", before):
+            return ""
+        # With a pair of brackets, it is more often a list, or the states of two parents.
+        is_label = (
+            brackets == "[]" and after[0] == ":" and ["ranges"] in line.outline.states.values()
+        )
+        is_range = brackets in ("[)", "(]") or re.search(_INFINITY, found[0]) or is_label
+        return f'"{found[0]}"' if is_range else ""
+
+    new = line.rewritten(rf"(?<![\w\]]){_ENDS}", quoted)
+    return new and f"A range that names a state goes in double quotes. Write {new}."
+
+
+def superscript(line: Line) -> str:
+    """Mend P(Both) = p²."""
+
+    def power(found: re.Match[str]) -> str:
+        exponent = unicodedata.normalize("NFKC", found[2]).replace("−", "-")
+        # Some books name states in this way, as d⁰ and d¹.
+        if exponent in "01" or line.outline.has_name(found[0]) or line.outline.is_state(found[0]):
+            return ""
+        exponent = exponent if re.fullmatch(r"-?\d+|\w", exponent) else f"({exponent})"
+        return f"{found[1]}^{exponent}{_times(found)}"
+
+    new = line.rewritten(r"((?<![\w.])[\w.]+?|[)\]])([⁰¹²³⁴-⁹⁺⁻ⁿⁱᵏ]++)(?![\d.])", power)
+    return new and f"For a power, write {new}."
+
+
+def vulgar_fraction(line: Line) -> str:
+    """Mend P(Heads) = ½."""
+
+    def fraction(found: re.Match[str]) -> str:
+        if " " in found[0] or line.outline.has_name(found[0]) or found[0] in line.outline.owners:
+            return ""  # 1 ½ could be one number or two.
+        text = unicodedata.normalize("NFKC", found[2]).replace("\N{FRACTION SLASH}", "/")
+        before, after = line.code[: found.start()].strip(), line.code[found.end() :].strip()
+        if found[1]:
+            text = f"({found[1]} + {text})"
+        elif before.endswith(("^", "/", "÷")) or re.match("[\\^⁰¹²³⁴-⁹⁻]", after):
+            text = f"({text})"
+        return text + _times(found)
+
+    new = line.rewritten(r"(?<![\w.])(\d++ ?)?([¼-¾⅐-⅞])(?![\d.])", fraction)
+    return new and f"For a fraction, write {new}."
+
+
+def _times(found: re.Match[str]) -> str:
+    """Return a star if a factor follows the match with no sign between, as in ½p."""
+    following = found.string[found.end() :][:1]
+    return "*" if following.isalpha() or following == "(" else ""
+
+
+def subscript(line: Line) -> str:
+    """Mend P(R_t | R_{t-1}), in a loop over t."""
+    families = []
+
+    def index(found: re.Match[str]) -> str:
+        outline, name = line.outline, found[0]
+        is_parameter = name in outline.parameters and name not in outline.tabled | outline.given
+        if found[3] and (found[3] not in outline.counters or is_parameter):
+            return ""
+        families.append(found[1])
+        return f"{found[1]}[{found[2] or found[3]}]"
+
+    new = line.rewritten(r"\b([^\W\d]\w*)_(?:\{([-+\w, ]++)\}|([^\W_]++)\b)", index)
+    fixed = new and re.search(rf"\b({'|'.join(families)})_(\d+)\b", line.outline.code)
+    too = f" Likewise, {fixed[0]} becomes {fixed[1]}[{fixed[2]}]." if fixed else ""
+    return new and f"An index goes in square brackets. Write {new}.{too}"
+
+
+def thousands(line: Line) -> str:
+    """Mend let people = 1,000."""
+    starts = [found.end() for found in re.finditer(r"[=:*]\s*", line.code)]
+    if not (found := line.statement(r"[1-9]\d{0,2}(?:,\d{3})++(?!\w|,\d|\s*:)(?:\.\d+)?", starts)):
+        return ""
+    new = line.replacing(found, found[0].replace(",", ""))
+    could_be_decimal = found[0].count(",") == 1 and "." not in found[0]
+    decimal = f", or for decimals `{found[0].replace(',', '.')}`" if could_be_decimal else ""
+    return f"A number has no commas. For thousands, write {new}{decimal}."
+
+
 def decimal_comma(line: Line) -> str:
     """Mend P(Rain) = 0,25."""
-    outside = r"(?<![\w.,{])(?<!\w[\[(])(?!(?<=\[)\d+,\d+\])"  # of an index, a call or [0,1]
+    outside = r"(?<![\w.,{])(?<!\w[\[(])(?!(?<=\[)\d+,\d+[\])])"  # of an index, a call or [0,1]
     new = line.rewritten(
         rf"{outside}(?![1-9]\d*,\d{{3}}\b)(\d++),(\d++)(?![\w.]|,\d|\s*:)", r"\1.\2"
     )

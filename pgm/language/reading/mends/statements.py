@@ -6,7 +6,6 @@ Each function takes the line with the fault, and returns a hint or "".
 import itertools
 import re
 
-from pgm.language.distributions import DISTRIBUTIONS
 from pgm.language.reading.mends.line import (
     END,
     NAME,
@@ -23,7 +22,8 @@ from pgm.text.errors import listing, nearest
 
 FACTOR = r"(?:(?i:phi|psi|pot|potential|factor)|[φϕΦψΨfg])(?:[_\d]\w*+)?+"
 """The names that books give to factors."""
-_ARROW = r"(?:-+>|<-+|--+|[→←⟶—–])"
+_ARROW = r"(?:[-—–]++>|<[-—–]++|--++|[→←⟶—–]|(?<=\s)-(?=\s))"
+_CONNECTIVE = r"\b(?:and|or|xor|not|exactly|at_least|at_most)\b|[⊕∧∨¬]"
 _OPENERS = ["let", "var", "arcs", "define", "constraint", "factor", "table", "for"]
 _ELSEWHERE = {
     "variable": "var", "variables": "var", "node": "var", "nodes": "var", "const": "let",
@@ -82,41 +82,57 @@ def named_list(line: Line) -> str:
 
 
 def bare_arcs(line: Line) -> str:
-    """Mend Rain -> Wet, or A -- B -- C."""
+    """Mend Rain -> Wet, or arcs A — B — C."""
     chain = rf"{NAME}(?:\s*{_ARROW}\s*{NAME})++"
 
+    def plain(found: re.Match[str]) -> str:
+        if re.fullmatch(NAME, found[0]):
+            return found[0]
+        return "->" if found[0][-1] in ">→⟶" else "<-" if found[0][0] in "<←" else "--"
+
     def arcs(found: re.Match[str]) -> str:
-        return "arcs " + re.sub("-+>|⟶", "->", re.sub("[—–]", "--", found[0]))
+        if not line.outline.parameters.isdisjoint(re.findall(NAME, found[1])) and " - " in found[1]:
+            return ""  # This is a subtraction.
+        new = "arcs " + re.sub(f"{NAME}|{_ARROW}", plain, found[1])
+        return "" if new == found[0] else new
 
-    new = line.rewritten(rf"{chain}(?:\s*,\s*{chain})*+{END}", arcs, line.starts)
-    return new and f"Arcs follow the word arcs. Write {new}."
+    pattern = rf"(?:arcs\s++)?({chain}(?:\s*,\s*{chain})*+){END}"
+    new = line.rewritten(pattern, arcs, line.starts)
+    return (
+        new and f"Arcs follow the word arcs, with -> for a direction and -- for none. Write {new}."
+    )
 
 
-def drawn_from(line: Line) -> str:
-    """Mend Wet | Rain ~ Bernoulli(0.9)."""
-    heading = rf"{NAME}(?:\s*\|[^~∼()]*?)?"
-    if not (found := line.statement(rf"({heading})\s*[~∼]\s*(\w+)(\((?:[^()]|\([^()]*+\))*+\))")):
+def definition(line: Line) -> str:
+    """Mend Z = X and Y, or S = A + B, where these are variables."""
+    formula = r"(?![{\[<⟨])(?:\{[^{}]*+\}|\.\.|[^:;{}|.])+?"
+    if not (found := line.statement(rf"(?:let\s++)?({NAME})\s*:?=\s*+({formula}){END}")):
         return ""
-    heading, name, arguments = found.groups()
-    name = {"n": "normal", "ber": "bernoulli", "bern": "bernoulli"}.get(name.lower(), name)
-    new = line.replacing(found, f"P({heading}) = {name}{arguments}")
-    # Books differ over the arguments of most, such as whether a normal is given its variance.
-    known = DISTRIBUTIONS.get(name.lower()) if name.lower() != "bernoulli" else None
-    check = f" Check the arguments. {known.convention}" if known else ""
-    return f"A distribution follows P(…) =. Write {new}.{check}"
-
-
-def categorical(line: Line) -> str:
-    """Mend P(Die) = Categorical(0.5, 0.3, 0.2)."""
-    call = r"(?i:cat|categorical|discrete)\(\[?((?:[^()\[\]]|\([^()]*+\))++)\]?\)"
-    if not (found := line.statement(rf"({P}\s*({NAME})[^()]*\)\s*=\s*){call}")):
+    name, text = found.groups()
+    words = [family(word) for word in re.findall(NAME, text)]
+    variables = line.outline.variables.intersection(words)
+    # In A = T and B = F, A is tested and not defined.
+    is_test = words and line.outline.is_state(words[0]) and words[0] not in variables
+    is_sum = variables and (re.search("[-+*<>=&!~]", text) or re.fullmatch(NAME, text))
+    if name in line.outline.tabled or is_test or not (is_sum or re.search(_CONNECTIVE, text)):
         return ""
-    heading, name, numbers = found.groups()
-    new = line.replacing(found, f"{heading}[{numbers}]")
-    if line.outline.states.get(family(name)):
-        return f"A list gives each state its number, in order. Write {new}."
-    states = f"`var {name} in {{1..{len(members(numbers))}}}`"
-    return f"Declare {states}, and write {new}; check how the states are numbered."
+    new = line.replacing(found, f"define {name} = {text}")
+    return f"A variable that follows from others needs the word define. Write {new}."
+
+
+def trailing_loop(line: Line) -> str:
+    """Mend P(X=k) = k/10 for k = 1..4."""
+    counter = r"(?:,?\s+for(?: all| each)?|,)\s+(?P<counter>\w+)\s*(?:=|in\b|∈)\s*"
+    ends = r"(?P<first>-?\w+)(?:,\s*(?P<second>-?\d+))?[\s,]*(?:\.\.\.?|…)[\s,]*(?P<last>-?\w+)"
+    pattern = rf"(?P<body>{P}(?:(?!{P}).)+?){counter}(?P<brace>\{{)?{ends}(?(brace)\}}){END}"
+    if not (found := line.statement(pattern)):
+        return ""
+    body, name, first, second, last = found.group("body", "counter", "first", "second", "last")
+    goes_by_ones = not second or (first.isdecimal() and int(second) == int(first) + 1)
+    if not goes_by_ones or name not in re.findall(r"[^\W_]+", body):
+        return ""
+    new = line.replacing(found, f"for {name} in {first}..{last} {{ {body} }}")
+    return f"A loop stands before what it repeats. Write {new}."
 
 
 def if_otherwise(line: Line) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from pgm.language.names import BOOLEAN
 from pgm.language.reading.mends.line import (
     LONGEST,
+    MOST_LINES,
     NAME,
     NUMBER,
     STATE,
@@ -21,8 +22,6 @@ from pgm.language.reading.mends.line import (
 )
 from pgm.language.reading.mends.statements import FACTOR
 
-_MOST_LINES = 100
-"""The most lines of a table that are looked at, above the fault and below it."""
 _MOST_SHOWN = 16
 """The most entries that a hint writes out."""
 
@@ -117,7 +116,7 @@ def factor_entries(line: Line) -> str:
     lines, first, end = line.outline.lines, line.row, line.row
 
     def holds_entries(at: int) -> bool:
-        is_near = 0 <= at < len(lines) and abs(at - line.row) < _MOST_LINES
+        is_near = 0 <= at < len(lines) and abs(at - line.row) < MOST_LINES
         return is_near and _fits(rf"\s*(?:{entry})++", lines[at]) is not None
 
     while holds_entries(end):
@@ -147,9 +146,8 @@ def row_without_colon(line: Line) -> str:
 
     T, F -> 0.9
     """
-    above = [*line.outline.lines[max(line.row - _MOST_LINES, 0) : line.row], line.code[: line.at]]
     heading = rf"(?:{P}[^|()]*+\|?|\bfactor\s*\()([^()]*+)\)"
-    if not (given := re.findall(heading, "\n".join(text[-LONGEST:] for text in above))):
+    if not (given := re.findall(heading, line.above)):
         return ""
     labels = rf"{STATE}(?:(?:\s*,\s*|\s+){STATE}){{{max(len(members(given[-1])), 1) - 1}}}"
 
@@ -186,7 +184,7 @@ def _is_labels(text: str) -> bool:
 
 def _heading_above(line: Line, heading: str) -> tuple[int, re.Match[str]] | None:
     """Return the nearest line, from the fault upwards, that is such a heading."""
-    for at in range(line.row, max(line.row - _MOST_LINES, -1), -1):
+    for at in range(line.row, max(line.row - MOST_LINES, -1), -1):
         if found := _fits(heading, line.outline.lines[at]):
             return at, found
         if re.search(P, line.outline.lines[at][:LONGEST]):
@@ -198,7 +196,7 @@ def _rows_below(outline: Outline, heading: int, width: int) -> tuple[list[_Row],
     """Return the rows of `width` numbers under a heading, and the index of the line after them."""
     row = rf"(?:{_GAP})*+((?:{_LABEL}(?:{_GAP})++)+)((?:{NUMBER}(?:{_GAP})*+){{{width}}})"
     rows, end = [], heading + 1
-    for at, text in enumerate(outline.lines[end : end + 2 * _MOST_LINES], end):
+    for at, text in enumerate(outline.lines[end : end + 2 * MOST_LINES], end):
         if found := _fits(row, text):
             labels = re.findall(_LABEL, found[1].replace("\\hline", ""))
             rows.append(_Row(labels, re.findall(NUMBER, found[2])))
