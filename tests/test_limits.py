@@ -142,3 +142,12 @@ def test_a_tiny_budget_gives_the_answer_or_a_refusal(corpus, tier, memory):
 def test_a_list_in_the_place_of_a_name_is_an_error(robot):
     with pytest.raises(pgm.Error, match="one string, not by a list"):
         robot.query(["Rains", "Wet"])
+
+
+@pytest.mark.parametrize("statement", ["P(V[t] | Q) = ?", "define V[t] = not Q", "constraint Q"])
+def test_a_name_that_every_pass_misses_is_searched_for_once(statement, monkeypatch):
+    searches = []
+    monkeypatch.setattr("pgm.language.names.nearest", lambda *words: searches.append(words))
+    with pytest.raises(pgm.Error, match="no variable named Q"):
+        pgm.parse(f"for t in 1..50 {{ var U[t]  {statement} }}")
+    assert len(searches) == 1

@@ -208,6 +208,10 @@ BOOLEAN = Domain(["T", "F"])
 class Variables:
     """The variables of a model, numbered in the order of their declaration."""
 
+    missed: set[Place] | None = None
+    """While a model is built, where a name was not found. Every pass of a loop may miss it there,
+    but only the first miss is shown, and so only that is worth a search for the nearest name."""
+
     def __init__(self, names: Sequence[str], domains: Sequence[Domain]) -> None:
         self.names = tuple(names)
         self.domains = list(domains)
@@ -251,6 +255,10 @@ class Variables:
             return self.numbers[composed(name)]
         if str(name) in self.numbers:
             raise Error(f'a variable is named by a string: write "{name}", not {name}.')
+        if self.missed is not None and place:
+            if place in self.missed:
+                raise Mismatch(f"no variable named {quote(str(name))}.", place)
+            self.missed.add(place)
         guess = nearest(str(name), self.names)
         mend = f" Did you mean {quote(guess)}?" if guess else otherwise
         if family := [quote(n) for n in self.names if n.startswith(f"{name}[")]:

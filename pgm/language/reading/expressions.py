@@ -9,6 +9,7 @@ from itertools import pairwise
 from lark import Token, Tree
 
 from pgm.language.arithmetic import Calculation, as_written, evaluate, leaves
+from pgm.language.formula import show
 from pgm.language.numbers import read_number, read_numbers
 from pgm.language.reading.terms import MAX_NESTING, TermReader, kept
 from pgm.language.reading.trees import (
@@ -30,9 +31,10 @@ from pgm.language.syntax import (
     Value,
     Word,
 )
-from pgm.text.errors import Error, Place, TooLarge, plural
+from pgm.text.errors import Error, Place, TooLarge, plural, warn
 
 _COMPARATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
+_TURNED = str.maketrans("<>", "><")
 _OPERATORS = {"iff": "<=>", "implies": "=>", "sum": "+", "minus": "-"}
 TESTS = ("iff", "implies", "or", "xor", "and", "not", "compare", "between", "in", "count")
 """The rules of the grammar that make something true or false."""
@@ -77,8 +79,17 @@ class ExpressionReader(TermReader):
             case "UNIFORM":
                 return Uniform()
             case "call" if (name := str(parts(node)[0]).lower()) in _distributions():
+                self._doubt_variance(name, parts(node)[1:])
                 return self._assembled(partial(_distribution, name), parts(node)[1:])
         return self._assembled(_one_number, cells)
+
+    def _doubt_variance(self, name: str, arguments: Sequence[Node]) -> None:
+        """Warn of normal(40, 10^2), which most books write for a standard deviation of 10."""
+        last = arguments[-1]
+        is_square = kind(last) == "arithmetic" and parts(last)[1:] == ["^", "2"]
+        if name.endswith("normal") and is_square:
+            message = f"{name} takes the standard deviation, and this looks like a variance."
+            warn(f"{message} If it is one, remove the ^2.", self.place(last))
 
     def by_state(self, states: Sequence[Word], numbers: Sequence[Node]) -> Value:
         """Read the value that gives each of these states its number."""
@@ -206,8 +217,11 @@ class ExpressionReader(TermReader):
         if len(operators) > 1 and {each[0] for each in operators} not in ({"<"}, {">"}):
             mend = "Join them with and, or write a chain such as 1 <= Die < 5."
             raise self.fault("these comparisons do not run one way.", parts(node)[3], mend)
-        pairs = zip(operators, pairwise(sides), strict=True)
-        return [Operation(operator, pair, self.place(node)) for operator, pair in pairs]
+        tests = list(zip(operators, pairwise(sides), strict=True))
+        if len(tests) == 2:  # Both are about the middle, and an infinite end says nothing.
+            tests[0] = operators[0].translate(_TURNED), (sides[1], sides[0])
+            tests = [test for test in tests if not _is_no_bound(test[0], test[1][1])] or tests
+        return [Operation(operator, pair, self.place(node)) for operator, pair in tests]
 
     def _or_number(self, word: Word, node: Node) -> Formula:
         """Return the word, together with its number if a counter or a parameter has that name."""
@@ -246,6 +260,11 @@ def comparator_of(node: Node) -> str:
     """Return the standard spelling of a comparison, such as <= for ≤."""
     spelling = str(parts(node)[0])
     return _COMPARATORS.get(spelling, spelling)
+
+
+def _is_no_bound(operator: str, end: Formula) -> bool:
+    """Return whether a comparison is < inf or > -inf."""
+    return show(end) in (("inf", "∞") if operator[0] == "<" else ("-inf", "-∞"))
 
 
 def _distributions() -> Collection[str]:

@@ -191,7 +191,7 @@ def syntax_message(
     mend = ""
     if found in KEYWORDS and "NAME" in expected and "VAR" not in expected:
         mend = f'{found} is a keyword; as a name it needs quotes: "{found}".'
-    elif found[:1].isdigit() and "NAME" in expected and "NUMBER" not in expected:
+    elif found[:1].isdigit() and "NAME" in expected and "NUMERAL" not in expected:
         mend = "A variable whose name begins with a digit needs quotes."
     if "_INDEPENDENT" in expected and not mend:
         mend = "A query is P(…) or X ⊥ Y. For other numbers there are E(…), Var(…), H(…) and I(…)."

@@ -74,6 +74,8 @@ class RowReader(ExpressionReader):
         """
         if any(is_named := list(map(_names_a_parent, run))):
             start = is_named.index(True)
+            if start == 0 and (halves := _lower_end_apart(run[0])):
+                return [halves[0]], [halves[1], *run[1:]]
             while start > 1 and is_plain_name(run[start - 1]) and _text(run[start - 1]) in parents:
                 start -= 1
         elif kind(run[-1]) == "ELSE" or (_is_short(first, width) and _is_short(run[-1:], width)):
@@ -338,6 +340,13 @@ def _last_term_apart(arithmetic: Node) -> tuple[Node, Node] | None:
     if not rest or kind(sign) not in ("PLUS", "MINUS") or kind(rest[-1]) in _OPERATORS:
         return None
     return Tree("arithmetic", rest) if len(rest) > 1 else rest[0], Tree("arithmetic", [sign, last])
+
+
+def _lower_end_apart(cell: Node) -> tuple[Node, Node] | None:
+    """Split 0.5 -1 < X into the value 0.5 and the label -1 < X, or return None."""
+    first, *rest = parts(cell)
+    halves = kind(cell) == "condition" and kind(first) == "arithmetic" and _last_term_apart(first)
+    return (halves[0], Tree("condition", [halves[1], *rest])) if halves else None
 
 
 def _matrix_rows(cells: Sequence[Node]) -> list[Sequence[Node]]:

@@ -123,6 +123,7 @@ class _Builder:
             raise TooLarge(TOO_MANY_VARIABLES)
         domains = [domain or BOOLEAN for domain in self.declared.values()]
         self.variables = Variables(list(self.declared), domains)
+        self.variables.missed = set()
         self._each(self._all(Parameter), self._require_no_variable)
         self.ties = Ties(
             [*self._all(Parameter), *self._all(SharedTable)],
@@ -144,6 +145,7 @@ class _Builder:
                 warn(doubt.message, doubt.place)
         if self.problems:
             raise Errors(self._sorted_problems())
+        self.variables.missed = None
         self._add_unknown_tables()
         self.parts.rescale()
         factors = (*(self.cpds[v] for v in sorted(self.cpds)), *self.other_factors)

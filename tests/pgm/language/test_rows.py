@@ -143,6 +143,9 @@ W = "var W in {a, b, c}  "
         (AB + "P(C | A and B) = 1  P(C | ~A, B) = uniform  P(+C | -B) = 0", "21/50"),
         (D + "P(C | D) = D in {1, 2}: 1  D > 2: 0.5", "3/4"),
         (D + "P(C | D) = D != 4: 0  D >= 4: 1", "1/4"),
+        (D + "P(C | 1 < D <= 3) = 1  P(C | D in {1, 4}) = 0", "1/2"),
+        (D + "P(C | D) = 2 <= D < inf: 1  -inf < D < 2: 0", "3/4"),
+        (D + "P(C | D) = 4 > D >= 1: 1  else: 0", "3/4"),
         (D + "P(C | D) = 1 < D <= 3: 1  else: 0", "1/2"),
         (D + "n = 3  P(C | D < n) = 1  P(C | D >= n, D <= n) = 0.5  P(C | D = 4) = 0", "5/8"),
         (W + "P(W) = a: 0.2  b: 0.8  P(C | W) = [[1, 0], [.5, .5], [0, 1]]", "3/5"),
@@ -258,3 +261,8 @@ def test_a_state_that_was_made_a_variable_is_named_as_the_cause():
 def test_levels_whose_numbers_fall_draw_a_warning():
     with pytest.warns(pgm.InputWarning, match="do not rise"):
         pgm.parse("var Y in {2, 1, 0}  P(A) = .5  P(Y | A) = noisy_max(A: {2: .5, 0: .5})")
+
+
+def test_a_variance_for_a_standard_deviation_draws_a_warning():
+    with pytest.warns(pgm.InputWarning, match="looks like a variance"):
+        pgm.parse("var X in ranges(-inf, 40, inf)  P(X) = Normal(40, 10^2)")
