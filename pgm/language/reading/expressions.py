@@ -79,8 +79,9 @@ class ExpressionReader(TermReader):
             case "UNIFORM":
                 return Uniform()
             case "call" if (name := str(parts(node)[0]).lower()) in _distributions():
+                value = self._assembled(partial(_distribution, name), parts(node)[1:])
                 self._doubt_variance(name, parts(node)[1:])
-                return self._assembled(partial(_distribution, name), parts(node)[1:])
+                return value
         return self._assembled(_one_number, cells)
 
     def _doubt_variance(self, name: str, arguments: Sequence[Node]) -> None:
