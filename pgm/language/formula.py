@@ -312,8 +312,9 @@ class Interpreter:
         terms: dict[int, list[Exact]] = {}
         scale = 1
         for variable, coefficient in coefficients.items():
-            domain, name = self.variables.domains[variable], self.variables.shown(variable)
+            domain = self.variables.domains[variable]
             if domain.intervals:
+                name = self.variables.shown(variable)
                 raise Mismatch(
                     f"{name} is known only by its range, so it can be compared with a cut point "
                     "but not added to, or ordered against, another variable.",
@@ -321,10 +322,10 @@ class Interpreter:
                 )
             values = domain.integers or self.variables.values(variable, place)
             terms[variable] = [coefficient * value for value in values]
-            for term in terms[variable]:
+            for term in () if domain.integers else terms[variable]:
                 if (scale := math.lcm(scale, term.denominator)) >= _TOO_LARGE:
                     raise Error("this sum can reach more than 15 digits.", place)
-        lookups = (Lookup(v, tuple(int(scale * term) for term in terms[v])) for v in terms)
+        lookups = (Lookup(v, tuple([int(scale * term) for term in terms[v]])) for v in terms)
         return tuple(lookups), scale
 
     def _equal(self, variable: int, word: Word) -> Term:

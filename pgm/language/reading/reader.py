@@ -248,6 +248,8 @@ class StatementReader(LooksReader):
         if not self.counters:
             return self._rows_or_name(self.parted(body, parents), parents)
         key = id(body), None if parents is None else len(parents)
+        if key in self._known:  # Nothing in it differs from pass to pass.
+            return self._known[key]  # type: ignore[no-any-return]
         rows = self._once(("cells", key), lambda: self.parted(body, parents))
         meaning = self._meaning(key, names_in(rows), parents or ())
         return self._once(meaning, lambda: self._rows_or_name(rows, parents))

@@ -33,6 +33,7 @@ MAX_UNROLLED = 5_000_000
 """The most items that all the loops and ranges of a text may expand to."""
 TOO_MANY_ITEMS = f"loops and ranges may expand to at most {MAX_UNROLLED:,} items in all."
 
+_TOO_LONG = 10**15
 _OPERATORS = {"sum": "+", "product": "*", "power": "^", "minus": "-", "reciprocal": "/"}
 _LITERALS = ("NUMBER", "NUMERAL", "TRUE", "FALSE")
 _SYNONYMS = {"ln": "log", "logistic": "sigmoid", "expit": "sigmoid"}
@@ -53,6 +54,13 @@ class Linear(NamedTuple):
     constant: int
     multiples: dict[str, int]
 
+    def at(self, counters: dict[str, int]) -> int:
+        """Return the value where the counters have these values."""
+        total = self.constant
+        for counter, multiple in self.multiples.items():
+            total += multiple * counters[counter]
+        return total
+
 
 class TermReader:
     """A reader of the names and the numbers in one source.
@@ -69,6 +77,8 @@ class TermReader:
         self.counters: dict[str, int] = {}
         self.local: dict[str, Fraction] = {}
         self.unrolled = 0  # how many items loops and ranges have made so far
+        # A name in a loop, such as X[t-1], is taken apart only in the first pass.
+        self._patterns: dict[int, tuple[str, Place, list[Linear]]] = {}
         self._linear: dict[int, Linear | None] = {}  # each index's form, by the id of its node
         self._bracketed: dict[
             int, tuple[Node, Node]
@@ -115,6 +125,12 @@ class TermReader:
 
     def names(self, node: Node) -> list[Word]:
         """Return the names that one name stands for, which are several if an index is a range."""
+        if self.counters and id(node) in self._patterns:
+            text, place, forms = self._patterns[id(node)]
+            self.unroll(1, node)
+            indices = [form.at(self.counters) for form in forms]
+            if max(map(abs, indices)) < _TOO_LONG:
+                return [Word(f"{text}[{','.join(map(str, indices))}]", place)]
         base, *subscripts = parts(node)
         assert isinstance(base, Token)
         text, place = base.value, Place(self.source, base.start_pos or 0)
@@ -124,9 +140,10 @@ class TermReader:
                 raise Error("a name cannot be empty.", place)
         if not subscripts:
             return [Word(text, place)]
-        if not any(map(is_range, subscripts)):
-            self.unroll(1, node)
-            return [Word(f"{text}[{','.join(map(str, map(self.index, subscripts)))}]", place)]
+        if self.counters and not any(map(is_range, subscripts)):
+            forms = [form for form in map(self._in_counters, subscripts) if form]
+            if len(forms) == len(subscripts):
+                self._patterns[id(node)] = text, place, forms
         axes = [
             self.span(self.index(parts(s)[0]), self.index(parts(s)[1]), s)
             if is_range(s)
@@ -194,20 +211,22 @@ class TermReader:
         """Work out a whole number, with the counters as they stand."""
         if isinstance(node, Token) and INTEGER.fullmatch(node):
             return int(node)
-        form = self._linear.get(id(node)) or self.linear(node)
-        if form and form.multiples.keys() <= self.counters.keys():
-            total = form.constant
-            for counter, multiple in form.multiples.items():
-                total += multiple * self.counters[counter]
+        if form := self._in_counters(node):
+            total = form.at(self.counters)
         else:
             number = self.constant(node, role)
             if number.denominator != 1:
                 message = f"this cannot be {role}, since it is not a whole number."
                 raise Error(message, self.place(node))
             total = number.numerator
-        if abs(total) >= 10**15:
+        if abs(total) >= _TOO_LONG:
             raise Error(f"{role} may have at most 15 digits.", self.place(node))
         return total
+
+    def _in_counters(self, node: Node) -> Linear | None:
+        """Return an index's linear form, if it has one and all of its names are counters."""
+        form = self.linear(node)
+        return form if form and form.multiples.keys() <= self.counters.keys() else None
 
     def linear(self, node: Node) -> Linear | None:
         """Return an index in the form that is quick to work out in each pass, if it has one."""

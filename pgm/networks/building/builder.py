@@ -305,7 +305,7 @@ class _Builder:
         return self.undefined.isdisjoint(variables)
 
     def _constraint(self, formula: Formula) -> None:
-        if self._are_defined(logic.inputs(formula, self.variables)):
+        if not self.undefined or self._are_defined(logic.inputs(formula, self.variables)):
             formula = with_numbers(formula, self.variables)
             gate = constraint(Interpreter(self.variables).test(formula))
             self.other_factors.append(gate)
