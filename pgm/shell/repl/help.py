@@ -36,7 +36,7 @@ A table may be given whole, or one entry at a time. What is typed again replaces
   P(Grade | Smart, Hard) =                rows may name their parents, in any order
     Smart=T, Hard=F: 0.9 0.08 0.02          a parent that is left out is in any state
     else: [0.5, 0.3, 0.2]                   brackets are optional
-  P(Wet | Rains) = [[0.9, 0.1], [0.2, 0.8]]    a matrix, with a list for each state of the parent
+  P(Wet | Sky) = [[0.9, 0.1], [0.2, 0.8]]    a matrix: a list for each declared state of Sky
   P(Wet=T | Rains=T) = 0.9                an entry; in a whole table, it changes that row
   P(Wet | not Rains) = 10%                one state of a row may be left to take the remainder
   table Sensor = T: 0.9  F: 0.2           a shared table, which learn fits once
