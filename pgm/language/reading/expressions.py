@@ -114,6 +114,10 @@ class ExpressionReader(TermReader):
             mend = "Put * between them for a product, or a comma for two numbers."
             raise self.fault(message, after, mend)
         if left.type == "NUMBER" and right.type == "NUMBER":
+            if kind(after) == "percentage" and gap.isspace() and left.isdigit() and left != "0":
+                message = f"{left} {right}% could be one number or two."
+                mend = "Write one with no space, as in 10% or 1/3, or put % after each of two."
+                raise Error(f"{message} {mend}", self.place(left))
             if gap in (",", ";") and left.isdigit() and right[0].isdigit() and not has_brackets:
                 message = f"{left}{gap}{right} could be one number or two."
                 mend = "Write decimals with a point, not a comma, and a list in brackets."

@@ -12,7 +12,15 @@ from pgm.language.reading.looks import LooksReader
 from pgm.language.reading.parameters import Parameters
 from pgm.language.reading.rows import RowCells, names_in
 from pgm.language.reading.terms import MAX_NESTING, kept
-from pgm.language.reading.trees import Node, is_plain_name, is_signed, kind, outermost, parts
+from pgm.language.reading.trees import (
+    Node,
+    first_token,
+    is_plain_name,
+    is_signed,
+    kind,
+    outermost,
+    parts,
+)
 from pgm.language.syntax import (
     MAX_VARIABLES,
     Arc,
@@ -36,7 +44,7 @@ from pgm.language.syntax import (
     Word,
     is_one_value,
 )
-from pgm.text.errors import Error, Place, Source, TooLarge
+from pgm.text.errors import Error, Place, Source, TooLarge, warn
 
 T = TypeVar("T")
 _INFINITY = ("inf", "Inf", "infinity", "∞")
@@ -260,11 +268,19 @@ class StatementReader(LooksReader):
         if self.counters and parents:
             self._require_distinct(rows, parents)
         labels, [cell, *more] = rows[0]
+        if labels and first_token(labels[0]).type == "MINUS":
+            self._doubt_minus(self.place(labels[0]))
         if not labels and not more and is_plain_name(cell):
             word = self.expression(cell)
             if isinstance(word, Word) and word.text not in (parents or ()):
                 return word
         return self.body(rows, parents)
+
+    def _doubt_minus(self, place: Place) -> None:
+        """Warn of P(C | X) - 1: 0.7, whose minus is the key beside the equals sign."""
+        text, at = self.source.text, place.offset
+        if text.startswith("- ", at) and text[max(at - 20, 0) : at].rstrip(" ").endswith(")"):
+            warn("this minus makes the first label negative. Did you mean =?", place)
 
     def _require_distinct(self, rows: list[RowCells], parents: list[str]) -> None:
         """Raise an error if a value names a parent that is also a number in this loop."""

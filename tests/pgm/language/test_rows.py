@@ -215,7 +215,8 @@ def test_faults(marked, words):
         "10%%", "0.5 % P(B) = 0.3", "1 -- q", "1 --0.5", "0.3 +- 0.1", "0.5 ** 2", "1 q", "0.5 q",
         "2q", "(1 - q) q", "(1 - q)(q)", "q q", "q (1 - q)", "0.5 0.4", "0.5 =", "1 -", "true", "Q",
         "0.5 T", "0.5 else", "[0.5]", "0.5 * * 0.5", "0.5.", "1e", "q = 0.5", "0.5 A=T",
-        "0;1", "0:1", "1 10^-7", "0·25", "0⋅5^2", "1/1,000", "1/1 000", "(1/1,000)", "[1/1 000]",
+        "1 0%", "33 1/3%", "0;1", "0:1", "1 10^-7", "0·25", "0⋅5^2", "1/1,000",
+        "1/1 000", "(1/1,000)", "[1/1 000]",
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("form", ["P(C) = {}", "P(C | A) = T: q  F: {}", "P(C=T) = {}"])
@@ -266,3 +267,17 @@ def test_levels_whose_numbers_fall_draw_a_warning():
 def test_a_variance_for_a_standard_deviation_draws_a_warning():
     with pytest.warns(pgm.InputWarning, match="looks like a variance"):
         pgm.parse("var X in ranges(-inf, 40, inf)  P(X) = Normal(40, 10^2)")
+
+
+def test_a_minus_typed_for_the_equals_sign_draws_a_warning():
+    with pytest.warns(pgm.InputWarning, match="Did you mean =?"):
+        pgm.parse("var X in {-1, 1}  P(C | X) - 1: 0.7  else: 0.2")
+    assert pgm.parse("var X in {-1, 1}  P(C | X) -1: 0.7  else: 0.2").parents("C") == ("X",)
+
+
+def test_no_for_not_is_mended():
+    text = "P(Ill) = 1%  P(Test | Ill) = 90%  P(Test | no Ill) = 5%"
+    with pytest.raises(pgm.Error, match="write `not Ill` in place of `no Ill`"):
+        pgm.parse(text)
+    mended = pgm.parse(text.replace("no Ill", "not Ill"))
+    assert mended.probability("Ill", "Test", exact=True) == Fraction(2, 13)

@@ -20,6 +20,7 @@ _IN_BOTH: Sequence[Kind] = (
     signs.other_brackets,
     signs.given_as_a_word,
     signs.complement,
+    signs.no_for_not,
     signs.interval,
     signs.range_as_state,
 )

@@ -39,6 +39,16 @@ def complement(line: Line) -> str:
     return new and f"For the complement, write {new}. As a name, it goes in double quotes."
 
 
+def no_for_not(line: Line) -> str:
+    """Mend P(Positive | no Disease)."""
+
+    def negated(found: re.Match[str]) -> str:
+        return f"not {found[1]}" if line.outline.has_name(found[1]) else ""
+
+    new = line.rewritten(rf"(?<![=\w])(?<!= )(?:[Nn]o|NOT|Not|non) ({NAME})(?=\s*[,|)])", negated)
+    return new and f"For the complement, write {new}."
+
+
 def interval(line: Line) -> str:
     """Mend P(Age in [18, 65))."""
 
