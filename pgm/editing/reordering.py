@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pgm.editing.changes import subject_of_statement
 from pgm.formats.bn import number, value_text
 from pgm.language.formula import show, subject_of
-from pgm.language.names import BOOLEAN, Domain, quote, quote_state
+from pgm.language.names import BOOLEAN, Domain, heading_of, quote, quote_state
 from pgm.language.syntax import (
     Computed,
     Conditional,
@@ -197,8 +197,7 @@ def _text(statement: Any, orders: Orders, users: Mapping[str, str]) -> str:
     """Return a table's statement, with each list of numbers written by the states' names."""
     match statement:
         case Conditional(child, parents):
-            given = ", ".join(quote(parent.text) for parent in parents)
-            heading = f"P({quote(child.text)}{' | ' if given else ''}{given})"
+            heading = heading_of(quote(child.text), (quote(word.text) for word in parents))
             states = orders.get(child.text)
         case Potential(scope):
             heading = f"factor({', '.join(quote(word.text) for word in scope)})"

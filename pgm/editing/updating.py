@@ -21,7 +21,10 @@ _LONGEST_HISTORY = 50
 @uncollected()
 def updated(network: Network, history: History, change: Source) -> tuple[Network, History]:
     """Return the network with the statements of the change, and its longer history."""
-    old = Draft([Part(origin) for origin in history or (network,)])
+    return _extended(Draft([Part(origin) for origin in history or (network,)]), change)
+
+
+def _extended(old: Draft, change: Source) -> tuple[Network, History]:
     draft, _, warnings = old.extended([Part(change)])
     new = draft.build(new=draft.since(len(old.parts)))
     for message in warnings:
@@ -39,10 +42,13 @@ def _short(draft: Draft, network: Network) -> History:
     return (Source(applied(source.text, edits), "<text>"),)
 
 
+@uncollected()
 def with_parameters(network: Network, history: History, let: Let) -> tuple[Network, History]:
     """Return the network with other values for some of its parameters, which it must have."""
-    read_together([ModelText(each) for each in history if isinstance(each, Source)], let)
-    return updated(network, history, *as_change(let))
+    old = Draft([Part(origin) for origin in history or (network,)])
+    # Reading with these values refuses a name that is no parameter.
+    read_together([part.content for part in old.parts if isinstance(part.content, ModelText)], let)
+    return _extended(old, *as_change(let))
 
 
 def _warn_of_unused(draft: Draft, old: Draft) -> None:

@@ -37,7 +37,6 @@ class BnLexer(RegexLexer):
             (words(_OPENERS, suffix=r"(?=\s*\()"), Keyword),
             (words([*FUNCTIONS, *DISTRIBUTIONS], suffix=r"(?=\s*\()"), Name.Builtin),
             (r"(?:let|table)(?=\s+[^\W0-9]\w*(?:\[[^\]\n]*\])?\s*=)", Keyword),
-            (r"(?:E|Var|H|I)(?=\s*\()", Keyword),
             (r"^[a-z]+(?=[ \t]+[\w\"(-]|[ \t]*$)", Keyword.Pseudo),  # a command
             (r"(?<!\S)--?[a-z][\w-]*", Name.Attribute),
             (r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\w)", Number),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, starmap
@@ -51,6 +51,16 @@ def quote(name: str) -> str:
 def in_quotes(text: str) -> str:
     """Return the text in double quotes, whether or not it needs them."""
     return '"{}"'.format(text.replace("\\", "\\\\").replace('"', '\\"'))
+
+
+def heading_of(outcome: str, given: Iterable[str]) -> str:
+    """Return the heading of a table, from the text on either side of its bar.
+
+    >>> heading_of("Wet", ["Rains", "Hose=T"]), heading_of("Wet", [])
+    ('P(Wet | Rains, Hose=T)', 'P(Wet)')
+    """
+    conditions = ", ".join(given)
+    return f"P({outcome} | {conditions})" if conditions else f"P({outcome})"
 
 
 def family_of(name: str) -> tuple[str, tuple[int, ...]]:

@@ -15,7 +15,8 @@ Exact: TypeAlias = int | Fraction
 """A number in a formula. Whole ones stay integers, which are far quicker to add."""
 
 _TESTS = {"=": eq, "!=": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+"""Each comparison as it reads with its two sides exchanged."""
 _OTHER_END = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _MOST_CUTS_SHOWN = 12
 
@@ -35,7 +36,7 @@ def states_where(
     """
     domain, bound = variables.domains[variable], Fraction(number, coefficient)
     if coefficient < 0:
-        operator = _MIRRORED.get(operator, operator)
+        operator = MIRRORED.get(operator, operator)
     test = _TESTS[operator]
     if domain.intervals is None:
         values = variables.values(variable, place)

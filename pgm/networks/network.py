@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from pgm.language.formula import in_symbols, show
-from pgm.language.names import Variables
+from pgm.language.names import Variables, heading_of
 from pgm.language.syntax import Formula
 from pgm.networks.looks import Looks
 from pgm.text.errors import Error
@@ -153,8 +153,8 @@ class Network:
 
     def heading(self, variable: int) -> str:
         """Return the heading of the variable's table, such as P(Wet | Rains, Outside)."""
-        parents = ", ".join(map(self.variables.shown, self.parents(variable)))
-        return f"P({self.variables.shown(variable)}{' | ' if parents else ''}{parents})"
+        shown = self.variables.shown
+        return heading_of(shown(variable), map(shown, self.parents(variable)))
 
 
 def require_distinct(network: Network, variables: Sequence[int]) -> None:

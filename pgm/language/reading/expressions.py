@@ -11,6 +11,7 @@ from lark import Token, Tree
 from pgm.language.arithmetic import Calculation, as_written, evaluate, leaves
 from pgm.language.formula import show
 from pgm.language.numbers import read_number, read_numbers
+from pgm.language.ordering import MIRRORED
 from pgm.language.reading.terms import MAX_NESTING, TermReader, kept
 from pgm.language.reading.trees import (
     Node,
@@ -34,7 +35,6 @@ from pgm.language.syntax import (
 from pgm.text.errors import Error, Place, TooLarge, plural, warn
 
 _COMPARATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}
-_TURNED = str.maketrans("<>", "><")
 _OPERATORS = {"iff": "<=>", "implies": "=>", "sum": "+", "minus": "-"}
 TESTS = ("iff", "implies", "or", "xor", "and", "not", "compare", "between", "in", "count")
 """The rules of the grammar that make something true or false."""
@@ -224,7 +224,7 @@ class ExpressionReader(TermReader):
             raise self.fault("these comparisons do not run one way.", parts(node)[3], mend)
         tests = list(zip(operators, pairwise(sides), strict=True))
         if len(tests) == 2:  # Both are about the middle, and an infinite end says nothing.
-            tests[0] = operators[0].translate(_TURNED), (sides[1], sides[0])
+            tests[0] = MIRRORED[operators[0]], (sides[1], sides[0])
             tests = [test for test in tests if not _is_no_bound(test[0], test[1][1])] or tests
         return [Operation(operator, pair, self.place(node)) for operator, pair in tests]
 

@@ -49,9 +49,9 @@ class ModelText:
         return statements
 
 
-def read_statements(source: Source, let: Mapping[str, object] | None = None) -> list[Statement]:
-    """Read a whole model. `let` gives other values to some of its parameters."""
-    return ModelText(source).read_alone(let or {})
+def read_statements(source: Source) -> list[Statement]:
+    """Read a whole model."""
+    return ModelText(source).read_alone({})
 
 
 def read_together(

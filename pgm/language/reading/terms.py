@@ -35,7 +35,7 @@ TOO_MANY_ITEMS = f"loops and ranges may expand to at most {MAX_UNROLLED:,} items
 
 _TOO_LONG = 10**15
 _OPERATORS = {"sum": "+", "product": "*", "power": "^", "minus": "-", "reciprocal": "/"}
-_LITERALS = ("NUMBER", "NUMERAL", "TRUE", "FALSE")
+_LITERALS = ("NUMBER", "NUMERAL", "TRUE", "FALSE", "NAME", "LEAK")
 _SYNONYMS = {"ln": "log", "logistic": "sigmoid", "expit": "sigmoid"}
 """The names that other languages have for our functions."""
 
@@ -80,9 +80,8 @@ class TermReader:
         # A name in a loop, such as X[t-1], is taken apart only in the first pass.
         self._patterns: dict[int, tuple[str, Place, list[Linear]]] = {}
         self._linear: dict[int, Linear | None] = {}  # each index's form, by the id of its node
-        self._bracketed: dict[
-            int, tuple[Node, Node]
-        ] = {}  # A node is kept, so its id stays its own.
+        # Each node is kept beside its tree, so that its id stays its own.
+        self._bracketed: dict[int, tuple[Node, Node]] = {}
 
     def place(self, node: Node) -> Place:
         """Return the place of the node's first token."""
@@ -173,7 +172,7 @@ class TermReader:
             if len(words := self.names(node)) > 1:
                 raise Error("a range can only stand in a list of names.", words[0].place)
             return words[0]
-        if kind(node) in _LITERALS or kind(node) in ("NAME", "LEAK"):
+        if kind(node) in _LITERALS:
             return Word(str(node), self.place(node), literal=True)
         if is_signed(node) and kind(number := parts(node)[1]) == "NUMBER":
             sign = "-" if kind(parts(node)[0]) == "MINUS" else ""

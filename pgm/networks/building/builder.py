@@ -126,10 +126,7 @@ class _Builder:
         self.variables.missed = set()
         self._each(self._all(Parameter), self._require_no_variable)
         self.ties = Ties(
-            [*self._all(Parameter), *self._all(SharedTable)],
-            self.variables,
-            self.parts,
-            self._report,
+            self._all(SharedTable), self._all(Parameter), self.variables, self.parts, self._report
         )
         self._definitions()
         self._each(self.statements, self._add)
@@ -238,13 +235,17 @@ class _Builder:
             message = f"{quote(name.text)} is both a parameter and a variable. Rename one of them."
             raise Error(f"{message} For its table, write P({quote(name.text)}) = …", name.place)
 
-    def _scope(self, words: Sequence[Word], mend: str = _UNDECLARED) -> tuple[int, ...] | None:
+    def _scope(self, words: Sequence[Word], *, of_a_factor: bool = False) -> tuple[int, ...] | None:
         """Return the variables' numbers, or None once the faults have been reported."""
         numbers = self.variables.numbers
         known = {numbers[word.text]: None for word in words if word.text in numbers}
         if len(known) == len(words):
             return tuple(known)
         scope: dict[int, None] = {}
+        mend = _UNDECLARED
+        if of_a_factor:
+            undeclared = ", ".join(quote(word.text) for word in words if word.text not in numbers)
+            mend = f" Declare `var {undeclared}`, with any states other than T and F."
 
         def add(word: Word) -> None:
             from pgm.language.reading.mends.choose import for_name
@@ -290,10 +291,8 @@ class _Builder:
     def _definition(self, statement: Definition) -> None:
         name, formula = statement
         if self._are_defined(logic.inputs(formula, self.variables)):
-            child, formula = (
-                self.variables.numbers[name.text],
-                with_numbers(formula, self.variables),
-            )
+            child = self.variables.numbers[name.text]
+            formula = with_numbers(formula, self.variables)
             definition = Definition(name, formula)
             gate, domain = logic.define(definition, self.variables, self.declared[name.text])
             self.cpds[child], self.variables.domains[child] = gate, domain
@@ -338,11 +337,8 @@ class _Builder:
                 self.as_written.add(child)
 
     def _potential(self, statement: Potential) -> None:
-        undeclared = [
-            quote(word.text) for word in statement.scope if word.text not in self.declared
-        ]
-        mend = f" Declare `var {', '.join(undeclared)}`, with any states other than T and F."
-        if (scope := self._scope(statement.scope, mend)) is None or not self._are_defined(scope):
+        scope = self._scope(statement.scope, of_a_factor=True)
+        if scope is None or not self._are_defined(scope):
             return
         first, body = statement.scope[0], statement.body
         if body is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm.language.arithmetic import Rounded
 from pgm.language.formula import Interpreter, subject_of, with_numbers
-from pgm.language.names import BOOLEAN, Domain, quote, quote_state
+from pgm.language.names import BOOLEAN, Domain, heading_of, quote, quote_state
 from pgm.language.numbers import Written
 from pgm.language.reading.terms import kept
 from pgm.language.syntax import (
@@ -207,7 +207,7 @@ class _Gathering:
         if not isinstance(entry.outcome, Word):
             outcome = variables.equation(self.child, self._outcomes(entry, [])[0])
         own = Cases(variables, alone, self.cases.name, self.cases.report)
-        return unlabelled(row, own, self.child, f"P({outcome} | {', '.join(given)})")
+        return unlabelled(row, own, self.child, heading_of(outcome, given))
 
     def _axes(self, entry: Entry, ranging: Sequence[int]) -> dict[int, Ints]:
         """Return the states of each parent that an entry is about."""
@@ -261,9 +261,8 @@ class _Gathering:
 
     def _heading(self, case: Sequence[int], state: int | None) -> str:
         """Return the heading of one entry, or of a whole row if there is no state."""
-        given = ", ".join(map(self.variables.equation, self.cases.parents, case))
         outcome = self.cases.name if state is None else self.variables.equation(self.child, state)
-        return f"P({outcome} | {given})" if given else f"P({outcome})"
+        return heading_of(outcome, map(self.variables.equation, self.cases.parents, case))
 
     def finished(self, place: Place | None) -> tuple[list[Row], Ints]:
         """Return a row for each distinct way in which the cases are filled in, and their layout."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.language.names import Variables, quote, quote_state
-from pgm.language.syntax import Computed, Parameter, Row, SharedTable, Statement, Word
+from pgm.language.names import Variables, heading_of, quote, quote_state
+from pgm.language.syntax import Computed, Parameter, Row, SharedTable, Word
 from pgm.networks.building.parts import Parts
 from pgm.networks.network import Network
 from pgm.text.errors import Error, Errors, Mismatch, nearest, warn
@@ -26,8 +26,7 @@ class _Use(NamedTuple):
         if self.table.child is None:
             heading = f"factor({', '.join(names)})"
         else:
-            *parents, child = names
-            heading = f"P({child} | {', '.join(parents)})" if parents else f"P({child})"
+            heading = heading_of(names[-1], names[:-1])
         return heading + _on_line(self.name)
 
 
@@ -36,21 +35,21 @@ class Ties:
 
     def __init__(
         self,
-        statements: Sequence[Statement],
+        tables: Sequence[SharedTable],
+        parameters: Sequence[Parameter],
         variables: Variables,
         parts: Parts,
         report: Callable[[Error], None],
     ) -> None:
         self.variables, self.parts = variables, parts
-        self.parameters = {s.name.text for s in statements if isinstance(s, Parameter)}
+        self.parameters = {parameter.name.text for parameter in parameters}
         self.tables: dict[str, SharedTable] = {}
         self.uses: dict[str, list[_Use]] = {}
         self._copies: dict[tuple[str, tuple[int, ...]], list[Row]] = {}
-        for statement in statements:
-            if isinstance(statement, SharedTable):
-                if clash := self._clash(statement.name):
-                    report(Error(clash, statement.name.place))
-                self.tables.setdefault(statement.name.text, statement)
+        for table in tables:
+            if clash := self._clash(table.name):
+                report(Error(clash, table.name.place))
+            self.tables.setdefault(table.name.text, table)
 
     def _clash(self, name: Word) -> str | None:
         """Say what else has the name of a shared table, if anything has."""
