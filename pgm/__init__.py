@@ -6,7 +6,8 @@
 Fraction(259, 394)
 
 The names in `__all__` are the public interface. So are those of `pgm.plugins`; the other
-sub-packages are not part of it.
+sub-packages are not part of it. `Classifier` is public too, but is not in `__all__`, since it needs
+scikit-learn and `from pgm import *` does not.
 """
 
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from pgm.api.former_modules import register_former_modules as _register_former_m
 # ruff: noqa: F403, F405 (ruff cannot see the names that a star imports)
 __all__ = [
     "Assignment",
+    "Cpdag",
     "Data",
     "Drawing",
     "Error",
@@ -32,6 +34,7 @@ __all__ = [
     "TimedOut",
     "TooLarge",
     "Verdict",
+    "discover",
     "draw",
     "encode",
     "explain",
@@ -43,15 +46,21 @@ __all__ = [
     "parallel",
     "parse",
     "save",
+    "score",
 ]
 
 # The names are imported when first used, so that the `pgm` program can prepare for importing NumPy.
 if TYPE_CHECKING:
+    from pgm.api.classifier import Classifier as Classifier
     from pgm.api.public import *
 else:
 
     def __getattr__(name: str) -> object:
         """Return a public name, or `_restore`, which has to stay because pickles call it."""
+        if name == "Classifier":
+            from pgm.api.classifier import Classifier
+
+            return Classifier
         if name not in (*__all__, "_restore"):
             raise AttributeError(f"module 'pgm' has no attribute {name!r}")
         from pgm.api import public

@@ -1,32 +1,32 @@
-"""The public face of data, and of many sets of tables at once."""
+"""The public face of data, and of fitting tables to it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from pgm.api.model import Model, Names, engine_of, numbers_of, question_of, reaching
-from pgm.inference.answer import Question, joint_and_total
-from pgm.inference.conditions import Given
+from pgm.api.model import Model, Names, engine_of, numbers_of
+from pgm.api.table_sets import TableSets
 from pgm.storage.tags import tagged
 from pgm.text.errors import Error, plural, require_whole
 from pgm_solvers.ir.arithmetic import Array, Floats
-from pgm_solvers.runtime.limits import ZeroWeight
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pgm.learning.fitting import Learner
-    from pgm.learning.predicting import ManyEngine
     from pgm.learning.sequences.records import Records
 
 Source: TypeAlias = "pd.DataFrame | str | os.PathLike[str]"
-"""A DataFrame, or the path of a CSV file."""
+"""A DataFrame of pandas or Polars, or the path of a CSV file, a Parquet file or a workbook."""
+
+Bins: TypeAlias = int | Mapping[str, int | Iterable[object]] | None
+"""A number of ranges; or by column, a number or the cut points. The column `*` is every other."""
 
 
 @tagged("Data")
@@ -90,14 +90,29 @@ class Data:
 
     @cached_property
     def _learner(self) -> Learner:
+        return self._learner_keeping(())
+
+    def _learner_keeping(self, kept: Collection[int]) -> Learner:
         from pgm.learning.fitting import Learner
 
         network = engine_of(self.model).network
         if self.records is None:
-            return Learner(network, self.codes.T, self.weights, self.seed)
+            return Learner(network, self.codes.T, self.weights, self.seed, kept)
         from pgm.learning.sequences.fitting import SequenceLearner
 
-        return SequenceLearner(network, self.records, self.weights, self.seed)
+        return SequenceLearner(network, self.records, self.weights, self.seed, kept)
+
+    def _users_of(self, names: Names) -> set[int]:
+        """Return the variables that have these names, or these shared tables, or these series."""
+        model, found = self.model, set()
+        time = engine_of(model).network.time
+        for name in [names] if isinstance(names, str) else names:
+            if time and (series := time.named(name)):
+                steps = enumerate(map(time.locate, model.variables))
+                found |= {variable for variable, at in steps if at and at[0] in series}
+            else:
+                found.update(numbers_of(model, model.shared_tables.get(name, [name])))
+        return found
 
     def learn(
         self,
@@ -106,6 +121,8 @@ class Data:
         bdeu: float = 0,
         restarts: int | None = None,
         iterations: int | None = None,
+        trust: float = 0,
+        keep: Names = (),
     ) -> Model:
         """Return the model with its tables fitted to these rows.
 
@@ -119,6 +136,10 @@ class Data:
             How many random starts EM tries for a hidden variable, or a series with many gaps.
         iterations : int, optional
             Take just so many plain steps of EM from the model's own numbers, as a textbook does.
+        trust : float, default 0
+            How many rows of data the model's own numbers are worth, in each row of a table.
+        keep : str or iterable of str, optional
+            The variables whose tables stay as they are.
 
         Examples
         --------
@@ -136,7 +157,15 @@ class Data:
             raise Error("give restarts or iterations, not both: plain steps have one start.")
         starts = RESTARTS if restarts is None else require_whole("restarts", restarts, 1)
         steps = None if iterations is None else require_whole("iterations", iterations, 1)
-        return Model(self._learner.learn(prior, bdeu, starts, steps))
+        kept = self._users_of(keep)
+        learner = self._learner_keeping(kept) if kept else self._learner
+        if kept and len(clashes := learner.impossible()):
+            row = self.codes[clashes[0]].tolist()
+            names = engine_of(self.model).network.variables
+            case = ", ".join(names.equation(v, state) for v, state in enumerate(row) if state >= 0)
+            rows = plural(len(clashes), "row")
+            raise Error(f"the tables that are kept rule out {rows} of the data, such as {case}.")
+        return Model(learner.learn(prior, bdeu, starts, steps, trust))
 
     def fit(self, weightings: Any, prior: float = 0, *, bdeu: float = 0) -> TableSets:
         """Fit a set of tables to each of many weightings of the rows, all at once.
@@ -295,186 +324,9 @@ class Data:
         return TableSets(self.model, tables, counts), logs
 
 
-@tagged("TableSets")
-@dataclass(frozen=True, eq=False, repr=False)
-class TableSets:
-    """Many sets of numbers for one model. Every answer has a first axis over the sets.
-
-    Parameters
-    ----------
-    model : Model
-        The variables and arcs that the sets share.
-    tables : mapping of str to array
-        The tables of each variable that has a P(…). Their axes are the set, each parent, and the
-        variable. A shared table is there once, under its own name and not those of its variables.
-    counts : mapping of str to array, optional
-        The number of rows behind each cell of those tables, if they were fitted.
-
-    Examples
-    --------
-    >>> import numpy as np, pgm
-    >>> pgm.TableSets(pgm.parse("P(A) = 0.5"), {"A": np.array([[0.5, 0.5], [0.75, 0.25]])})
-    <pgm.TableSets: 2 sets of 1 tables>
-    """
-
-    model: Model
-    tables: Mapping[str, Floats]
-    counts: Mapping[str, Floats] | None = None
-
-    def __len__(self) -> int:
-        return len(next(iter(self.tables.values()), ()))
-
-    def __repr__(self) -> str:
-        return f"<pgm.TableSets: {len(self):,} sets of {len(self.tables):,} tables>"
-
-    @cached_property
-    def _engine(self) -> ManyEngine:
-        from pgm.learning.fitting import blank, tables_to_learn
-        from pgm.learning.predicting import ManyEngine
-
-        network, variants = blank(engine_of(self.model).network), {}
-        for name, (variable, *_) in tables_to_learn(network).items():
-            if (cells := getattr(network.cpds[variable], "cells", None)) is not None:
-                shape = (len(self), *cells.written.shape)
-                values = np.asarray(self.tables.get(name, ()), float)
-                # Over short rows, einsum adds several times faster than sum does.
-                if (
-                    values.shape != shape
-                    or values.min() < 0
-                    or not abs(np.einsum("...i->...", values) - 1).max() < 1e-6
-                ):
-                    heading = name if name in network.shared else network.heading(variable)
-                    raise Error(f"{heading} must have shape {shape}, and rows that sum to 1.")
-                variants[cells] = values
-        return ManyEngine(network, variants, len(self))
-
-    @cached_property
-    def _blank(self) -> Model:
-        return Model(self._engine.network)
-
-    def _posed(self, query: str, given: Given) -> tuple[ManyEngine, Question]:
-        """Read a query, and return it with an engine that has all the steps it mentions."""
-        from pgm.learning.predicting import ManyEngine
-
-        if not self.model.series:
-            return self._engine, question_of(self.model, query, given)
-        model = reaching(self._blank, query, given)
-        engine = ManyEngine(engine_of(model).network, self._engine.variants, len(self))
-        engine.cache = engine_of(model).cache
-        return engine, question_of(model, query, given)
-
-    def ask(self, query: str, given: Given = None) -> Floats:
-        """Answer a P(…) query under every set of tables, through one plan.
-
-        Parameters
-        ----------
-        query : str
-            The query.
-        given : mapping or str, optional
-            The evidence, as states by name or as text such as "Wet=F, not Rains".
-
-        Returns
-        -------
-        array of float
-            Its axes are the set and then those of `Model.ask`. It holds NaN wherever the condition
-            is impossible.
-
-        Examples
-        --------
-        >>> import pandas as pd, pgm
-        >>> tosses = pd.DataFrame({"Coin": ["heads", "heads", "tails"]})
-        >>> data = pgm.encode(pgm.parse("P(Coin) = ?"), tosses)
-        >>> data.fit([[1, 0, 1], [2, 1, 1]]).ask("P(Coin=heads)").tolist()
-        [0.5, 0.75]
-        """
-        from pgm.learning.predicting import ratio
-
-        engine, question = self._posed(query, given)
-        with engine.answering():
-            try:
-                return ratio(*joint_and_total(engine, question, exact=False))
-            except ZeroWeight:
-                sizes = engine.network.graph.sizes
-                return np.full((len(self), *(sizes[v] for v in question.scope)), np.nan)
-
-    def slopes(self, query: str, given: Given = None, entries: Any = 0) -> dict[str, Floats]:
-        """Return how fast the answer to a P(…) query changes with each cell, in every set.
-
-        Parameters
-        ----------
-        query : str
-            The query.
-        given : mapping or str, optional
-            The evidence, as states by name or as text such as "Wet=F, not Rains".
-        entries : int or array_like of int, default 0
-            If the answer is a table, the position in the flattened table of the number that is
-            meant. Each set may have its own.
-
-        Returns
-        -------
-        dict of str to array
-            The slopes, laid out as the tables are, none of whose cells may be 0. A row must go on
-            summing to 1, so only the differences within a row mean anything.
-
-        Examples
-        --------
-        >>> import numpy as np, pgm
-        >>> model = pgm.parse("P(A) = ? P(B) = ?")
-        >>> tables = {"A": np.array([[0.5, 0.5]]), "B": np.array([[0.25, 0.75]])}
-        >>> pgm.TableSets(model, tables).slopes("P(A=T, B=T)")["A"].round(2).tolist()
-        [[0.25, 0.0]]
-        """
-        from pgm.learning.fitting import tables_to_learn
-        from pgm.learning.slopes import slopes
-
-        engine, question = self._posed(query, given)
-        with engine.answering():
-            found = slopes(engine, question, entries)
-        return dict(zip(tables_to_learn(self._engine.network), found, strict=True))
-
-    def predict(self, data: Data, target: str, where: Any) -> Floats:
-        """Return the posterior of one variable, for chosen pairs of a set and a row.
-
-        Parameters
-        ----------
-        data : Data
-            The rows, encoded for the same variables and states.
-        target : str
-            The variable to predict. Its own column is ignored.
-        where : array_like of bool
-            For each set and row, whether that set is to predict that row.
-
-        Returns
-        -------
-        array of float
-            It has a row for each true entry of `where`, and a column for each state. A row that is
-            impossible under its set holds NaN.
-
-        Examples
-        --------
-        >>> import pandas as pd, pgm
-        >>> tosses = pd.DataFrame({"Coin": ["heads", "heads", "tails"]})
-        >>> data = pgm.encode(pgm.parse("P(Coin) = ?"), tosses)
-        >>> left_out = [[False, False, True]]
-        >>> data.fit([[1, 1, 0]], prior=1).predict(data, "Coin", left_out).tolist()
-        [[0.75, 0.25]]
-        """
-        from pgm.learning.predicting import normalised
-        from pgm_solvers.exact.batch import GAP, Batch
-
-        if data.lengths is not None:
-            raise Error("these rows are sequences. Use track, or unroll the data and fit that.")
-        engine, [variable] = self._engine, numbers_of(self.model, target)
-        if np.shape(where) != (len(self), len(data)):
-            raise Error(f"where must have shape {(len(self), len(data))}.")
-        ours, theirs = ([(v, m.states(v)) for v in m.variables] for m in (self.model, data.model))
-        if ours != theirs:
-            raise Error("the data was encoded for other variables or states.")
-        codes = data.codes.T.copy()
-        codes[variable] = GAP
-        with engine.answering():
-            batch = Batch(engine.planner(()), codes, (variable,))
-            return normalised(batch.sum_product(engine.variants, *np.nonzero(where)))
+def learner_of(data: Data) -> Learner:
+    """Return the learner behind some data. Nothing outside `pgm.api` may call this."""
+    return data._learner
 
 
 def encode(
@@ -486,6 +338,7 @@ def encode(
     seed: int = 0,
     sequence: str | None = None,
     time: str | None = None,
+    bins: Bins = None,
 ) -> Data:
     """Read rows of data once, so that many models can be fitted to them.
 
@@ -505,6 +358,9 @@ def encode(
         For a dynamic network, the column that names each row's sequence. A row is then a step.
     time : str, optional
         For a dynamic network, the column that has the index of each row's step.
+    bins : int or mapping, optional
+        Cut the numbers of variables that declare no states into so many ranges, with about equally
+        many rows in each. By name, a variable may have its own number, or its cut points.
 
     Returns
     -------
@@ -521,7 +377,7 @@ def encode(
 
     network, seed = engine_of(model).network, require_whole("seed", seed, 0)
     if network.time is None and sequence is None and time is None:
-        rows = read_for_learning(network, data, counts, numbers_of(model, hidden))
+        rows = read_for_learning(network, data, counts, numbers_of(model, hidden), bins)
         rows.codes.flags.writeable = rows.weights.flags.writeable = False
         return Data(Model(rows.network), rows.codes.T, rows.weights, rows.sheet.index, seed)
     import pandas as pd
@@ -529,7 +385,7 @@ def encode(
     from pgm.learning.sequences import fitting, reading
 
     unseen = [hidden] if isinstance(hidden, str) else list(hidden)
-    request = reading.Request(sequence, time, counts)
+    request = reading.Request(sequence, time, counts, bins=bins)
     columns, records, weights, *_ = fitting.read_for_learning(network, data, unseen, request)
     index = pd.RangeIndex(1) if records.labels is None else records.labels
     codes = fitting.first_steps(columns, records)
@@ -550,6 +406,9 @@ def learn(
     time: str | None = None,
     restarts: int | None = None,
     iterations: int | None = None,
+    trust: float = 0,
+    keep: Names = (),
+    bins: Bins = None,
 ) -> Model:
     """Fit every P(…) table of a model to data.
 
@@ -581,6 +440,13 @@ def learn(
         How many random starts EM tries for a hidden variable, or a series with many gaps.
     iterations : int, optional
         Take just so many plain steps of EM from the model's own numbers, as a textbook does.
+    trust : float, default 0
+        The number of rows of data that the model's own numbers are worth, in each row of a table.
+    keep : str or iterable of str, optional
+        The variables whose tables stay as they are.
+    bins : int or mapping, optional
+        Cut the numbers of variables that declare no states into so many ranges, with about equally
+        many rows in each. By name, a variable may have its own number, or its cut points.
 
     Returns
     -------
@@ -596,6 +462,15 @@ def learn(
     Fraction(3, 5)
     """
     rows = encode(
-        model, data, counts=counts, hidden=hidden, seed=seed, sequence=sequence, time=time
+        model,
+        data,
+        counts=counts,
+        hidden=hidden,
+        seed=seed,
+        sequence=sequence,
+        time=time,
+        bins=bins,
     )
-    return rows.learn(prior, bdeu=bdeu, restarts=restarts, iterations=iterations)
+    return rows.learn(
+        prior, bdeu=bdeu, restarts=restarts, iterations=iterations, trust=trust, keep=keep
+    )

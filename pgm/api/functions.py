@@ -27,6 +27,7 @@ from pgm_solvers.runtime import limits as budget
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from pgm.api.pictures import Strengths
     from pgm.explanations.explanation import Explanation
 
 register_classes()  # The library and the program both import this module before any model.
@@ -259,6 +260,8 @@ def draw(
     theme: str = "light",
     slide: bool = False,
     transparent: bool = False,
+    known: Iterable[Sequence[str]] = (),
+    strengths: "Strengths | None" = None,
 ) -> Drawing:
     """Draw a model, or an explanation as one frame for each stage of its elimination.
 
@@ -276,7 +279,7 @@ def draw(
         Show a shortest active path between these, or what blocks the paths.
     query : str, optional
         A P(…) query, whose variables and answer are shown.
-    graph : {"dag", "factor", "moral"}, optional
+    graph : {"dag", "factor", "moral", "cpdag"}, optional
         Which graph to draw. The default is the DAG, or with no arcs the factor graph.
     around : str, optional
         Show only this variable and its Markov blanket.
@@ -301,6 +304,11 @@ def draw(
         Whether to fill a 16:9 page. Otherwise the picture is cropped.
     transparent : bool, default False
         Whether to leave out the background.
+    known : iterable of pairs, optional
+        For a CPDAG, the arcs whose direction is known on other grounds, as in `Model.cpdag`.
+    strengths : DataFrame or mapping, optional
+        What `biasvar.arcs` gives, or a number from 0 to 1 for each pair of names. It sets the
+        thickness of each arc, and one that is not listed has the strength 0.
 
     Returns
     -------
@@ -314,7 +322,7 @@ def draw(
     >>> pgm.draw(robot, given="Wet=F", posteriors=True)
     <pgm.Drawing of 1 page>
     """
-    from pgm.api.pictures import shaded, with_dots, without_values
+    from pgm.api.pictures import shaded, strengths_of, with_dots, without_values
     from pgm.drawing.draw import draw_build, draw_model
     from pgm.drawing.layout.figure import Look
     from pgm.drawing.scenes.models import Request
@@ -322,9 +330,14 @@ def draw(
 
     look = Look(theme_named(theme), title, direction, slide, transparent, subtitle, no_caption)
     if isinstance(model, Explanation):
-        if any((given, cpts, posteriors, path, query, graph, around, blanket, observed, plates)):
+        shown = (given, cpts, posteriors, path, query, graph, around, blanket, observed, plates)
+        if any(shown) or known or strengths is not None:
             raise Error("a build shows what was explained. It takes only options for its look.")
         return draw_build(working_of(model), look)
+    if known and graph != "cpdag":
+        raise Error("known arcs are for the graph cpdag.")
+    if path and graph == "cpdag":
+        raise Error("a path needs every arc's direction, and a CPDAG lacks some.")
     observed = observed if isinstance(observed, str) else list(observed)
     model, dots = with_dots(model, [given, path, query, observed], [around, blanket], compact=cpts)
     engine = engine_of(model)
@@ -335,15 +348,16 @@ def draw(
     elif unvalued:
         raise Error("an answer cannot use what is observed with no value. Make it evidence.")
     claim = claim_of(model, path, given) if path else None
-    known: Sequence[Condition] = claim.context if claim else read_given(network, given)
+    evidence: Sequence[Condition] = claim.context if claim else read_given(network, given)
     question = question_of(model, query, None if claim else given) if query else None
     if question and question.conditions:
         raise Error("in a drawn query, give each variable after the bar a state.")
     centre, focus = (None if v is None else network.variables.find(v) for v in (around, blanket))
-    known = question.given if question and not claim else known
+    evidence = question.given if question and not claim else evidence
     request = Request(
-        known, graph, cpts, posteriors, centre, question, unvalued, focus, plates, dots
-    )
+        evidence, graph, cpts, posteriors, centre, question, unvalued, focus, plates, dots,
+        list(known), strengths_of(network, strengths),
+    )  # fmt: skip
     return draw_model(engine, request, claim, look)
 
 
@@ -383,8 +397,8 @@ def limits(*, memory: int | str | None = None, timeout: float | None = None) -> 
 def parallel(executor: "Executor") -> Iterator[None]:
     """Run independent jobs on an executor, within a `with` block.
 
-    Those jobs are slices, bootstrap replicates and batches of rows. Their results do not depend on
-    where they run.
+    Those jobs are slices, bootstrap replicates, restarts of a search and batches of rows. Their
+    results do not depend on where they run.
 
     Parameters
     ----------

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from pgm.explanations.working import Working
     from pgm.inference.independence import Claim
     from pgm.results.counts import Satisfiability
+    from pgm.results.cpdags import Cpdag
     from pgm.results.estimates import Estimate
     from pgm.results.verdicts import Independence
 
@@ -945,6 +946,30 @@ class Model:
         True
         """
         return separators.moral_graph(self._network)
+
+    @unrolling
+    def cpdag(self, known: Iterable[Sequence[str]] = ()) -> "Cpdag":
+        """Say which arcs every graph with the same independences has, and which could be turned.
+
+        Parameters
+        ----------
+        known : iterable of pairs, optional
+            Arcs of the model whose direction is known on other grounds. They may direct others.
+
+        Returns
+        -------
+        Cpdag
+            Its `arcs` are directed and its `edges` are not. Equivalent models give equal ones.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> pgm.parse("arcs A -> B -> C").cpdag().edges
+        (('A', 'B'), ('B', 'C'))
+        """
+        from pgm.graphs.equivalence import cpdag
+
+        return cpdag(self._network, known)
 
     @unrolling
     def to_networkx(self) -> "nx.Graph[str]":

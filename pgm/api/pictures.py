@@ -1,6 +1,8 @@
-"""Look up what a picture shows: how many steps, and what is shaded though it has no value."""
+"""Look up what a picture shows: how many steps, what is shaded, and how thick each arc is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pgm.api.model import Model, Names, engine_of
 from pgm.drawing.draw import dots_of
@@ -9,6 +11,12 @@ from pgm.inference.mentions import last_needed
 from pgm.language.queries import Evidence, read_names
 from pgm.language.syntax import Word
 from pgm.networks.network import Network
+from pgm.text.errors import Error
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Strengths: TypeAlias = "pd.DataFrame | Mapping[tuple[str, str], float]"
 
 
 def with_dots(
@@ -55,3 +63,21 @@ def without_values(network: Network, given: Given) -> tuple[Given, list[int]]:
         else:
             rest.append(item)
     return Evidence(rest), alone
+
+
+def strengths_of(network: Network, strengths: Any) -> dict[frozenset[int], float]:
+    """Return the strength of each arc by its ends, or nothing if no strengths are given."""
+    if strengths is None:
+        return {}
+    if not isinstance(strengths, Mapping):
+        if not {"parent", "child", "strength"}.issubset(getattr(strengths, "columns", ())):
+            raise Error("strengths are what biasvar.arcs gives, or numbers by pairs of names.")
+        pairs = zip(strengths["parent"], strengths["child"], strict=True)
+        strengths = dict(zip(pairs, strengths["strength"], strict=True))
+    found = {frozenset((p, child)): 0.0 for child in network.cpds for p in network.parents(child)}
+    for pair, strength in strengths.items():
+        is_share = isinstance(strength, Real) and 0 <= float(strength) <= 1
+        if not (isinstance(pair, tuple) and len(pair) == 2 and is_share):
+            raise Error(f"a pair of names has a strength from 0 to 1; not {pair!r}: {strength!r}.")
+        found[frozenset(map(network.variables.find, pair))] = float(strength)
+    return found

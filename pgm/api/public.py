@@ -1,6 +1,7 @@
 """The public names of `pgm`, which imports this module when one of them is first used."""
 
-from pgm.api.data import Data, TableSets, encode, learn
+from pgm.api.data import Data, encode, learn
+from pgm.api.discovery import discover, score
 from pgm.api.functions import (
     draw,
     explain,
@@ -13,9 +14,11 @@ from pgm.api.functions import (
     save,
 )
 from pgm.api.model import Model
+from pgm.api.table_sets import TableSets
 from pgm.drawing.output import Drawing
 from pgm.explanations.explanation import Explanation
 from pgm.results.counts import Satisfiability
+from pgm.results.cpdags import Cpdag
 from pgm.results.estimates import Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment
@@ -24,6 +27,7 @@ from pgm.text.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, T
 
 __all__ = [
     "Assignment",
+    "Cpdag",
     "Data",
     "Drawing",
     "Error",
@@ -40,6 +44,7 @@ __all__ = [
     "TimedOut",
     "TooLarge",
     "Verdict",
+    "discover",
     "draw",
     "encode",
     "explain",
@@ -51,4 +56,5 @@ __all__ = [
     "parallel",
     "parse",
     "save",
+    "score",
 ]

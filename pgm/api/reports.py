@@ -322,7 +322,7 @@ def examples(name: str | None = None) -> Result:
     return FileText(texts[name].rstrip(), {"name": name, "text": texts[name]})
 
 
-def learn(fitted: Model, data: "Data") -> Result:
+def learn(fitted: Model, data: "Data", *, trust: float = 0) -> Result:
     """Say what a model was fitted to, and how well it fits.
 
     Parameters
@@ -331,6 +331,8 @@ def learn(fitted: Model, data: "Data") -> Result:
         What `data.learn` returned.
     data : Data
         The rows that it was fitted to.
+    trust : float, default 0
+        The number of rows that the model's own numbers counted as.
 
     Returns
     -------
@@ -343,12 +345,13 @@ def learn(fitted: Model, data: "Data") -> Result:
     >>> learn(data.learn(), data)
     Fitted 1 table to 2 rows. Log-likelihood: -1.386294
     """
-    from pgm.learning.fitting import rows_without_data
+    from pgm.learning.fitting import learnable, rows_without_data
     from pgm.learning.predicting import log_probabilities, total_log
 
     engine = engine_of(fitted)
     network = engine.network
-    text = f"Fitted {plural(len(network.row_counts) - len(network.repeats), 'table')} to "
+    tables = {network.positions[variable] for variable in network.row_counts} - network.repeats
+    text = f"Fitted {plural(len(tables), 'table')} to "
     if data.records is None:
         fit = _log_likelihood(total_log(log_probabilities(engine, data.codes.T), data.weights))
         # A defined variable needs no column, so it makes no gaps.
@@ -368,7 +371,12 @@ def learn(fitted: Model, data: "Data") -> Result:
     replaced = sorted(fitted_to_data.difference(engine_of(data.model).network.unknown))
     if replaced:
         shown = listing(network.in_brief(replaced), most=6)
-        text += f". This replaced the numbers that the model had for {shown}"
+        if trust:
+            text += f". The model's own numbers counted as {trust:,.15g} rows a line, for {shown}"
+        else:
+            text += f". This replaced the numbers that the model had for {shown}"
+    if kept := [variable for variable in learnable(network) if variable not in network.row_counts]:
+        text += f". It kept the numbers for {listing(network.in_brief(kept), most=6)}"
     if never_seen := never_seen & fitted_to_data:
         shown = listing(network.in_brief(sorted(never_seen)), most=6)
         text += f". With {shown} hidden, quite different numbers may fit as well"
@@ -386,13 +394,17 @@ def score(
     counts: str | None = None,
     sequence: str | None = None,
     time: str | None = None,
+    score: str | None = None,
+    size: float = 1,
 ) -> Result:
-    """Give the log-likelihood of rows of data, or of sequences.
+    """Give the log-likelihood of rows of data or of sequences, or else a score of the graph.
 
     Parameters
     ----------
     model, data, counts, sequence, time
         As for `Model.log_likelihood`.
+    score, size
+        As for `pgm.score`, which is what a `score` asks for.
 
     Returns
     -------
@@ -404,7 +416,17 @@ def score(
     >>> score(pgm.parse("P(A) = 1/2"), pd.DataFrame({"A": ["T", "F"]}))
     Log-likelihood: -1.386294
     """
-    return _log_likelihood(model.log_likelihood(data, counts=counts, sequence=sequence, time=time))
+    reading: dict[str, Any] = {"counts": counts, "sequence": sequence, "time": time}
+    if score is None:
+        if size != 1:
+            raise Error("size is the equivalent sample size of the score bdeu.")
+        return _log_likelihood(model.log_likelihood(data, **reading))
+    from pgm.api import discovery
+    from pgm.learning.structure.scoring import TITLES
+
+    value, name = discovery.score(model, data, score, size=size, **reading), score.lower()
+    text = f"{TITLES[name]}, with the tables refitted: {show_alone(value)}"
+    return Report(text, {"score": name, "value": value, name: value})
 
 
 def track(model: Model, data: "Source | None", *names: str, **options: Any) -> "Track":

@@ -1,5 +1,6 @@
 """A network with its prepared questions, and the solvers' refusals put in the user's terms."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -202,7 +203,7 @@ def too_large(plan: OverBudget) -> TooLarge:
         needs = f"{cells} cells, and about {memory}"
     sliced = ""
     if plan.seconds > 60:
-        time = _duration(plan.seconds)
+        time = duration(plan.seconds)
         sliced = f" In slices it would take over {time}; --timeout can allow that."
     return TooLarge(
         f"this needs a table of {needs} in all; the memory budget is "
@@ -211,8 +212,12 @@ def too_large(plan: OverBudget) -> TooLarge:
     )
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
+def duration(seconds: float) -> str:
+    """Return a time in words, in the largest unit of which it has at least two."""
+    for unit, length in (("years", 365 * 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return plural(math.ceil(seconds), "second")
 
 
 def _minimal_clash(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.language.names import Domain, Variables, quote
-from pgm.learning.pooling import states_from_data
+from pgm.learning.cuts import Bins
+from pgm.learning.pooling import ranges_from_data, states_from_data
 from pgm.learning.sheet import Sheet
 from pgm.learning.spellings import as_number
 from pgm.learning.states import report_thousands, states_of
@@ -22,7 +23,7 @@ from pgm_solvers.exact.batch import GAP, distinct
 from pgm_solvers.ir.arithmetic import Array, Floats
 from pgm_solvers.ir.factors import Gate
 
-_COUNT_HEADINGS = {"n", "count", "counts", "freq", "frequency"}
+COUNT_HEADINGS = {"n", "count", "counts", "freq", "frequency"}
 """The headings which suggest that a column says how often each row was seen."""
 
 _PERHAPS_COUNTS = re.compile(
@@ -48,17 +49,22 @@ def encode(
     ignored: Collection[int] = (),
     required: Collection[int] = (),
     labels: Collection[str] = (),
+    bins: object = None,
 ) -> Rows:
     """Read a DataFrame, a CSV file or a sheet as rows of the network's states.
 
     The columns of `ignored` variables are not read, and those of `required` ones must exist.
     `counts` names the column that says how often each row was seen, and `labels` any others that
-    are known to be no variable's.
+    are known to be no variable's. `bins` says how open variables' numbers are cut into ranges.
     """
     names, counts = network.variables, heading_in("counts", counts)
     headings = [*names.names, counts] if counts else names.names
     sheet = data if isinstance(data, Sheet) else Sheet(data, headings)
     wanted = [variable for variable in range(len(names)) if variable not in ignored]
+    if bins is not None and len(sheet.frame):
+        cut = ranges_from_data(network, sheet, wanted, Bins.read(bins), weights_of(sheet, counts))
+        network = with_states(network, cut)
+        names = network.variables
     found = {v: sheet.column(names.names[v], names.domains[v].intervals) for v in wanted}
     columns = {variable: column for variable, column in found.items() if column is not None}
     absent = [variable for variable in wanted if variable not in columns]
@@ -84,7 +90,7 @@ def encode(
         codes[variable] = (
             states_of(sheet, column, domains[variable]).astype(dtype).take(column.codes)
         )
-    weights = np.ones(len(sheet.frame)) if counts is None else _weights(sheet, counts)
+    weights = weights_of(sheet, counts)
     if counts is not None:
         report_margins(sheet, list(undeclared.values()), weights)
     return Rows(network, codes, weights, sheet)
@@ -105,11 +111,15 @@ def report_unused_counts(rows: Rows) -> None:
     known = {name.casefold() for name in rows.network.variables.names}
     for position, heading in enumerate(rows.sheet.headings):
         name = heading.casefold()
-        if name not in known and (name in _COUNT_HEADINGS or _looks_like_counts(rows, position)):
-            warn(
-                f"each row counts once. If {heading} says how often, add --counts {quote(heading)} "
-                f"(in Python, counts={heading!r})."
-            )
+        if name not in known and (name in COUNT_HEADINGS or _looks_like_counts(rows, position)):
+            suggest_counts(heading)
+
+
+def suggest_counts(heading: str) -> None:
+    warn(
+        f"each row counts once. If {heading} says how often, add --counts {quote(heading)} "
+        f"(in Python, counts={heading!r})."
+    )
 
 
 def _looks_like_counts(rows: Rows, position: int) -> bool:
@@ -173,7 +183,7 @@ def _report_unused(
     suspects = [
         quote(heading)
         for at, heading in (unused.items() if others else ())
-        if folded(heading) not in _COUNT_HEADINGS and _could_hold_states(sheet, at, domains)
+        if folded(heading) not in COUNT_HEADINGS and _could_hold_states(sheet, at, domains)
     ]
     if suspects:
         lacking = [names.shown(variable) for variable in others]
@@ -203,8 +213,10 @@ def with_states(network: Network, from_data: dict[int, Domain]) -> Network:
     )
 
 
-def _weights(sheet: Sheet, name: str) -> Floats:
-    """Return the count of each row, read from the column of that name."""
+def weights_of(sheet: Sheet, name: str | None) -> Floats:
+    """Return the count of each row, read from the column of that name. With none, each is 1."""
+    if name is None:
+        return np.ones(len(sheet.frame))
     if (column := sheet.column(name)) is None:
         raise Error(f"{sheet} has no column {quote(name)} to hold the counts. {columns_of(sheet)}")
     numbers = [-1.0 if as_number(text) is None else float(text) for text in column.texts]

@@ -19,7 +19,7 @@ from pgm.networks.network import Network
 from pgm.results.display import show_bytes
 from pgm.text.errors import Error, TooLarge, listing, plural, warn
 from pgm_solvers.exact.costs import require_table
-from pgm_solvers.ir.arithmetic import Array, Floats, nonzero, to_fraction
+from pgm_solvers.ir.arithmetic import Array, Floats, nonzero, to_fraction, to_fractions
 from pgm_solvers.ir.expand import tabulate
 from pgm_solvers.ir.factors import Cells, Gate, Table
 from pgm_solvers.learning.em import BYTES_PER_CELL, MAX_ROUNDS, Fitter
@@ -46,20 +46,31 @@ def learnable(network: Network) -> list[int]:
     return variables
 
 
-def tables_to_learn(network: Network) -> dict[str, list[int]]:
-    """Return the variables that use each table. One that is not shared has its variable's name."""
+def tables_to_learn(network: Network, kept: Collection[int] = ()) -> dict[str, list[int]]:
+    """Return the variables that use each table. One that is not shared has its variable's name.
+
+    The tables of the `kept` variables are left out, and must have their numbers.
+    """
     users: dict[str, list[int]] = {}
     for variable in learnable(network):
         shared = network.shared_names.get(network.positions[variable])
         users.setdefault(shared or network.variables.names[variable], []).append(variable)
+    if lacking := [variable for variable in network.unknown if variable in kept]:
+        raise Error(
+            f"{network.heading(lacking[0])} has no numbers to keep. Give them, or learn it."
+        )
+    users = {name: uses for name, uses in users.items() if not any(v in kept for v in uses)}
+    if not users:
+        raise Error("every table is kept, so there is nothing to learn.")
     return users
 
 
 def with_tables(network: Network, tables: Mapping[str, Array]) -> Network:
-    """Return the network with new numbers for each table. Their rows are taken in proportion."""
+    """Return the network with new numbers for some tables. Their rows are taken in proportion."""
     cells: dict[int, Cells] = {}
     for name, variables in tables_to_learn(network).items():
-        cells |= dict.fromkeys(variables, Cells(tables[name], rows=True))
+        if name in tables:
+            cells |= dict.fromkeys(variables, Cells(tables[name], rows=True))
     factors = tuple(
         Table(f.scope, cells[v], v) if v in cells else f for v, f in network.cpds.items()
     )
@@ -67,9 +78,12 @@ def with_tables(network: Network, tables: Mapping[str, Array]) -> Network:
     return replace(network, graph=graph, open=frozenset(), row_counts={}, as_written=frozenset())
 
 
-def blank(network: Network) -> Network:
-    """Return the network with uniform tables, of which only tied ones have the same cells."""
-    sizes, users = network.graph.sizes, tables_to_learn(network)
+def blank(network: Network, kept: Collection[int] = ()) -> Network:
+    """Return the network with uniform tables, of which only tied ones have the same cells.
+
+    The `kept` variables have their own tables still.
+    """
+    sizes, users = network.graph.sizes, tables_to_learn(network, kept)
     shapes = {v: [sizes[u] for u in network.cpds[v].scope] for v, *_ in users.values()}
     most_axes = max(map(len, shapes.values()))
     cells = sum(map(math.prod, shapes.values()))
@@ -90,11 +104,13 @@ def blank(network: Network) -> Network:
 
 
 def read_for_learning(
-    network: Network, data: object, counts: str | None, hidden: list[int]
+    network: Network, data: object, counts: str | None, hidden: list[int], bins: object = None
 ) -> Rows:
     """Encode the data, and refuse it if the model's definitions rule out any of its rows."""
     variables = learnable(network)
-    rows = encode(network, data, counts=counts, ignored=set(hidden), required=set(variables))
+    rows = encode(
+        network, data, counts=counts, ignored=set(hidden), required=set(variables), bins=bins
+    )
     if counts is None:
         report_unused_counts(rows)
     if len(variables) < len(network.variables):
@@ -104,18 +120,28 @@ def read_for_learning(
     return rows
 
 
+def amount(name: str, number: Any) -> Fraction:
+    """Return a number of imagined rows exactly, or refuse what cannot be one."""
+    if isinstance(number, bool) or not isinstance(number, Real) or not 0 <= float(number) < 1e15:
+        raise Error(f"{name} must be a number from 0 to 1e15, not {number!r}.")
+    return to_fraction(number if isinstance(number, Fraction) else float(number))
+
+
 class Learner:
     """A network and encoded rows, to which its tables can be fitted under any prior."""
 
     trial_rounds = 8
     """The number of rounds that each random start gets before the best is chosen."""
 
-    def __init__(self, network: Network, codes: Array, weights: Floats, seed: int) -> None:
+    def __init__(
+        self, network: Network, codes: Array, weights: Floats, seed: int, kept: Collection[int] = ()
+    ) -> None:
         self.network, self.codes, self.weights, self.seed = network, codes, weights, seed
-        self.variables = learnable(network)
-        self.users = tables_to_learn(network)
+        self.users = tables_to_learn(network, kept)
         """The variables that use each table, in the order in which the fitter has the tables."""
-        self.engine = Engine(blank(network))
+        learned = {variable for uses in self.users.values() for variable in uses}
+        self.variables = [variable for variable in network.cpds if variable in learned]
+        self.engine = Engine(blank(network, kept))
         self._starts: dict[tuple[bytes, int], Floats] = {}
 
     @cached_property
@@ -126,6 +152,11 @@ class Learner:
         with self.engine.answering():
             return RowFitter(self.engine.planner(()), tables, self.codes)
 
+    def impossible(self) -> Array:
+        """Return the positions of the rows that no numbers in the learned tables could allow."""
+        possible = nonzero(sum_product_by_row(self.engine, self.codes))
+        return np.flatnonzero(~possible & (self.weights > 0))
+
     def pseudo_counts(self, prior: Any, bdeu: Any) -> list[Fraction]:
         """Return for each table the number that is added to the count of each of its cells.
 
@@ -133,18 +164,9 @@ class Learner:
         (Buntine, 1991) shares equally among the cells of each table. A shared table is one table,
         and so gets its prior once, however many uses it has.
         """
-        for name, number in (("prior", prior), ("bdeu", bdeu)):
-            if (
-                isinstance(number, bool)
-                or not isinstance(number, Real)
-                or not 0 <= float(number) < 1e15
-            ):
-                raise Error(f"{name} must be a number from 0 to 1e15, not {number!r}.")
+        per_cell, per_table = amount("prior", prior), amount("bdeu", bdeu)
         if prior and bdeu:
             raise Error("give a prior or bdeu, not both.")
-        per_cell, per_table = (
-            to_fraction(n if isinstance(n, Fraction) else float(n)) for n in (prior, bdeu)
-        )
         return [per_cell + per_table / math.prod(shape) for shape in self.fitter.shapes]
 
     def fit(
@@ -153,13 +175,21 @@ class Learner:
         pseudo: list[Fraction],
         restarts: int = RESTARTS,
         iterations: int | None = None,
+        trust: float = 0,
     ) -> tuple[Floats, Floats]:
         """Return the counts and the tables, each laid end to end, for each weighting.
 
         With `iterations`, EM takes just that many plain steps, from the model's own numbers.
+        Those numbers also count as `trust` rows of data for each row of their tables.
         """
         fitter, converged = self.fitter, True
         prior = np.repeat(list(map(float, pseudo)), np.diff(fitter.first_cell))
+        if trust:
+            for (variable, *_), [part] in zip(
+                self.users.values(), fitter.split(prior[None]), strict=True
+            ):
+                if (cells := self._own_cells(variable)) is not None:
+                    part += trust * cells.floats
         with self.engine.answering():
             if iterations is None:
                 start = self._start(prior, restarts)
@@ -177,12 +207,12 @@ class Learner:
 
     def _random_starts(self, count: int, share: float) -> Floats:
         """Return sets of random tables. Those that have numbers are random only by a `share`."""
-        fitter, sizes = self.fitter, self.network.graph.sizes
+        fitter = self.fitter
         require_table([count, int(fitter.first_cell[-1])], BYTES_PER_CELL)
         generator = np.random.default_rng(self.seed)
         starts = fitter.normalised(generator.exponential(size=(count, fitter.first_cell[-1])))
         for (variable, *_), start in zip(self.users.values(), fitter.split(starts), strict=True):
-            if (cells := tabulate(self.network.cpds[variable], sizes).cells) is not None:
+            if (cells := self._own_cells(variable)) is not None:
                 start[...] = (1 - share) * cells.floats + share * start
         return starts
 
@@ -215,17 +245,27 @@ class Learner:
         return self._starts[key]
 
     def learn(
-        self, prior: Any, bdeu: Any, restarts: int = RESTARTS, iterations: int | None = None
+        self,
+        prior: Any,
+        bdeu: Any,
+        restarts: int = RESTARTS,
+        iterations: int | None = None,
+        trust: Any = 0,
+        *,
+        is_quiet: bool = False,
     ) -> Network:
         """Return the network fitted to all the data. Counted tables are exact fractions.
 
         Where the data say nothing, the model's own numbers stay if it has any. A prior speaks for
-        the rows that have no data, but not for a whole table that has none.
+        the rows that have no data, but not for a whole table that has none. Such rows draw a
+        warning, unless the fit `is_quiet`.
         """
-        fitter, pseudo = self.fitter, self.pseudo_counts(prior, bdeu)
-        found = self.fit(self.weights[None], pseudo, restarts, iterations)
+        fitter, pseudo, trust = self.fitter, self.pseudo_counts(prior, bdeu), amount("trust", trust)
+        if trust and set(self.variables).issubset(self.network.unknown):
+            raise Error("trust weighs the model's own numbers, and it has none that are refitted.")
+        found = self.fit(self.weights[None], pseudo, restarts, iterations, float(trust))
         counts, estimates = map(fitter.split, found)
-        tables, kept = {}, set()
+        tables, trusted, unchanged = {}, set(), set()
         row_counts: dict[int, Floats] = {}
         for (name, variables), added, [count], [estimate] in zip(
             self.users.items(), pseudo, counts, estimates, strict=True
@@ -233,34 +273,53 @@ class Learner:
             first = variables[0]
             row_counts |= dict.fromkeys(variables, count.sum(axis=-1))
             table, empty = _as_written(count, added, estimate), row_counts[first] == 0
+            if trust and (own := self._own(first)) is not None:
+                table = _with_trust(count, added, trust, own) if _are_whole(count) else table
+                trusted.add(first)
             if (empty.all() if added else empty.any()) and (own := self._own(first)) is not None:
                 table = np.where(empty[..., None], own, table)
-                kept.add(first)
+                unchanged.add(first)
             tables[name] = table
-        is_rounded = self.network.is_rounded and bool(kept)
+        has_own = bool(trusted or unchanged) or len(self.variables) < len(learnable(self.network))
         network = with_tables(self.network, tables)
+        is_rounded = self.network.is_rounded and has_own
         network = replace(network, row_counts=row_counts, is_rounded=is_rounded)
-        even = {variables[0] for variables in self.users.values()} - kept
+        if is_quiet:
+            return network
+        even = {variables[0] for variables in self.users.values()} - unchanged - trusted
         dropped = even.difference(self.network.unknown)
-        _report_no_data(network, kept, "kept the model's own numbers")
+        _report_no_data(network, unchanged - trusted, "kept the model's own numbers")
         _report_no_data(
             network, dropped, "got the prior's even odds in place of the model's numbers"
         )
         _report_no_data(network, even - dropped, "got even odds")
         return network
 
+    def _own_cells(self, variable: int) -> Cells | None:
+        with self.engine.answering():
+            return tabulate(self.network.cpds[variable], self.network.graph.sizes).cells
+
     def _own(self, variable: int) -> Array | None:
         """Return the numbers that the model already has for a variable, in full and exactly."""
-        with self.engine.answering():
-            cells = tabulate(self.network.cpds[variable], self.network.graph.sizes).cells
-        if cells is None:
+        if (cells := self._own_cells(variable)) is None:
             return None
         return cells.written if cells.layout is None else np.asarray(cells.written[cells.layout])
 
 
+def _are_whole(count: Floats) -> bool:
+    return bool((count == count.round()).all())
+
+
+def _with_trust(count: Floats, added: Fraction, trust: Fraction, own: Array) -> Array:
+    """Return the counts exactly, with `trust` more in each row, shared by the `own` numbers."""
+    shares = to_fractions(own)
+    imagined = shares / shares.sum(axis=-1, keepdims=True) * np.array(trust) + np.array(added)
+    return np.asarray(to_fractions(count) + imagined)
+
+
 def _as_written(count: Floats, added: Fraction, estimate: Floats) -> Floats:
     """Return a fitted table as whole numbers in proportion if it can be, and else to ten digits."""
-    if (count != count.round()).any() or added.denominator > 10**6:
+    if not _are_whole(count) or added.denominator > 10**6:
         digits = np.fromiter((float(f"{p:.10g}") for p in estimate.flat), float, estimate.size)
         return digits.reshape(estimate.shape)
     table = count * added.denominator + added.numerator

@@ -8,10 +8,13 @@ import pandas as pd
 
 from pgm.inference.conditions import Condition, observed
 from pgm.inference.engine import Engine
+from pgm.language.names import quote, quote_state
 from pgm.learning.encode import Rows, encode, report_unused_counts
+from pgm.learning.sheet import Sheet
+from pgm.learning.states import states_of
 from pgm.learning.table_files import name_rows
 from pgm.networks.network import Network
-from pgm.text.errors import Error, warn
+from pgm.text.errors import Error, listing, warn
 from pgm_solvers.exact.batch import GAP, Batch, Variants
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.ir.arithmetic import Array, Floats, Weights, Wide, nonzero
@@ -111,6 +114,30 @@ def predict(engine: Engine, data: object, target: int) -> pd.DataFrame:
             warn(f"blank rows get no posterior, so the rest move up past {which}.")
     states = pd.Index(names.domains[target].names, name=names.names[target])
     return pd.DataFrame(values, rows.sheet.index, states)
+
+
+def predict_new_rows(engine: Engine, frame: pd.DataFrame, target: int, states: Array) -> Floats:
+    """Return in each row the posterior over some of the target's states, whatever the row holds.
+
+    A value that is no state is a gap, and an impossible row gets even odds. Both draw a warning.
+    """
+    names = engine.network.variables
+    sheet = Sheet(frame, names.names)
+    codes, unseen = np.full((len(names), len(frame)), GAP, np.int32), []
+    for variable, (name, domain) in enumerate(zip(names.names, names.domains, strict=True)):
+        if variable != target and (column := sheet.column(name, domain.intervals)) is not None:
+            # A number that is in no range is an error still, as the ranges were meant to hold all.
+            unknown: list[str] | None = None if domain.intervals else []
+            codes[variable] = states_of(sheet, column, domain, unknown)[column.codes]
+            unseen += [f"{quote(name)}={quote_state(text)}" for text in unknown or ()]
+    if unseen:
+        warn(f"the model has never seen {listing(unseen, most=6)}, and takes each as a gap.")
+    weights = normalised(sum_product_by_row(engine, codes, (target,)))[:, states]
+    if (impossible := ~(weights.sum(axis=1) > 0)).any():
+        which = sheet.rows(np.flatnonzero(impossible))
+        warn(f"the model gives probability 0 to {which}, so the odds there are even.")
+        weights[impossible] = 1
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def log_likelihood(engine: Engine, data: object, counts: str | None) -> float:

@@ -1,22 +1,24 @@
-"""Columns of text from a CSV file or a DataFrame, found by name."""
+"""Columns of text from a file or a DataFrame, found by name."""
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pgm.language.intervals import Interval, cuts_of
 from pgm.language.names import quote, spell
-from pgm.learning.spellings import as_float, with_decimal_point
+from pgm.learning.other_tables import PARQUET, WORKBOOKS, as_pandas, read_parquet, workbook_as_csv
+from pgm.learning.spellings import EXPORTED_GAPS, MISSING, as_float, with_decimal_point
 from pgm.learning.table_files import folded, name_rows, read_csv
-from pgm.storage.reading import input_path
+from pgm.storage.reading import input_path, read_bytes
 from pgm.text.errors import Error, listing
 from pgm.text.spreadsheets import from_cell
 from pgm_solvers.ir.arithmetic import Array, Floats
@@ -42,21 +44,42 @@ class Column:
         return np.bincount(codes, minlength=len(self.texts))
 
 
-class Sheet:
-    """A table of data, from a DataFrame or a CSV file.
+class Numbers(NamedTuple):
+    """One column of a sheet, as its different numbers and a code for each row."""
 
-    `wanted` holds the names by which a file's header is recognised.
+    values: Floats  # in ascending order
+    codes: Array  # which of those is in each row, or -1 if none is
+    words: dict[str, int]  # each text that is neither a number nor a gap, with its first row
+
+    def tally(self, weights: Floats) -> Floats:
+        """Return the weight of the rows that hold each number."""
+        return np.asarray(np.bincount(self.codes + 1, weights, len(self.values) + 1)[1:], float)
+
+
+class Sheet:
+    """A table of data, from a DataFrame or a file.
+
+    `wanted` holds any names by which a file's header is recognised.
     """
 
     def __init__(self, data: object, wanted: Collection[str]) -> None:
         self.separator = ","
         self.blank: Array = np.empty(0, np.int64)
         """The numbers of a file's blank rows, which are left out."""
+        self.has_types = True
+        """Whether the columns come with types, so that categories are in the user's own order."""
+        data = as_pandas(data)
         if isinstance(data, pd.DataFrame):
             self.path, self.frame, self.index = None, data, data.index
         elif isinstance(data, str | os.PathLike):
-            self.path = input_path(data)
-            self.frame, (_, self.separator), self.blank = read_csv(self.path, wanted)
+            self.path = path = input_path(data)
+            contents, suffix = read_bytes(path, most=math.inf), path.suffix.lower()
+            self.has_types = suffix in PARQUET
+            if self.has_types:
+                self.frame = read_parquet(contents, path)
+            else:
+                text = workbook_as_csv(contents, path) if suffix in WORKBOOKS else contents
+                self.frame, (_, self.separator), self.blank = read_csv(text, path, wanted)
             self.index = pd.RangeIndex(len(self.frame))
         else:
             raise Error(
@@ -67,6 +90,8 @@ class Sheet:
 
     def _read_headings(self) -> None:
         self.headings = [from_cell(_clean(name)) for name in self.frame.columns]
+        self._types = self.frame.dtypes.tolist()
+        self._last_read: tuple[int, Array, pd.Index[Any]] | None = None
         self._positions: dict[str, list[int]] = {}
         for position, heading in enumerate(self.headings):
             self._positions.setdefault(folded(heading), []).append(position)
@@ -99,7 +124,7 @@ class Sheet:
         others there, so that a million measurements make only a few texts.
         """
         position = self.position(name)
-        return None if position is None else self._column_at(position, ranges)
+        return None if position is None else self.column_at(position, ranges)
 
     def position(self, name: str) -> int | None:
         """Return the place among the headings of the column of that name, or None."""
@@ -113,35 +138,70 @@ class Sheet:
 
     def texts_at(self, position: int) -> list[str]:
         """Return the different texts in the column at this place, or none if it holds lists."""
-        try:
-            column = self._column_at(position)
-        except Error:
+        if self.holds_lists(position):
             return []
+        column = self.column_at(position)
         pairs = zip(column.texts, column.tally, strict=True)
         return [text for text, rows in pairs if text and rows]
+
+    def holds_lists(self, position: int) -> bool:
+        """Return whether the column at this place holds lists or the like, which are no states."""
+        try:
+            self._factorized(position)
+        except Error:
+            return True
+        return False
 
     def with_point(self, text: str) -> str:
         """Return 0,5 as 0.5, unless commas part the cells."""
         return text if self.separator == "," or "," not in text else with_decimal_point(text)
 
-    def _column_at(self, position: int, ranges: Sequence[Interval] | None = None) -> Column:
+    def numbers_at(self, position: int) -> Numbers:
+        """Return the numbers in the column at this place. Any gap or word has the code -1."""
+        codes, values = self._factorized(position)
+        floats = self._floats(values)
+        is_number, words = np.isfinite(floats), {}
+        if not is_number.all():
+            first_rows = np.full(len(values) + 1, -1)
+            first_rows[codes[::-1]] = np.arange(len(codes))[::-1]
+            for at in np.flatnonzero(~is_number & (first_rows[:-1] >= 0)).tolist():
+                text = _clean(values[at])
+                if text not in MISSING and text not in EXPORTED_GAPS:
+                    words[text] = int(first_rows[at])
+        ranks = np.full(len(values) + 1, -1)
+        ascending, ranks[:-1][is_number] = np.unique(floats[is_number], return_inverse=True)
+        return Numbers(ascending, ranks[codes], words)
+
+    def is_ordered_at(self, position: int) -> bool:
+        """Return whether the column at this place has categories that the user put in order."""
+        return self.has_types and isinstance(self._types[position], pd.CategoricalDtype)
+
+    def column_at(self, position: int, ranges: Sequence[Interval] | None = None) -> Column:
         """Return the column that has this place among the headings."""
-        name, series = self.headings[position], self.frame.iloc[:, position]
-        if categorical := isinstance(series.dtype, pd.CategoricalDtype):
-            codes, values = series.cat.codes.to_numpy(), series.cat.categories
-        else:
-            try:
-                codes, values = pd.factorize(series)
-            except TypeError:
-                raise Error(f"the column {name} of {self} holds lists, not states.") from None
-        # As Python's floats, these would gain false digits.
-        if getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32:
-            values = pd.Index(np.asarray(values, np.float32).astype(str).astype(float))
+        codes, values = self._factorized(position)
         if ranges:
             codes, kept = _merge_between_cuts(codes, self._floats(values), ranges)
             values = values.take(kept)
         texts = [*map(_clean, values.tolist()), ""]
-        return Column(name, texts, codes, categorical and self.path is None)
+        return Column(self.headings[position], texts, codes, self.is_ordered_at(position))
+
+    def _factorized(self, position: int) -> tuple[Array, pd.Index[Any]]:
+        """Return a code for each row of a column, and the different values that they stand for."""
+        if self._last_read and self._last_read[0] == position:
+            return self._last_read[1:]
+        name, series = self.headings[position], self.frame.iloc[:, position]
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes, values = series.cat.codes.to_numpy(), series.cat.categories
+        else:
+            try:
+                codes, values = pd.factorize(series)
+            except (TypeError, NotImplementedError):
+                raise Error(f"the column {name} of {self} holds lists, not states.") from None
+        # As Python's floats, these would gain false digits.
+        if getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32:
+            values = pd.Index(np.asarray(values, np.float32).astype(str).astype(float))
+        self._last_read = position, codes, values
+        return codes, values
 
     def _floats(self, values: pd.Index[Any]) -> Floats:
         """Return the float that is nearest to each value, or NaN where that is no number."""

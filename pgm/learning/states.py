@@ -23,7 +23,7 @@ from pgm.text.spreadsheets import as_cell, from_cell
 from pgm_solvers.exact.batch import GAP
 from pgm_solvers.ir.arithmetic import Array
 
-_MAX_INTEGERS = 30
+MAX_INTEGERS = 30
 """The most different whole numbers in a column that is not taken as continuous."""
 
 _MAX_DECIMALS = 10
@@ -36,7 +36,7 @@ _REGIONS = frozenset(["EU", "SA", "ZA", "APAC", "EMEA", "LATAM"])
 """Codes beside which NA may be North America or Namibia."""
 
 
-def open_states(sheet: Sheet, column: Column) -> Domain:
+def open_states(sheet: Sheet, column: Column, *, however_many: bool = False) -> Domain:
     """Return the states that a column shows, for a variable that declares none."""
     frequencies: Counter[str] = Counter()
     for text, rows in zip(column.texts, column.tally.tolist(), strict=True):
@@ -56,11 +56,11 @@ def open_states(sheet: Sheet, column: Column) -> Domain:
         warn(f"in {where}, NA is taken as a gap. To choose the states, {declare}.")
     if column.ordered:
         return Domain(list(frequencies))
-    if _is_continuous(frequencies):
+    if not however_many and _is_continuous(frequencies):
         raise Error(
             f"{where} looks continuous: it holds {len(frequencies):,} different numbers. "
-            f"Cut it into ranges, with var {quote(column.name)} in ranges(…); "
-            f"or if those are its states, {declare}."
+            f"Cut it into ranges, with var {quote(column.name)} in ranges(…) or by learning with "
+            f"--bins; or if those are its states, {declare}."
         )
     simplest = set(map(without_point_zero, frequencies))
     if len(simplest) > 2 and set(map(BOOLEAN.get, simplest)) == {0, 1}:
@@ -98,13 +98,22 @@ def _is_continuous(frequencies: Counter[str]) -> bool:
     numbers = {value for value in values if isinstance(value, Decimal)}
     if len(numbers) < 0.9 * len(set(values)):
         return False
-    if all(number == number.to_integral_value() for number in numbers):
-        return len(numbers) > _MAX_INTEGERS
-    return len(numbers) > min(_MAX_DECIMALS, max(frequencies.total() * 0.75, 4))
+    are_whole = all(number == number.to_integral_value() for number in numbers)
+    return len(numbers) > (MAX_INTEGERS if are_whole else most_decimals(frequencies.total()))
 
 
-def states_of(sheet: Sheet, column: Column, domain: Domain) -> Array:
-    """Return the state that each of the column's texts stands for, or GAP."""
+def most_decimals(rows: float) -> float:
+    """Return the most different numbers, with decimals among them, that can be states."""
+    return min(_MAX_DECIMALS, max(rows * 0.75, 4))
+
+
+def states_of(
+    sheet: Sheet, column: Column, domain: Domain, strangers: list[str] | None = None
+) -> Array:
+    """Return the state that each of the column's texts stands for, or GAP.
+
+    A text that is no state is an error, unless there is a list of `strangers` to put it in.
+    """
     exact = domain.numbers | {as_cell(name): state for name, state in domain.numbers.items()}
     alike: dict[object, list[int]] = {}
     for name, state in exact.items():
@@ -124,7 +133,9 @@ def states_of(sheet: Sheet, column: Column, domain: Domain) -> Array:
             states[at] = close[0]
         elif text not in EXPORTED_GAPS:
             unknown.append(at)
-    if unknown:
+    if strangers is not None:
+        strangers += [column.texts[at] for at in unknown]
+    elif unknown:
         raise _unknown_state(sheet, column, domain, unknown)
     if domain.intervals:
         report_thousands(sheet, column)

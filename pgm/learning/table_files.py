@@ -5,9 +5,9 @@ pyarrow reads the file if it is regular, as `regular_files` defines that, and pa
 
 import csv
 import itertools
-import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.learning.regular_files import read_regular
-from pgm.storage.reading import as_text, read_bytes
+from pgm.storage.reading import as_text
 from pgm.text.errors import Error, composed, listing, printable, warn
 from pgm.text.spreadsheets import from_cell
 from pgm_solvers.ir.arithmetic import Array, Flags
@@ -24,8 +24,6 @@ from pgm_solvers.ir.arithmetic import Array, Flags
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 """The number of lines at the top of a file among which the header is sought."""
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 
 
 class Header(NamedTuple):
@@ -41,17 +39,18 @@ def folded(name: str) -> str:
     return printable(from_cell(plain)).casefold()
 
 
-def read_csv(path: Path, wanted: Iterable[str]) -> tuple[pd.DataFrame, Header, Array]:
-    """Read every cell as text, under the header that has the most of the `wanted` names.
+def read_csv(
+    contents: bytes, path: Path, wanted: Collection[str]
+) -> tuple[pd.DataFrame, Header, Array]:
+    """Read every cell as text, under the header that has the most of any `wanted` names.
 
     Each column is categorical, and each row is labelled by its number in a spreadsheet. The
     numbers of the blank rows come last, without those of the empty lines that end the file.
     """
-    contents = read_bytes(path, most=math.inf)
     _require_text(path, contents)
     with as_text(contents, path) as text:
         lines = [line[:100_000] for line in itertools.islice(text, 2 * _HEADER_SEARCH_LINES)]
-    header = _find_header(lines, set(map(folded, wanted)))
+    header = _find_header(lines, set(map(folded, wanted))) if wanted else _first_full_row(lines)
     with _from_header(contents, header, path) as text:
         width = len(next(_records(text, header.separator), []))
     regular = read_regular(contents, header.above, header.separator, width) if width else None
@@ -85,9 +84,10 @@ def _require_text(path: Path, contents: bytes) -> None:
     is_zipped = contents.startswith(b"PK\3\4")
     if not (is_zipped or contents[:1000].count(b"\0") > 2):
         return
-    suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS or (is_zipped and suffix != ".zip"):
-        raise Error(f"{path} is a workbook. Save its sheet as CSV, with the encoding UTF-8.")
+    if is_zipped and path.suffix.lower() != ".zip":
+        raise Error(f"{path} is a workbook. Save it as .xlsx, or its sheet as CSV in UTF-8.")
+    if contents.startswith(b"PAR1"):
+        raise Error(f"{path} is a Parquet file. Give it a name that ends in .parquet.")
     raise Error(f"{path} is not UTF-8 text. Save the table as CSV, with the encoding UTF-8.")
 
 
@@ -138,6 +138,30 @@ def _find_header(lines: Sequence[str], wanted: set[str]) -> Header:
     starts = [at for at, line in enumerate(lines[:_HEADER_SEARCH_LINES]) if line.strip()]
     headers = [Header(at, separator) for at in starts for separator in _SEPARATORS]
     return max(headers, key=merit, default=Header(0, ","))
+
+
+def _first_full_row(lines: Sequence[str]) -> Header:
+    """Return the header where no names are known: the first row that is like a row of the table.
+
+    The separator is the one that cuts the most lines into the same number of cells. A title has
+    far fewer cells than that, or leaves most of them empty.
+    """
+
+    def usual_width(separator: str) -> tuple[int, int]:
+        widths = Counter(len(row) for row in _records(lines, separator) if row)
+        times, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
+        return (times, width) if 2 * times > widths[1] else (0, 1)
+
+    separator = max(_SEPARATORS, key=usual_width)
+    width, rows = usual_width(separator)[1], list(_records(lines, separator))
+    fullest = max((sum(1 for cell in row[:width] if cell.strip()) for row in rows), default=0)
+    for at in range(min(len(lines), _HEADER_SEARCH_LINES)):
+        cells = [cell.strip() for cell in next(_records(lines[at:], separator), [])]
+        # A table's first column often has no heading, where it only labels the rows.
+        filled = sum(map(bool, cells)) + (any(cells) and not cells[0])
+        if 2 * filled > fullest and not (cells[0].startswith("# ") and len(cells) != width):
+            return Header(at, separator)
+    return Header(0, separator)
 
 
 def _first_row(frame: pd.DataFrame) -> list[str]:

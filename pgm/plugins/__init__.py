@@ -4,14 +4,23 @@ The built-in commands are written with these names and those of `pgm`, and with 
 """
 
 from pgm.api import reports
+from pgm.api.discovery import Discoverer
 from pgm.drawing.output import FORMATS as PICTURE_FORMATS
 from pgm.drawing.plots import plot
 from pgm.language.queries import Evidence
 from pgm.results.display import FileText, Report, Result, columns
-from pgm.shell.commands.arguments import Subject, model_argument, names_in, subject_argument
+from pgm.shell.commands.arguments import (
+    Subject,
+    model_argument,
+    model_or_flag,
+    names_in,
+    subject_argument,
+)
 from pgm.shell.commands.define import command
+from pgm.shell.commands.discovery import discovery_options
 from pgm.shell.commands.host import adopt
 from pgm.shell.commands.options import (
+    bins_option,
     counts_option,
     estimate_options,
     exact_option,
@@ -34,17 +43,20 @@ from pgm_solvers.runtime.jobs import run_jobs
 
 __all__ = [
     "PICTURE_FORMATS",
+    "Discoverer",
     "Evidence",
     "FileText",
     "Report",
     "Result",
     "Subject",
     "adopt",
+    "bins_option",
     "choose",
     "columns",
     "command",
     "complain",
     "counts_option",
+    "discovery_options",
     "emit",
     "estimate_options",
     "exact_option",
@@ -54,6 +66,7 @@ __all__ = [
     "look_options",
     "memory_option",
     "model_argument",
+    "model_or_flag",
     "names_in",
     "note",
     "output_option",

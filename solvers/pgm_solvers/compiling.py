@@ -18,6 +18,10 @@ from pgm_solvers.sampling import gibbs, weighted
 from pgm_solvers.sampling.sample import sample
 from pgm_solvers.sequences.chain import Chain, Sequences
 from pgm_solvers.sequences.passes import Tracker
+from pgm_solvers.structure.exact import best_graph
+from pgm_solvers.structure.knowledge import Knowledge
+from pgm_solvers.structure.sample import Sample
+from pgm_solvers.structure.scores import Rule, Scores
 
 
 def compile_kernels() -> Path | None:
@@ -58,6 +62,11 @@ def _use_every_kernel() -> None:
 
     chain = Chain(planner.graph, steps=(0, 1, 2), columns=(0, 0, 0), settled=1, lag=1)
     Tracker(chain, Sequences(np.array([[-1], [0]]), np.array([0, 2])), "smooth", [0]).run()
+
+    # Rows are counted by their bits, unless they have as many different weights as these have.
+    for weights in (np.ones(100), np.arange(1.0, 101)):
+        rows = Sample(np.eye(2, 100, dtype=np.int8), (2, 2), weights)
+        best_graph(Scores(rows, Rule(), Knowledge.none(2)))
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ PENS: dict[Stroke, Pen] = {
     "blocked": Pen("ink", 2.4, "dashed"),
     "cut": Pen("faint", line="dashed", is_barred=True),
     "married": Pen("accent", line="dashed"),
+    "assumed": Pen("accent"),
 }
 
 PLATE_OPACITY = 0.08
@@ -64,9 +65,16 @@ def paint_of(node: Node) -> Paint:
 
 
 def pen_of(edge: Edge) -> Pen:
-    """Return how an edge is drawn, given its stroke and its style."""
+    """Return how an edge is drawn, given its stroke, its strength and its style."""
     pen = PENS[edge.stroke]
+    if edge.strength is not None:
+        pen = pen._replace(width=width_for(edge.strength))
     return pen._replace(line="dashed") if edge.dashed else pen
+
+
+def width_for(strength: float) -> float:
+    """Return the width in points of an edge whose strength is from 0 to 1."""
+    return round(0.4 + 4.6 * strength, 2)
 
 
 def swatch(emphasis: Emphasis, *, is_round: bool) -> Swatch:

@@ -1,4 +1,4 @@
-"""A model as a scene: its DAG, its factor graph or its moral graph, with tables or bars."""
+"""A model as a scene: its DAG, CPDAG, factor graph or moral graph, with tables or bars."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from functools import cached_property
@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from pgm.drawing.scenes import captions, cards
-from pgm.drawing.scenes.appearance import swatch
+from pgm.drawing.scenes.appearance import swatch, width_for
 from pgm.drawing.scenes.content import Content, Swatch, Text, stack
 from pgm.drawing.scenes.families import Families
 from pgm.drawing.scenes.lattice import place
@@ -21,20 +21,22 @@ from pgm.drawing.scenes.scene import (
     variable_id,
 )
 from pgm.drawing.scenes.styling import Dresser, factor_node
-from pgm.drawing.scenes.themes import BODY, SMALL
+from pgm.drawing.scenes.themes import BODY, NAME, SMALL
 from pgm.explanations.product import factor_symbols
 from pgm.graphs import separators
+from pgm.graphs.equivalence import cpdag
 from pgm.inference import answer
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Observation, Setting
 from pgm.inference.engine import Engine
 from pgm.language.styles import Label, NodeStyle
 from pgm.networks.network import Network
+from pgm.results.cpdags import NO_PROOF
 from pgm.results.tables import Marginals
-from pgm.text.errors import choose
+from pgm.text.errors import Error, choose
 from pgm_solvers.ir.factors import AnyFactor, Table, is_unknown
 
-GRAPHS = ("dag", "factor", "moral")
+GRAPHS = ("dag", "factor", "moral", "cpdag")
 
 _FEW = 12
 """The most variables that are drawn at full size, and the most factors that get symbols."""
@@ -55,6 +57,10 @@ class Request(NamedTuple):
     plates: bool = False
     dots: Mapping[int, int] = {}
     """The variables that stand for all later steps, each with the one from which it leads on."""
+    known: Sequence[Sequence[str]] = ()
+    """The arcs that a CPDAG shows as directed on other grounds than the data."""
+    strengths: Mapping[frozenset[int], float] = {}
+    """The strength of each link that has one, by its two ends."""
 
 
 def _has_only_links(network: Network) -> bool:
@@ -141,6 +147,8 @@ class ModelPicture:
         scene.nodes = {variable_id(v): self._variable(v) for v in folding.members}
         if self.graph == "moral":
             self._add_moral_edges(scene)
+        elif self.graph == "cpdag":
+            self._add_cpdag(scene)
         else:
             self._add_factors(scene)
         scene.plates = folding.plates(self.scopes)
@@ -283,6 +291,7 @@ class ModelPicture:
             return
         stroke = "cut" if directed and head in self.settings else self._stroke(tail, head)
         edge = Edge(variable_id(ends[0]), variable_id(ends[1]), directed, stroke)
+        edge = edge._replace(strength=self.request.strengths.get(frozenset((tail, head))))
         key = ends if directed else tuple(sorted(ends))
         if key not in edges or edges[key].stroke == "married":
             edges[key] = self.dresser.edge(edge, tail, head)
@@ -291,6 +300,29 @@ class ModelPicture:
 
     def _stroke(self, one: int, other: int) -> Stroke:
         return self.strokes.get(frozenset((one, other)), self.default_stroke)
+
+    def _add_cpdag(self, scene: Scene) -> None:
+        """Add the DAG's links, with arrows only on those that could not point the other way."""
+        if self.request.cpts or self.settings:
+            raise Error("tables and do(…) need every arc's direction, and a CPDAG lacks some.")
+        network, edges = self.network, dict[tuple[int, ...], Edge]()
+        found, names = cpdag(network, self.request.known), network.variables.names
+        directed, assumed = set(found.arcs), set(found.assumed)
+        for head in self.shown:
+            for tail in (parent for parent in network.parents(head) if parent in self.shown):
+                if (names[tail], names[head]) in assumed:
+                    self.strokes.setdefault(frozenset((tail, head)), "assumed")
+                self._link(edges, tail, head, directed=(names[tail], names[head]) in directed)
+        scene.edges += edges.values()
+        require_drawable(len(scene.nodes), len(scene.edges))
+        kinds = {(edge.directed, edge.stroke == "assumed") for edge in scene.edges}
+        for kind, meaning, sample in (
+            ((True, False), "directed by the data", Text("→", NAME, "edge", "bold")),
+            ((True, True), "directed by what is known", Text("→", NAME, "accent", "bold")),
+            ((False, False), "the data do not direct it", Text("—", NAME, "edge", "bold")),
+        ):
+            if kind in kinds:
+                scene.legend[meaning] = sample
 
     def _add_moral_edges(self, scene: Scene) -> None:
         """Moralise (Lauritzen and Spiegelhalter, 1988): join all variables that share a factor.
@@ -333,6 +365,9 @@ class ModelPicture:
                 legend[meaning] = swatch(emphasis, is_round=is_round)
         if request.blanket is not None and "active" in (edge.stroke for edge in scene.edges):
             legend["the links that matter"] = Swatch(14 if is_round else 20, 4, "active")
+        for share in (1, 0.5, 0.1) if request.strengths else ():
+            meaning = f"in {share:.0%} of replicates" if share == 1 else f"in {share:.0%}"
+            legend[meaning] = Swatch(20, round(width_for(share)), "edge")
         if any(node.shape == "dot" for node in scene.nodes.values()):
             legend["fixed parameter"] = Swatch(8, 8, "ink", is_round=True)
         if scene.plates:
@@ -347,4 +382,6 @@ class ModelPicture:
             parts.append(captions.blanket(self.network, request.blanket))
         if request.given:
             parts.append(captions.evidence(self.engine, request.given, bool(self.posteriors)))
+        if self.graph == "cpdag":
+            parts.append(NO_PROOF)
         return captions.subtitle(". ".join(parts)) if parts else None

@@ -19,7 +19,7 @@ of a loop that are left out.
 Emphasis = Literal["plain", "observed", "set", "asked", "focus", "active", "faint", "gone"]
 """The part that a node plays in a picture, which decides how it looks."""
 
-Stroke = Literal["plain", "faint", "active", "opening", "blocked", "cut", "married"]
+Stroke = Literal["plain", "faint", "active", "opening", "blocked", "cut", "married", "assumed"]
 """The part that an edge plays in a picture, which decides how it looks."""
 
 
@@ -52,6 +52,7 @@ class Edge(NamedTuple):
     label: Content | None = None
     dashed: bool = False
     bend: Side | None = None
+    strength: float | None = None  # from 0 to 1, which its thickness shows
 
 
 class Plate(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pgm.drawing.layout.figure import Figure
 from pgm.drawing.layout.geometry import CORNER, Box, Route, is_straight
 from pgm.drawing.layout.routes import GAP, Obstacles, straight
-from pgm.drawing.scenes.appearance import PENS, PLATE_OPACITY, Paint, Pen, paint_of
+from pgm.drawing.scenes.appearance import PENS, PLATE_OPACITY, Paint, Pen, paint_of, width_for
 from pgm.drawing.scenes.content import Formula, Text
 from pgm.drawing.scenes.scene import Edge, Node
 from pgm.drawing.scenes.themes import BODY, NAME
@@ -175,6 +175,8 @@ class Writer:
             if edge.stroke == "active":
                 glow = f"preaction={{-, draw={self.setter.colour('active_tint')}, {_width(11)}}}"
             yield self._style(f"{edge.stroke} edge", self._pen(PENS[edge.stroke]), glow)
+        if edge.strength is not None:
+            yield _width(width_for(edge.strength))
         if edge.dashed:
             yield "dashed"
 

@@ -1,6 +1,6 @@
 """Fit the tables of a dynamic network to sequences."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -40,11 +40,16 @@ def read_for_learning(
     reading = read_sequences(columns, data, request._replace(ignored=ignored, required=required))
     columns, records = reading.columns, without_unobserved_ends(reading.records)
     if len(variables) < len(network.variables):
-        with records.answering(columns):
-            chain = columns.chain(blank(columns.network))
-            Tracker(chain, records.sequences, "likelihood").run(weights=reading.weights)
+        _require_possible(columns, blank(columns.network), records, reading.weights)
     _doubt_spacing(columns, records)
     return reading._replace(records=records)
+
+
+def _require_possible(
+    columns: Columns, network: Network, records: Records, weights: Floats
+) -> None:
+    with records.answering(columns):
+        Tracker(columns.chain(network), records.sequences, "likelihood").run(weights=weights)
 
 
 def _shares_in_a_row(columns: Columns, records: Records) -> dict[int, float]:
@@ -100,9 +105,21 @@ class SequenceLearner(Learner):
     trial_rounds = 20
     """A chain's hidden states take longer to sort themselves out than those of single rows."""
 
-    def __init__(self, network: Network, records: Records, weights: Floats, seed: int) -> None:
-        super().__init__(network, records.codes, weights, seed)
+    def __init__(
+        self,
+        network: Network,
+        records: Records,
+        weights: Floats,
+        seed: int,
+        kept: Collection[int] = (),
+    ) -> None:
+        super().__init__(network, records.codes, weights, seed, kept)
         self.records, self.columns = records, Columns(network)
+
+    def impossible(self) -> Array:
+        """Raise the error that names the step, if no numbers could allow some sequence."""
+        _require_possible(self.columns, self.engine.network, self.records, self.weights)
+        return np.empty(0, np.int64)
 
     @cached_property
     def fitter(self) -> Fitter:

@@ -49,6 +49,8 @@ class Request(NamedTuple):
     """A step that every sequence is to reach, with gaps if need be."""
     ahead: int = 0
     """How many steps to add after the last row of each sequence."""
+    bins: object = None
+    """How the numbers of open series are cut into ranges."""
 
 
 class Reading(NamedTuple):
@@ -88,7 +90,7 @@ def read_sequences(columns: Columns, data: object, request: Request) -> Reading:
     unused = likely_labels(sheet, {*names, *labels})
     rows = encode(
         _flat(columns), sheet, counts=counts, ignored=ignored, required=request.required,
-        labels=[*labels, *unused],
+        labels=[*labels, *unused], bins=request.bins,
     )  # fmt: skip
     in_data = [column for column in range(len(names)) if column not in absent | ignored]
     series = [column for column in in_data if column < columns.width]

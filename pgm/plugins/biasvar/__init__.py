@@ -7,7 +7,14 @@ from pgm.plugins.biasvar.decomposition import Decomposition, ZeroOne, decompose
 from pgm.plugins.biasvar.estimates import parameters, query
 from pgm.plugins.biasvar.out_of_bag import ensembles, predictions, trade_off
 from pgm.plugins.biasvar.resampling import Spread, bootstrap
-from pgm.plugins.biasvar.validation import Comparison, Scores, compare, cross_validate
+from pgm.plugins.biasvar.strengths import arcs
+from pgm.plugins.biasvar.validation import (
+    Comparison,
+    Scores,
+    compare,
+    cross_validate,
+    cross_validate_discovery,
+)
 
 __all__ = [
     "Comparison",
@@ -15,9 +22,11 @@ __all__ = [
     "Scores",
     "Spread",
     "ZeroOne",
+    "arcs",
     "bootstrap",
     "compare",
     "cross_validate",
+    "cross_validate_discovery",
     "decompose",
     "ensembles",
     "parameters",

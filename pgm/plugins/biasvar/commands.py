@@ -1,5 +1,6 @@
 """The `biasvar` and `crossval` commands."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,7 @@ _FOR_TARGET = ("noise", "unlabelled", "vary", "members")
 
 
 @plugins.command("biasvar")
-@plugins.model_argument
-@click.argument("data", required=False)
+@plugins.model_or_flag("--arcs", "Take no MODEL, and say how surely DATA show each arc.")
 @click.option("--query", metavar="QUERY", help="Put an error bar on this answer.")
 @click.option("--target", metavar="VAR", help="Decompose the error of predicting this variable.")
 @click.option("--truth", metavar="MODEL", help="Also measure against data drawn from this model.")
@@ -48,7 +48,63 @@ _FOR_TARGET = ("noise", "unlabelled", "vary", "members")
 @plugins.seed_option
 @plugins.memory_option
 @plugins.parallel_options
+@plugins.discovery_options
 def biasvar_command(
+    model: pgm.Model | None, data: Any, arcs: bool, search: dict[str, Any], **options: Any
+) -> Report:
+    """Put error bars on each learned number, a query's answer, a prediction, or the arcs.
+
+    With --arcs, the options from --method on say how graphs are found, as they do for discover.
+
+    Example: pgm biasvar rusty_robot robots.csv --query 'P(Rains=T | Wet=F)'
+    """
+    if arcs:
+        return _arcs(data, search, **options)
+    if model is None:
+        raise click.UsageError("Give MODEL and DATA; or DATA and --arcs.")
+    _refuse(search, "needs --arcs")
+    return _error_bars(model, data, **options)
+
+
+def _refuse(names: Iterable[str], fault: str) -> None:
+    """Raise an error if the user has typed any of these options."""
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name.replace('_', '-')} {fault}.")
+
+
+def _arcs(
+    data: Any,
+    search: dict[str, Any],
+    replicates: int,
+    seed: int | None,
+    target: str | None,
+    counts: str | None,
+    plot: Path | None,
+    theme: str,
+    output: Path | None,
+    **others: Any,
+) -> Report:
+    """Report the strengths, and draw them on the graph that is found on all the rows."""
+    _refuse(others, "does not go with --arcs")
+    if data is None:
+        raise click.UsageError("--arcs needs DATA.")
+    if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf", ".tikz", ".tex", ".dot"):
+        raise pgm.Error(f"{plot} must end in .svg, .png, .pdf, .tikz, .tex or .dot.")
+    search = search | {"target": target, "counts": counts}
+    table = biasvar.arcs(data, replicates, seed=1 if seed is None else seed, **search)
+    if output:
+        plugins.emit([plugins.to_csv(table)], output)
+    if plot:
+        discoverer = plugins.Discoverer(data, **search)
+        found = discoverer.search().model
+        known = discoverer.cpdag(found).assumed
+        pgm.draw(found, graph="cpdag", known=known, strengths=table, theme=theme).save(plot)
+    return reports.of_arcs(table, replicates)
+
+
+def _error_bars(
     model: pgm.Model,
     data: Any,
     query: str | None,
@@ -60,10 +116,7 @@ def biasvar_command(
     output: Path | None,
     **options: Any,
 ) -> Report:
-    """Put error bars on each learned number, a query's answer, or a prediction.
-
-    Example: pgm biasvar rusty_robot robots.csv --query 'P(Rains=T | Wet=F)'
-    """
+    """Report on the model's cells, or on a query, or on its predictions of a target."""
     options = {name: value for name, value in options.items() if value is not None}
     if query and target:
         raise click.UsageError("Give --query or --target, not both.")
@@ -144,8 +197,7 @@ def _predictions(
 
 
 @plugins.command("crossval")
-@plugins.model_argument
-@click.argument("data")
+@plugins.model_or_flag("--discover", "Take no MODEL, and find one afresh inside each fold.")
 @click.option("--target", metavar="VAR", required=True, help="The variable to predict.")
 @click.option("--folds", metavar="K", type=int, default=10, show_default=True)
 @click.option("--leave-one-out", is_flag=True, help="Make each row a fold.")
@@ -156,9 +208,12 @@ def _predictions(
 @plugins.seed_option
 @plugins.memory_option
 @plugins.parallel_options
+@plugins.discovery_options
 def crossval_command(
-    model: pgm.Model,
-    data: str,
+    model: pgm.Model | None,
+    data: str | None,
+    discover: bool,
+    search: dict[str, Any],
     target: str,
     folds: int,
     leave_one_out: bool,
@@ -169,13 +224,23 @@ def crossval_command(
 ) -> Report:
     """Cross-validate predictions, and compare priors or structures.
 
+    With --discover, the options from --method on say how graphs are found, and the prior is 1
+    unless you give another.
+
     Example: pgm crossval rusty_robot robots.csv --target Rusty --prior 1 --prior 5
     """
-    models = {"the model": model} | {path: pgm.load(path) for path in against}
-    count = None if leave_one_out else folds
-    if seed is None:
-        seed = 1
-    found = biasvar.compare(
-        models, data, target, priors=prior or (0,), folds=count, seed=seed, **options
-    )
-    return reports.of_comparison(found, target, count)
+    if data is None:
+        raise click.UsageError("Missing argument 'DATA'.")
+    options |= {"folds": None if leave_one_out else folds, "seed": 1 if seed is None else seed}
+    if model is None:
+        _refuse(["against", "hidden"], "needs a MODEL")
+        if len(prior) > 1:
+            raise click.UsageError("Comparing priors needs a MODEL.")
+        del options["hidden"]
+        [chosen] = prior or [1]
+        found = biasvar.cross_validate_discovery(data, target, prior=chosen, **options, **search)
+    else:
+        _refuse(search, "needs --discover, and DATA with no MODEL")
+        models = {"the model": model} | {path: pgm.load(path) for path in against}
+        found = biasvar.compare(models, data, target, priors=prior or (0,), **options)
+    return reports.of_comparison(found, target, options["folds"], searched=model is None)

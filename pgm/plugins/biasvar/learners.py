@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import pgm
+from pgm.plugins import Discoverer
 from pgm.plugins.biasvar.resampling import Array, Generator, resample, whole_counts
 
 MAX_ROWS = 10**7
@@ -27,6 +28,7 @@ class Learner:
     weights: Array  # 1 for a row to learn from, 0 for an added one
     origins: Array  # the position in `index` of each row
     index: "pd.Index[Any]"
+    is_slow = False  # whether each weighting is worth a job of its own
 
     def predict(self, weights: Array, where: Array, generator: Generator) -> Array:
         """Learn under each weighting, and predict the rows that are true in its row of `where`."""
@@ -75,6 +77,26 @@ class Network(Learner):
     def predict(self, weights: Array, where: Array, generator: Generator) -> Array:
         sets = self.data.fit(weights, self.prior, bdeu=self.bdeu)
         return sets.predict(self.data, self.target, where)
+
+
+class Searcher(Network):
+    """A learner that cuts the numeric columns and finds the arcs too, before it fits the tables."""
+
+    is_slow = True
+
+    def __init__(self, discoverer: Discoverer, found: pgm.Data, target: str, prior: float) -> None:
+        super().__init__(found, target, prior, 0)
+        self.discoverer = discoverer
+
+    def predict(self, weights: Array, where: Array, generator: Generator) -> Array:
+        found = [self.outcomes[:0]]
+        for own, wanted in zip(weights, where, strict=True):
+            times = np.bincount(self.origins, own, len(self.index))
+            data = self.discoverer.search(times)
+            rows, copies = np.unique(self.origins[wanted], return_inverse=True)
+            chosen = np.isin(np.arange(len(data)), rows)
+            found.append(data.fit([times], self.prior).predict(data, self.target, [chosen])[copies])
+        return np.concatenate(found)
 
 
 class Estimator(Learner):

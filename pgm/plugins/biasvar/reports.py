@@ -10,16 +10,25 @@ from pgm.plugins import Report, columns, plural, printable
 from pgm.plugins.biasvar.decomposition import Decomposition
 from pgm.plugins.biasvar.out_of_bag import flat_totals
 from pgm.plugins.biasvar.resampling import Spread
-from pgm.plugins.biasvar.validation import Comparison
+from pgm.plugins.biasvar.validation import Comparison, Scores
 
 MAX_ROWS = 40
 """The most rows of a table that a report's text shows."""
+
+_DIRECTED = 0.75
+"""The least direction at which a link is printed as an arc."""
 
 _AGAINST_DATA = (
     "Bias is not squared, and is measured against the data's own frequencies.\n"
     "It keeps a little Monte Carlo error, which more --replicates reduce."
 )
-_HEADINGS = {"cramer_rao": "Cramér–Rao", "standard_error": "s.e.", "brier": "Brier", "rmse": "RMSE"}
+_HEADINGS = {
+    "cramer_rao": "Cramér–Rao",
+    "standard_error": "s.e.",
+    "brier": "Brier",
+    "rmse": "RMSE",
+    "auc": "AUC",
+}
 
 
 def _number(value: Any) -> str:
@@ -183,17 +192,55 @@ def _losses(table: pd.DataFrame, noise: str) -> list[str]:
     ]
 
 
-def of_comparison(found: Comparison, target: str, folds: int | None) -> Report:
-    """Return the report of cross-validated scores, and of the nested one if there was a choice."""
+def _row_of(scores: Scores) -> dict[str, Any]:
+    return asdict(scores) | {"accuracy": scores.accuracy}
+
+
+def of_comparison(found: Comparison, target: str, folds: int | None, *, searched: bool) -> Report:
+    """Return the report of cross-validated scores, and of the nested one if there was a choice.
+
+    If graphs were `searched` for, the choice was the search.
+    """
+    assert found.baseline is not None, "only comparisons from old pickles lack one"
     how = "leaving one out" if folds is None else f"over {folds:,} folds"
     names = [f"{model}, prior {prior:g}" for model, prior in found.scores.index]
-    text = [f"Predicting {printable(target)}, {how}", *_lines(found.scores.set_axis(names))]
-    data: dict[str, Any] = {"target": target, "scores": _records(found.scores.reset_index())}
-    if len(names) > 1:
+    baseline = pd.DataFrame([_row_of(found.baseline)], ["baseline, with no inputs"])
+    table = pd.concat([found.scores.set_axis(names).astype(float), baseline.astype(float)])
+    text = [f"Predicting {printable(target)}, {how}", *_lines(table)]
+    data: dict[str, Any] = {
+        "target": target,
+        "scores": _records(found.scores.reset_index()),
+        "baseline": _json(_row_of(found.baseline)),
+    }
+    if searched:
+        text += [
+            "Expect the first line on new rows: there, each fold had its own cuts and arcs.",
+            "The second has seen the rows that test it. Its selection bias is estimated at "
+            f"{_number(found.selection_bias)}, in the Brier score.",
+        ]
+    elif len(names) > 1:
         text += [
             f"Choosing afresh inside each fold gives a Brier score of {_number(found.nested.brier)}"
             ": expect that on new rows.",
             f"The winner's selection bias is estimated at {_number(found.selection_bias)}.",
         ]
-        data |= {"nested": _json(asdict(found.nested)), "selection_bias": found.selection_bias}
+    if len(names) > 1:
+        data |= {"nested": _json(_row_of(found.nested)), "selection_bias": found.selection_bias}
     return Report("\n".join(text), data)
+
+
+def of_arcs(table: pd.DataFrame, replicates: int) -> Report:
+    """Return the report of the table that `arcs` gives."""
+    labels = [
+        f"{parent} {'->' if direction >= _DIRECTED else '--'} {child}"
+        for parent, child, _, direction in table.itertuples(index=False)
+    ]
+    text = [f"Arcs in {replicates:,} resamples of the rows, the strongest first"]
+    text += _lines(table[["strength", "direction"]].set_axis(labels)) if labels else ["  none"]
+    text += [
+        "Strength is the share of resamples that link the pair. Direction is the share of those",
+        "that point it from left to right, where one that cannot tell counts half.",
+        f"A link is written with -- if its direction is below {_DIRECTED}.",
+        "An arc is no proof of cause, however strong it is.",
+    ]
+    return Report("\n".join(text), {"replicates": replicates, "arcs": _records(table)})

@@ -1,7 +1,7 @@
 """Cross-validation, and choosing among learners without fooling oneself."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,11 +9,17 @@ import numpy as np
 import pandas as pd
 
 import pgm
-from pgm.plugins import run_jobs
-from pgm.plugins.biasvar.learners import Learner, learner_for, likeliest_states
+from pgm.plugins import Discoverer, run_jobs
+from pgm.plugins.biasvar.learners import Learner, Network, Searcher, learner_for, likeliest_states
 from pgm.plugins.biasvar.noise import loss_scale
 from pgm.plugins.biasvar.out_of_bag import fill_undefined, report_undefined
-from pgm.plugins.biasvar.resampling import Array, require_whole, seed_sequence, split_into_jobs
+from pgm.plugins.biasvar.resampling import (
+    Array,
+    require_whole,
+    seed_sequence,
+    split_into_jobs,
+    warn,
+)
 from pgm.plugins.biasvar.voting import with_ensemble
 
 INNER_FOLDS = 10
@@ -22,13 +28,23 @@ INNER_FOLDS = 10
 
 @dataclass(frozen=True)
 class Scores:
-    """The mean losses over the held-out rows. If outcomes are numbers, the last two are None."""
+    """The mean losses over the held-out rows. If outcomes are numbers, all but two are None."""
 
     brier: float
     """The squared loss. For two states, it is the Brier score (p − y)² (Brier, 1950)."""
     rmse: float
     error_rate: float | None
     log_loss: float | None
+    auc: float | None = field(default=None, compare=False)
+    """The chance that a row of a state gets more probability for it than a row of another does.
+
+    That is the area under the ROC curve. With over two states, it is the mean of their areas.
+    """
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of the rows whose likeliest state was the outcome."""
+        return None if self.error_rate is None else 1 - self.error_rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +57,8 @@ class Comparison:
     """The scores of choosing the winner afresh inside each fold: what to expect on new rows."""
     selection_bias: float
     """The amount by which the winner's squared loss is lower than the nested one."""
+    baseline: Scores | None = None
+    """The scores of predicting from the training rows' outcomes alone, with no inputs."""
 
 
 def cross_validate(
@@ -90,8 +108,9 @@ def cross_validate(
     Returns
     -------
     Scores
-        The squared loss `brier`, its root `rmse`, the `error_rate` and the `log_loss`, over the
-        rows that show the target. If the outcomes are numbers, the last two are None.
+        The squared loss `brier`, its root `rmse`, the `error_rate` and the `accuracy`, the
+        `log_loss` and the `auc`, over the rows that show the target. If the outcomes are numbers,
+        all but the first two are None.
 
     Examples
     --------
@@ -149,7 +168,8 @@ def compare(
     -------
     Comparison
         The `scores` of each model and prior, with the lowest squared loss first; the `nested`
-        scores, which are those to expect on new rows; and the winner's `selection_bias`.
+        scores, which are those to expect on new rows; the winner's `selection_bias`; and the
+        `baseline`, which ignores the inputs.
 
     Examples
     --------
@@ -186,11 +206,89 @@ def compare(
         choose = partial(_winner, learners, fold, sequence)
         winners = np.array(list(run_jobs(choose, range(len(winners)), "Nested folds")))
     nested = _scores(first, held_out[winners[fold], np.arange(len(fold))])
-    scores = pd.DataFrame(
-        [asdict(_scores(first, predicted)) for predicted in held_out],
-        pd.MultiIndex.from_tuples(keys, names=["model", "prior"]),
-    ).sort_values("brier", kind="stable")
-    return Comparison(scores, nested, nested.brier - float(scores["brier"].iloc[0]))
+    scores = _table([_scores(first, predicted) for predicted in held_out], keys)
+    scores = scores.sort_values("brier", kind="stable")
+    bias = nested.brier - float(scores["brier"].iloc[0])
+    return Comparison(scores, nested, bias, _baseline(first, fold))
+
+
+def cross_validate_discovery(
+    data: Any,
+    target: str,
+    folds: int | None = 10,
+    prior: float = 1,
+    seed: int | None = 1,
+    **options: Any,
+) -> Comparison:
+    """Cross-validate all that `pgm.discover` does: the cuts, the search for arcs, and the fit.
+
+    A graph that was found on all the rows has already seen those that it is tested on, so its score
+    is optimistic (Ambroise and McLachlan, 2002). Here each fold gets a graph of its own.
+
+    Parameters
+    ----------
+    data : DataFrame or path
+        The rows, or a file of them.
+    target : str
+        The column to predict. If it is cut into ranges, those are the same in every fold.
+    folds : int or None, default 10
+        The number of folds, from 2 to the number of rows. With None, each row is a fold.
+    prior : float, default 1
+        The pseudo-count that is added to each cell of the tables.
+    seed : int or None, default 1
+        The seed of the shuffling. With None, it differs from call to call.
+    **options
+        The other options of `pgm.discover`.
+
+    Returns
+    -------
+    Comparison
+        Its `nested` scores are those to expect on new rows. Its `scores` have a row for them, and
+        one for the graph that was found on all the rows. The `selection_bias` is the difference.
+
+    Examples
+    --------
+    >>> import pgm
+    >>> from pgm.plugins import biasvar
+    >>> frame = pgm.load("rusty_robot").sample(300, seed=1)
+    >>> found = biasvar.cross_validate_discovery(frame, "Wet", folds=3, method="tan")
+    >>> found.nested.log_loss < found.baseline.log_loss
+    True
+    """
+    discoverer = Discoverer(data, target=target, **options)
+    discoverer.warn_of_columns()
+    target = discoverer.target or target
+    for group in (group for group in discoverer.copies if target in group):
+        others = " and ".join(name for name in group if name != target)
+        warn(
+            f"{target} can be read off {others}, so the scores mean little. "
+            "Leave that out, with --ignore."
+        )
+    found, sequence = discoverer.search(), seed_sequence(seed)
+    learners = Searcher(discoverer, found, target, prior), Network(found, target, prior, 0)
+    fold = _folds(learners[0], folds, sequence)
+    nested, once = (_scores(each, _validated(each, fold, sequence)) for each in learners)
+    keys = [("found in each fold", prior), ("found on all rows", prior)]
+    baseline = _baseline(learners[0], fold)
+    return Comparison(_table([nested, once], keys), nested, nested.brier - once.brier, baseline)
+
+
+def _table(scores: Sequence[Scores], keys: Sequence[tuple[Any, float]]) -> pd.DataFrame:
+    index = pd.MultiIndex.from_tuples(keys, names=["model", "prior"])
+    return pd.DataFrame([asdict(each) | {"accuracy": each.accuracy} for each in scores], index)
+
+
+def _baseline(learner: Learner, fold: Array) -> Scores:
+    """Score the mean outcome outside each fold. Half a row of each state keeps the loss finite."""
+    outcomes, has_states = np.nan_to_num(learner.outcomes), learner.states is not None
+    sums = np.zeros((fold.max() + 1, outcomes.shape[1]))
+    np.add.at(sums, fold, outcomes)
+    rows = np.bincount(fold, ~np.isnan(learner.outcomes[:, 0]))
+    added = 0.5 if has_states else 0
+    rest = np.maximum(rows.sum() - rows + added * outcomes.shape[1], 1)
+    scores = _scores(learner, ((sums.sum(axis=0) - sums + added) / rest[:, None])[fold])
+    # It ranks no row above another. Only leaving a fold out makes its predictions differ at all.
+    return scores if scores.auc is None else replace(scores, auc=0.5)
 
 
 def _aligned(first: Learner, learner: Learner, predicted: Array) -> Array:
@@ -211,9 +309,9 @@ def _folds(learner: Learner, folds: int | None, sequence: np.random.SeedSequence
 
 def _validated(learner: Learner, fold: Array, sequence: np.random.SeedSequence) -> Array:
     """Return each row's prediction by the learner that did not see its fold."""
-    predicted, jobs = (
-        learner.outcomes.copy(),
-        split_into_jobs(fold.max() + 1, learner.outcomes.size),
+    predicted, count = learner.outcomes.copy(), fold.max() + 1
+    jobs = (
+        split_into_jobs(count, 1, 1) if learner.is_slow else split_into_jobs(count, predicted.size)
     )
     for rows, values in run_jobs(partial(_held_out, learner, fold, sequence), jobs, "Folds"):
         predicted[rows] = values
@@ -260,4 +358,13 @@ def _scores(learner: Learner, predicted: Array) -> Scores:
     with np.errstate(divide="ignore"):
         log_loss = float(-np.log(predicted[outcomes == 1]).mean()) + 0.0  # never -0.0
     wrong = likeliest_states(predicted) != outcomes.argmax(axis=1)
-    return Scores(brier, brier**0.5, float(wrong.mean()), log_loss)
+    return Scores(brier, brier**0.5, float(wrong.mean()), log_loss, _auc(predicted, outcomes))
+
+
+def _auc(predicted: Array, outcomes: Array) -> float | None:
+    """Return the mean area under the states' ROC curves, from ranks (Hanley and McNeil, 1982)."""
+    ranks = pd.DataFrame(predicted.round(12)).rank().to_numpy()
+    have = outcomes.sum(axis=0)
+    pairs = have * (len(outcomes) - have)
+    wins = (ranks * outcomes).sum(axis=0) - have * (have + 1) / 2
+    return float((wins[pairs > 0] / pairs[pairs > 0]).mean()) if pairs.any() else None

@@ -1,15 +1,17 @@
 """The arguments that say what a command is about: a model or a formula, and variables in it."""
 
+import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from pgm.api.functions import load
 from pgm.api.model import Model
-from pgm.formats.files import is_path
+from pgm.formats.files import extension, is_path
 from pgm.language.queries import (
     Evidence,
     Item,
@@ -27,6 +29,8 @@ from pgm.shell.commands.host import current_host
 from pgm.shell.commands.parameters import TakesModel, let_in, steps_in
 from pgm.shell.output import note
 from pgm.text.errors import Error
+
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
 class _ModelType(click.ParamType):  # type: ignore[type-arg]  # Before 8.5, click takes none.
@@ -64,6 +68,71 @@ class ModelArgument(TakesModel):
     def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
         if current_host() is None:
             super().add_to_parser(parser, ctx)
+
+    def is_wanted(self, words: Sequence[str]) -> bool:
+        """Return whether a command that is typed with these words is about the REPL's model."""
+        return True
+
+
+class _OptionalModel(ModelArgument):
+    """MODEL, which is left out if the command is to find its own in the data."""
+
+    flag: str
+
+    def is_wanted(self, words: Sequence[str]) -> bool:
+        return self.flag not in words
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
+        has_flag = ctx.params.get(self.flag.lstrip("-"))
+        if isinstance(value, str) and (has_flag or extension(Path(value)) in _TABLES):
+            return value
+        return super().type_cast_value(ctx, value)
+
+
+def model_or_flag(flag: str, about: str) -> Callable[[Action], Action]:
+    """Return a decorator that adds MODEL and DATA, and a flag with which there is only DATA.
+
+    Parameters
+    ----------
+    flag : str
+        The flag, such as "--arcs". The command gets it as a bool, under its name.
+    about : str
+        Its help.
+
+    Returns
+    -------
+    callable
+        The command gets `model` and `data`, either of which may be None. There is no model if the
+        flag is given, or if the only file is a table.
+
+    Examples
+    --------
+    >>> @click.command()
+    ... @model_or_flag("--alone", "Take no model.")
+    ... def files(model, data, alone):
+    ...     print(model, data)
+    >>> files(["rows.txt", "--alone"], standalone_mode=False)
+    None rows.txt
+    """
+    kind = type("OptionalModel", (_OptionalModel,), {"flag": flag})
+
+    def decorate(action: Action) -> Action:
+        @click.argument("model", cls=kind, type=_ModelType(), required=False)
+        @click.argument("data", required=False)
+        @click.option(flag, is_flag=True, is_eager=True, help=about)
+        @functools.wraps(action)
+        def with_files(model: Model | str | None, data: str | None, **rest: Any) -> Any:
+            if not isinstance(model, str):
+                return action(model=model, data=data, **rest)
+            if data is None:
+                return action(model=None, data=model, **rest)
+            if rest[flag.lstrip("-")]:
+                raise click.UsageError(f"{flag} finds its own graphs, so give DATA and no MODEL.")
+            raise click.UsageError("Give MODEL first, and then DATA.")
+
+        return with_files
+
+    return decorate
 
 
 model_argument = documented(

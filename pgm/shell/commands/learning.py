@@ -2,17 +2,19 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import click
 
 from pgm.api import reports
-from pgm.api.data import encode
+from pgm.api.data import Bins, encode
 from pgm.api.model import Model
 from pgm.results.display import FileText, Report, Result
 from pgm.shell.commands.arguments import model_argument, names_in
 from pgm.shell.commands.define import command
 from pgm.shell.commands.host import adopt
 from pgm.shell.commands.options import (
+    bins_option,
     counts_option,
     hidden_option,
     memory_option,
@@ -29,9 +31,19 @@ from pgm.text.spreadsheets import to_csv
 @command("learn")
 @model_argument
 @click.argument("data")
+@click.argument("also_kept", metavar="", nargs=-1)
 @output_option("Write the fitted model to a file.", holds="model")
 @click.option("--prior", metavar="A", type=float, default=0, help="A pseudo-count for each cell.")
 @click.option("--bdeu", metavar="N", type=float, default=0, help="N pseudo-rows for each table.")
+@click.option(
+    "--trust",
+    metavar="N",
+    type=float,
+    default=0,
+    help="The model's numbers count as N rows a line.",
+)
+@click.option("--keep", metavar="VAR,...", multiple=True, help="Do not refit these tables.")
+@bins_option
 @counts_option
 @sequence_options
 @hidden_option
@@ -49,6 +61,10 @@ def learn(
     output: Path | None,
     prior: float,
     bdeu: float,
+    trust: float,
+    keep: tuple[str, ...],
+    also_kept: tuple[str, ...],
+    bins: Bins,
     counts: str | None,
     sequence: str | None,
     time: str | None,
@@ -57,19 +73,30 @@ def learn(
     iterations: int | None,
     seed: int | None,
 ) -> Result:
-    """Fit the tables to a CSV file.
+    """Fit the tables to data.
 
     The model may be only arcs, as in arcs Class -> Survived <- Sex. In the REPL, the fitted model
     becomes the current one.
 
     Example: pgm learn rusty_robot robots.csv --prior 1 -o fitted.bn
     """
-    unseen = names_in(model, hidden)
+    if also_kept and not keep:  # These are the later words of --keep A B C.
+        raise click.UsageError(f"Got unexpected extra argument ({' '.join(also_kept)})")
+    unseen, kept = names_in(model, hidden), names_in(model, keep + also_kept)
     rows = encode(
-        model, data, counts=counts, hidden=unseen, seed=seed or 0, sequence=sequence, time=time
+        model,
+        data,
+        counts=counts,
+        hidden=unseen,
+        seed=seed or 0,
+        sequence=sequence,
+        time=time,
+        bins=bins,
     )
-    fitted = rows.learn(prior, bdeu=bdeu, restarts=restarts, iterations=iterations)
-    summary = reports.learn(fitted, rows)
+    fitted = rows.learn(
+        prior, bdeu=bdeu, restarts=restarts, iterations=iterations, trust=trust, keep=kept
+    )
+    summary = reports.learn(fitted, rows, trust=trust)
     adopt(fitted, output)
     if output is not None:
         return Report(f"{summary}\nWrote {printable(str(output))}.", summary.to_json())
@@ -100,15 +127,19 @@ def predict(model: Model, data: str, target: str, output: Path | None) -> Result
 @command("score")
 @model_argument
 @click.argument("data")
+@click.option(
+    "--score",
+    type=click.Choice(["loglik", "bic", "aic", "bdeu", "k2"], case_sensitive=False),
+    help="Score the graph, with its tables refitted.",
+)
+@click.option("--size", metavar="N", type=float, default=1, help="For bdeu.  [default: 1]")
 @counts_option
 @sequence_options
 @memory_option
 @parallel_options
-def score(
-    model: Model, data: str, counts: str | None, sequence: str | None, time: str | None
-) -> Result:
-    """Give the log-likelihood of a CSV file.
+def score(model: Model, data: str, **options: Any) -> Result:
+    """Give the log-likelihood of some data, or a score of the graph.
 
     Example: pgm score rusty_robot robots.csv
     """
-    return reports.score(model, data, counts=counts, sequence=sequence, time=time)
+    return reports.score(model, data, **options)

@@ -21,12 +21,15 @@ from pgm.text.errors import Error, plural, printable
 @command("info")
 @model_argument
 @click.argument("names", metavar="[VAR]...", nargs=-1)
-def info(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
+@click.option("--cpdag", is_flag=True, help="Say which arcs data could direct.")
+def info(model: Model, names: tuple[str, ...], cpdag: bool) -> Result | Iterator[Result]:
     """Show a model's size and cost, or the neighbours of some variables.
 
     Example: pgm info rusty_robot Wet
     """
-    return reports.info(model, *names_in(model, names))
+    if cpdag and names:
+        raise click.UsageError("--cpdag is about the whole graph, and takes no variables.")
+    return model.cpdag() if cpdag else reports.info(model, *names_in(model, names))
 
 
 @command("show")

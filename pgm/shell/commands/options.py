@@ -12,6 +12,7 @@ from pgm.api.model import SAMPLES
 from pgm.drawing.output import FORMATS, TEX_FORMATS, format_of
 from pgm.drawing.scenes.themes import THEMES
 from pgm.formats.files import extension, is_model_name, writer_for
+from pgm.language.names import unquoted
 from pgm.language.queries import Evidence
 from pgm.language.syntax import Operation, Word
 from pgm.shell.commands.define import Action, documented
@@ -52,6 +53,32 @@ def _memory(_: click.Context, __: click.Parameter, value: str | None) -> int | N
         raise click.BadParameter(error.message) from None
 
 
+def _bins(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+    """Read each N, NAME=N or NAME=CUT,CUT,… as the keyword `bins` has it."""
+    bins: dict[str, Any] = {}
+    for text in texts:
+        name, _equals, value = (part.strip() for part in text.rpartition("="))
+        if (name := unquoted(name) or "*") in bins:
+            raise click.BadParameter(f"{'a number' if name == '*' else name} is given twice.")
+        if value.isascii() and value.isdigit() and len(value) < 9:
+            bins[name] = int(value)
+        elif "," in value and name != "*":
+            bins[name] = value.removeprefix("ranges").strip("()").split(",")
+        else:
+            raise click.BadParameter(f"write 4, or Age=4, or Age=0,18,65,inf; not {text}.")
+    return bins or None
+
+
+bins_option = documented(
+    "Add `--bins`. The command gets `bins`, to pass to `pgm.learn` or `pgm.encode`.",
+    click.option(
+        "--bins",
+        metavar="[VAR=]N",
+        multiple=True,
+        callback=_bins,
+        help="Cut numbers into N ranges; or at given points, as in Age=0,18,inf.",
+    ),
+)
 given_option = documented(
     "Add `--given`. The command gets `given`: an `Evidence`, with what the REPL has observed.",
     click.option(

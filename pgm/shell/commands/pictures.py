@@ -22,7 +22,7 @@ from pgm.shell.commands.options import given_option, look_options, memory_option
     "--path", nargs=2, metavar="X Y", help="Show why X and Y are independent, or are not."
 )
 @click.option("--query", metavar="QUERY", help="Mark a P(...) query, with its answer.")
-@click.option("--graph", type=click.Choice(["dag", "factor", "moral"]))
+@click.option("--graph", type=click.Choice(["dag", "factor", "moral", "cpdag"]))
 @click.option("--around", metavar="VAR", help="Show only this variable's Markov blanket.")
 @click.option("--blanket", metavar="VAR", help="Mark its Markov blanket in the whole graph.")
 @click.option("--observed", metavar="VAR,...", multiple=True, help="Shade these, with no value.")

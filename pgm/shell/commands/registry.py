@@ -9,10 +9,10 @@ import click
 from pgm.shell.commands.define import COMMANDS, Command
 from pgm.shell.output import note
 
-_MODULES = ("questions", "models", "reasoning", "pictures", "learning", "sequences")
+_MODULES = ("questions", "models", "reasoning", "pictures", "learning", "sequences", "discovery")
 """The modules of the built-in commands, with the most used first."""
 
-_LATER = frozenset(["compile", "track", "stationary"])
+_LATER = frozenset(["compile", "track", "stationary", "discover"])
 """The commands that are newer than the first release. A plug-in that has such a name keeps it."""
 
 

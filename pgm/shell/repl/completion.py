@@ -30,7 +30,7 @@ _OPENERS = [
 ]  # fmt: skip
 _IN_VALUES = [f"{name}(" for name in (*FUNCTIONS, *DISTRIBUTIONS, "noisy_or", "noisy_max")]
 _IN_QUERIES = ["P(", "E(", "Var(", "H(", "I(", *(f"{name}(" for name in FUNCTIONS)]
-_TAKE_MODELS = {"path", "paths", "truth", "against"}
+_TAKE_MODELS = {"path", "paths", "truth", "against", "start"}
 _TAKE_FILES = _TAKE_MODELS | {"file", "data", "script", "output", "plot", "unlabelled"}
 _MAX_COMPLETIONS = 500
 
@@ -57,7 +57,7 @@ class Completions(Completer):
             yield from _matching(word, (f"{name}=" for name in self._defined(Parameter)))
         elif command and command.name in ("help", "set", "examples"):
             yield from _matching(word, self._words_of(str(command.name), before))
-        elif parameter and parameter.metavar == "COLUMN":
+        elif parameter and str(parameter.metavar).startswith("COLUMN"):
             return
         elif parameter and isinstance(parameter.type, click.Choice):
             yield from _matching(word, map(str, parameter.type.choices))

@@ -319,7 +319,9 @@ class Repl(Session):
         if "--help" in words:
             name, words, evidence = "help", [name], ""
         command = self.commands[name]
-        takes_model = any(isinstance(each, ModelArgument) for each in command.params)
+        takes_model = any(
+            isinstance(each, ModelArgument) and each.is_wanted(words) for each in command.params
+        )
         takes_formula = any(isinstance(each, SubjectArgument) for each in command.params)
         given = self._given_words(name, evidence)
         if takes_model or (takes_formula and self.has_model) or name in ("observe", "save"):

@@ -61,6 +61,8 @@ class SequenceFitter(Fitter):
             step = chain.steps[table.scope[-1]]
             if not isinstance(table, Table) or table.cells is None or step > chain.repeated:
                 continue
+            if table.cells not in self._first_cell_of:  # It is not being learned.
+                continue
             uses = np.clip(self.sequences.lengths - step, 0, None if step == chain.repeated else 1)
             rows, sequence = runs(starts + step, uses), np.repeat(np.arange(len(uses)), uses)
             cell, is_seen = np.zeros(len(rows), np.int64), np.ones(len(rows), np.bool_)

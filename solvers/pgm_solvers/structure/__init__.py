@@ -1,0 +1,1 @@
+"""Find the arcs of a Bayesian network from rows of data."""

@@ -1,0 +1,57 @@
+"""Rows of data, and the tables of counts that they give."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_solvers.exact.batch import GAP
+from pgm_solvers.ir.arithmetic import Array, Floats, Ints
+
+
+class Sample(NamedTuple):
+    """Weighted rows of the states of some variables."""
+
+    codes: Array  # (variable, row), with GAP where a row does not show a variable
+    sizes: tuple[int, ...]
+    weights: Floats
+
+    @property
+    def total(self) -> float:
+        """The number of observations."""
+        return float(self.weights.sum())
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.codes.min(initial=0) == GAP)
+
+    def rows(self, chosen: Array) -> "Sample":
+        """Return the sample of the rows that have these positions or flags."""
+        return Sample(np.ascontiguousarray(self.codes[:, chosen]), self.sizes, self.weights[chosen])
+
+    def showing(self, variables: Sequence[int]) -> "Sample":
+        """Return the sample of these variables alone, in the rows that show them all."""
+        sizes = tuple(self.sizes[variable] for variable in variables)
+        part = Sample(self.codes[list(variables)], sizes, self.weights)
+        return part.rows((part.codes != GAP).all(axis=0)) if part.has_gaps else part
+
+    def cells(self, variables: Sequence[int]) -> tuple[Ints, int]:
+        """Return the cell of the variables' joint table that each row is in, and the table's size.
+
+        A table with more cells than there are rows is mostly empty. Only its filled cells are then
+        numbered, so that no array grows longer than the data. The rows must have no gaps.
+        """
+        cells, count = np.zeros(len(self.weights), np.int64), 1
+        for variable in variables:
+            cells *= self.sizes[variable]
+            cells += self.codes[variable]
+            count *= self.sizes[variable]
+            if count > len(cells):
+                filled, cells = np.unique(cells, return_inverse=True)
+                count = len(filled)
+        return cells, count
+
+    def combinations(self, variables: Sequence[int]) -> int:
+        """Return the number of cells in the variables' joint table, empty ones included."""
+        return math.prod(self.sizes[variable] for variable in variables)

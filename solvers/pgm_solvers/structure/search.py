@@ -1,0 +1,158 @@
+"""Search for the graph with the highest score.
+
+1. Add the best arc again and again, as hill climbing does.
+2. Put the variables in an order that suits that graph, and climb among orders.
+3. Kick the order, by shuffling a few linked variables and moving them elsewhere, and climb again.
+   Keep the result if it is no worse. This is iterated local search (Lourenço, Martin and Stützle,
+   2003). Runs of kicks are independent jobs, and the best parts of their graphs are joined.
+"""
+
+import heapq
+from collections.abc import Iterator
+from functools import partial
+from random import Random
+
+from pgm_solvers.graphs.topological import parents_first
+from pgm_solvers.runtime.jobs import run_jobs
+from pgm_solvers.runtime.progress import track
+from pgm_solvers.structure.families import Families
+from pgm_solvers.structure.orders import Order
+from pgm_solvers.structure.scores import Scores
+from pgm_solvers.structure.sets import Graph, Set, in_order, members, set_of
+
+_KICKS_IN_A_RESTART = 16
+_RESTARTS_IN_A_ROUND = 4
+"""The number of restarts that begin from the same graph, and so can run at once."""
+
+_MAX_KICKED = 8
+"""The most variables that one kick moves."""
+
+
+def usual_restarts(variables: int) -> int:
+    """Return the number of restarts that kicks each variable about ten times, and at least 8."""
+    return max(8, 2 * variables // _KICKS_IN_A_RESTART)
+
+
+def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[Graph]:
+    """Yield better and better graphs, so that whoever stops the search has the best so far.
+
+    `start` must be a graph that the knowledge allows.
+    """
+    random, families = Random(seed), Families(scores)
+    for graph in _add_arcs(families, start):
+        yield graph
+    order = Order(families, in_order(graph))
+    yield order.graph
+    order.climb(set_of(order.variables), random)
+    yield (graph := order.graph)
+    rounds = range(0, restarts, _RESTARTS_IN_A_ROUND)
+    for done in track(rounds, len(rounds), "Searching"):
+        seeds = [random.getrandbits(64) for _ in range(min(_RESTARTS_IN_A_ROUND, restarts - done))]
+        for found in run_jobs(partial(_restart, families, order.variables), seeds, "Restarts"):
+            yield (graph := _best_of_both(scores, graph, found))
+        for child, parents in enumerate(graph):
+            families.add(child, parents)
+        order = Order(families, in_order(graph))
+        order.climb(set_of(order.variables), random)
+        yield (graph := order.graph)
+
+
+def _add_arcs(families: Families, start: Graph) -> Iterator[Graph]:
+    """Yield `start`, and the graph after each addition of the arc that raises the score most."""
+    scores, graph = families.scores, list(start)
+    yield list(graph)
+    descendants = [1 << variable for variable in range(len(graph))]  # Each counts as its own.
+    for child in reversed(in_order(graph)):
+        for parent in members(graph[child]):
+            descendants[parent] |= descendants[child]
+    offers: list[
+        tuple[float, int, Set, Set]
+    ] = []  # a loss, a child, and its parents after and before
+
+    def offer(child: int) -> None:
+        families.add(child, graph[child])
+        families.expand(child, graph[child])
+        now = scores.family(child, graph[child])
+        for score, parents in scores.additions(child, graph[child]):
+            heapq.heappush(offers, (now - score, child, parents, graph[child]))
+
+    for child in range(len(graph)):
+        offer(child)
+    while offers:
+        _, child, after, before = heapq.heappop(offers)
+        if before == graph[child] and not after & descendants[child]:
+            graph[child] = after
+            for variable, below in enumerate(descendants):
+                if below & after:
+                    descendants[variable] |= descendants[child]
+            yield list(graph)
+            offer(child)
+
+
+def _restart(families: Families, variables: list[int], seed: int) -> Graph:
+    """Return the best graph that a run of kicks reaches from this order."""
+    random, families = Random(seed), families.copy()
+    best = Order(families, variables)
+    for _ in range(_KICKS_IN_A_RESTART):
+        graph = best.graph
+        group = _linked_group(graph, random)
+        order = Order(families, _kicked(best.variables, group, families.required, random))
+        order.explore(swaps=False)
+        for child, (before, after) in enumerate(zip(graph, order.graph, strict=True)):
+            if before != after:
+                group |= 1 << child | before ^ after
+        order.climb(group, random)
+        if order.score >= best.score:
+            best = order
+    return best.graph
+
+
+def _linked_group(graph: Graph, random: Random) -> Set:
+    """Return a few variables that arcs link, around one that is chosen at random."""
+    group = neighbours = 0
+    variable = random.randrange(len(graph))
+    for _ in range(random.randint(2, _MAX_KICKED)):
+        group |= 1 << variable
+        children = (child for child, parents in enumerate(graph) if parents >> variable & 1)
+        neighbours = (neighbours | graph[variable] | set_of(children)) & ~group
+        if not neighbours:
+            break
+        variable = random.choice(members(neighbours))
+    return group
+
+
+def _kicked(variables: list[int], group: Set, required: Graph, random: Random) -> list[int]:
+    """Return the order with the group shuffled and moved, and required parents still first."""
+    moved = members(group)
+    random.shuffle(moved)
+    rest = [variable for variable in variables if not group >> variable & 1]
+    place = random.randint(0, len(rest))
+    order = rest[:place] + moved + rest[place:]
+    return parents_first({v: members(required[v]) for v in order}) if any(required) else order
+
+
+def _best_of_both(scores: Scores, ours: Graph, theirs: Graph) -> Graph:
+    """Return our graph, with their families in each region where those are better.
+
+    A region is a set of linked variables whose parents differ. Taking it must make no cycle.
+    """
+    best = ours
+    for region in _regions(ours, theirs):
+        mixed = [theirs[v] if region >> v & 1 else parents for v, parents in enumerate(best)]
+        cycles: list[list[int]] = []
+        if scores.total(mixed) > scores.total(best):
+            parents_first(dict(enumerate(map(members, mixed))), cycles.append)
+            best = best if cycles else mixed
+    return theirs if scores.total(theirs) > scores.total(best) else best
+
+
+def _regions(ours: Graph, theirs: Graph) -> list[Set]:
+    """Return the ends of the arcs that only one graph has, in the groups that those arcs link."""
+    regions: list[Set] = []
+    for child, (one, other) in enumerate(zip(ours, theirs, strict=True)):
+        if one != other:
+            region = 1 << child | one ^ other
+            touching = [each for each in regions if each & region]
+            regions = [each for each in regions if not each & region]
+            regions.append(region | sum(touching))
+    return regions
