@@ -1,5 +1,6 @@
 """A Bayesian network as a classifier of scikit-learn's. Only `pgm.Classifier` imports this."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from pgm.api.data import encode, learner_of
 from pgm.api.discovery import Discoverer
 from pgm.api.model import Model, engine_of
 from pgm.language.names import quote, spell
+from pgm.learning.cuts import USUAL_BINS, Bins
 from pgm.learning.other_tables import as_pandas
 from pgm.learning.predicting import predict_new_rows
 from pgm.learning.sheet import Sheet
@@ -201,8 +203,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _discovered(self, frame: pd.DataFrame, counts: str | None) -> Model:
         options = {name: getattr(self, name) for name in _SEARCH_OPTIONS}
+        bins = _with_all_decimals_cut(self.bins, frame.drop(columns=counts or []))
         discoverer = Discoverer(
-            frame, method=self.method, score=self.scoring, target=self.target_, bins=self.bins,
+            frame, method=self.method, score=self.scoring, target=self.target_, bins=bins,
             counts=counts, seed=self.seed, **options,
         )  # fmt: skip
         return discoverer.model(self.prior, may_stop=False)
@@ -217,6 +220,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.model, frame, counts=counts, hidden=hidden, seed=self.seed or 0, bins=self.bins
         )
         return Model(learner_of(rows).learn(self.prior, 0, is_quiet=bool(self.prior)))
+
+
+def _with_all_decimals_cut(bins: Any, frame: pd.DataFrame) -> dict[str, Any]:
+    """Return `bins` such that even a few decimals are cut, since new rows will have other ones."""
+    usual = Bins.read(bins).usual or USUAL_BINS
+    wishes = dict(bins) if isinstance(bins, Mapping) else {} if bins is None else {"*": bins}
+    for name, column in frame.infer_objects().select_dtypes("floating").items():
+        if (different := column.nunique()) > 1 and (column.dropna() % 1).any():
+            wishes.setdefault(str(name), min(usual, different))
+    return wishes
 
 
 def _labels(y: Any) -> Array:

@@ -68,7 +68,7 @@ def discover(
     require, forbid : iterable of pairs, or str
         The arcs that the graph must have, and must not have. The name * is every variable.
     tiers : sequence of lists of names, optional
-        Groups of variables, of which none may have a parent in a later group.
+        Groups of variables, of which none may have a parent in a later group. * is the rest.
     max_parents : int, optional
         The most parents that a variable may have.
     target : str, optional
@@ -89,7 +89,8 @@ def discover(
     size : float, default 1
         The equivalent sample size of the score "bdeu".
     restarts : int, optional
-        How many runs of random kicks the search makes. It is 8, or more with over 70 variables.
+        How many runs of random kicks the search makes. It is a quarter of the number of variables,
+        from 8 to 48.
 
     Returns
     -------

@@ -22,6 +22,7 @@ from pgm_solvers.structure.exact import best_graph
 from pgm_solvers.structure.knowledge import Knowledge
 from pgm_solvers.structure.sample import Sample
 from pgm_solvers.structure.scores import Rule, Scores
+from pgm_solvers.structure.terms import Prior, Terms
 
 
 def compile_kernels() -> Path | None:
@@ -63,10 +64,13 @@ def _use_every_kernel() -> None:
     chain = Chain(planner.graph, steps=(0, 1, 2), columns=(0, 0, 0), settled=1, lag=1)
     Tracker(chain, Sequences(np.array([[-1], [0]]), np.array([0, 2])), "smooth", [0]).run()
 
-    # Rows are counted by their bits, unless they have as many different weights as these have.
-    for weights in (np.ones(100), np.arange(1.0, 101)):
+    # Rows are counted by their bits, unless they have such weights as the last have.
+    for weights in (np.ones(100), np.arange(1, 101) / 3):
         rows = Sample(np.eye(2, 100, dtype=np.int8), (2, 2), weights)
         best_graph(Scores(rows, Rule(), Knowledge.none(2)))
+    # And a table that is too large for either way is counted by NumPy, and only summed up here.
+    wide = Sample(np.eye(2, 2100, dtype=np.int16), (2100, 2), np.ones(2100))
+    Terms(wide).of(0b11, Prior())
 
 
 if __name__ == "__main__":

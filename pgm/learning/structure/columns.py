@@ -107,7 +107,7 @@ class Survey:
     def __init__(self, sheet: Sheet, weights: Floats, bins: Bins, target: str | None) -> None:
         self.sheet, self.weights, self.target, self.usual = sheet, weights, target, bins.usual
         self.wishes = {heading_named(sheet, name): wish for name, wish in bins.named.items()}
-        self._texts: list[Column] = []  # the columns whose texts have become states
+        self._texts: list[Column] = []  # the columns whose words have become states
 
     def treatments(self, counts: str | None, ignored: Collection[str]) -> list[Treatment]:
         """Return the treatment of each column in turn, and warn of what looks amiss in them."""
@@ -152,7 +152,8 @@ class Survey:
         return LeftOut(name, reason) if reason else self._kept(column)
 
     def _kept(self, column: Column) -> Kept:
-        self._texts.append(column)
+        if not all(as_number(text) is not None for text in column.texts if text):
+            self._texts.append(column)
         domain = open_states(self.sheet, column, however_many=True)
         return Kept(column.name, domain, states_of(self.sheet, column, domain)[column.codes])
 

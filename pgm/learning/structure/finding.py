@@ -96,6 +96,7 @@ class Finder:
         knowledge = reader.knowledge(
             options.require, options.forbid, options.tiers, options.max_parents
         )
+        self.tiers = reader.tiers
         target = 0 if self.target is None else self.names.index(self.target)
         reader.require_shape(knowledge, options.method, target)
         restarts = usual_restarts(len(used)) if options.restarts is None else options.restarts

@@ -69,6 +69,8 @@ class Reader:
     def __init__(self, sheet: Sheet, names: Sequence[str], left_out: Mapping[str, str]) -> None:
         self.sheet, self.names, self.left_out = sheet, names, left_out
         self.numbers = {name: number for number, name in enumerate(names)}
+        self.tiers: list[list[int]] = []
+        """The variables of each tier, once `knowledge` has read them."""
 
     def shown(self, *variables: int) -> str:
         """Return an arc, or a chain of them, as it is typed."""
@@ -79,7 +81,10 @@ class Reader:
         count = len(self.names)
         most = count if max_parents is None else require_whole("max_parents", max_parents, 0)
         required, forbidden = self._pairs(require, needed=True), self._pairs(forbid, needed=False)
-        backwards = self._against(tiers)
+        self.tiers = self._tiers(tiers)
+        backwards = {
+            arc for early, late in combinations(self.tiers, 2) for arc in product(late, early)
+        }
         for clashing, fault in (
             (forbidden, "both required and forbidden"),
             (backwards, "required, but would point from a later tier to an earlier one"),
@@ -139,24 +144,28 @@ class Reader:
             raise Error(f"an arc needs {quote(heading)}, but that column is left out ({reason}).")
         return []
 
-    def _against(self, tiers: Any) -> set[Pair]:
-        """Return the arcs that would point from a later tier to an earlier one."""
-        if tiers is None:
-            return set()
-        if not isinstance(tiers, Sequence):
+    def _tiers(self, tiers: Any) -> list[list[int]]:
+        """Return the variables of each tier. A tier of * has all that no other has."""
+        if not isinstance(tiers, Sequence | None):
             raise Error(f"tiers are a list of lists of columns, the earliest first; not {tiers!r}.")
-        named: list[list[str]] = []
-        for tier in [tiers] if isinstance(tiers, str) else tiers:
+        parts: list[Any] = []
+        for tier in [tiers] if isinstance(tiers, str) else tiers or ():
             is_several = isinstance(tier, str) and self.sheet.position(tier) is None
-            for part in re.split(r"->|[<;]", tier) if is_several else [tier]:
-                named.append(headings_named(self.sheet, part.strip() if is_several else part))
-        if len(named) == 1:
-            raise Error("one tier orders nothing. Give at least two, as in 'Age, Sex < Survived'.")
-        for one, other in pairwise(sorted(name for tier in named for name in set(tier))):
+            parts += map(str.strip, re.split(r"->|[<;]", tier)) if is_several else [tier]
+        if len(parts) == 1 and isinstance(parts[0], str):
+            raise Error("one tier orders nothing. Give at least two, as in 'Age, Sex < *'.")
+        is_rest = [isinstance(part, str | list | tuple) and list(part) == ["*"] for part in parts]
+        named = [
+            [] if rest else headings_named(self.sheet, part)
+            for part, rest in zip(parts, is_rest, strict=True)
+        ]
+        listed = [name for tier in named for name in set(tier)]
+        for one, other in pairwise(sorted(listed + ["*"] * sum(is_rest))):
             if one == other:
-                raise Error(f"{quote(one)} is in two tiers.")
-        levels = [[self.numbers[name] for name in tier if name in self.numbers] for tier in named]
-        return {arc for early, late in combinations(levels, 2) for arc in product(late, early)}
+                raise Error(f"{one} is in two tiers.")
+        if any(is_rest):
+            named[is_rest.index(True)] = [name for name in self.names if name not in listed]
+        return [[self.numbers[name] for name in tier if name in self.numbers] for tier in named]
 
     def _graph(self, pairs: set[Pair], most: int, what: str) -> Graph:
         """Return arcs as a graph, unless they make a cycle or give a variable too many parents."""

@@ -16,6 +16,7 @@ from pgm.results.cpdags import Cpdag, as_arcs
 from pgm.results.display import columns
 from pgm.text.errors import listing, plural, printable
 from pgm_solvers.ir.arithmetic import Floats
+from pgm_solvers.structure.sets import Graph, in_order, members
 
 _MAX_LISTED = 40
 """The most columns for which even those that are kept whole get a line each."""
@@ -157,11 +158,31 @@ def _on_result(
 
 
 def doubts(finder: Finder, finding: Finding) -> Iterator[str]:
-    """Yield a sentence for each way in which the graph falls short of the PC algorithm's tests."""
-    names, (_, doubtful, dropped) = finder.names, finding.found
+    """Yield a sentence for each way in which the graph falls short of the tests or the tiers."""
+    names, (graph, doubtful, dropped) = finder.names, finding.found
+    if path := _path_to_earlier_tier(graph, finder.tiers):
+        shown = " -> ".join(quote(names[variable]) for variable in path)
+        yield (
+            f"the path {shown} leads back to an earlier tier, through a column that is in none. "
+            "A tier of * holds all such columns."
+        )
     if doubtful:
         arcs = as_arcs((names[tail], names[head]) for tail, head in doubtful)
         yield f"no DAG agrees with all the tests, so {listing(arcs, most=6)} may point either way."
     if dropped:
         arcs = as_arcs((names[tail], names[head]) for tail, head in dropped)
         yield f"the tests also found {listing(arcs, most=6)}, which the knowledge rules out."
+
+
+def _path_to_earlier_tier(graph: Graph, tiers: list[list[int]]) -> list[int]:
+    """Return a directed path from some tier to an earlier one, or nothing if there is none."""
+    level = {variable: at for at, tier in enumerate(tiers) for variable in tier}
+    paths: dict[int, list[int]] = {}  # to each variable, from the latest tier that leads to it
+    for child in in_order(graph) if level else ():
+        above = (paths[parent] for parent in members(graph[child]) if parent in paths)
+        latest = max(above, key=lambda path: level[path[0]], default=[])
+        if child in level and latest and level[latest[0]] > level[child]:
+            return [*latest, child]
+        if child in level or latest:
+            paths[child] = [child] if child in level else [*latest, child]
+    return []

@@ -215,8 +215,8 @@ def of_comparison(found: Comparison, target: str, folds: int | None, *, searched
     if searched:
         text += [
             "Expect the first line on new rows: there, each fold had its own cuts and arcs.",
-            "The second has seen the rows that test it. Its selection bias is estimated at "
-            f"{_number(found.selection_bias)}, in the Brier score.",
+            "The second line's graph has seen the rows that test it.",
+            f"Its selection bias, in the Brier score, is about {_number(found.selection_bias)}.",
         ]
     elif len(names) > 1:
         text += [

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_solvers.exact.batch import distinct
 from pgm_solvers.ir.arithmetic import Array, Floats, Ints
 from pgm_solvers.runtime.jit import Kernel, by_element, compiled_form_of, tier, unsigned
 from pgm_solvers.runtime.jobs import run_jobs
@@ -38,7 +37,8 @@ class Forecast(NamedTuple):
 
 
 def forecast(sample: Sample) -> Forecast:
-    variables, rows = len(sample.sizes), len(distinct(sample.codes)[0])
+    variables = len(sample.sizes)
+    rows = len((sample if sample.has_gaps else sample.distinct()).weights)
     sets = 2.0 ** min(variables, 900)
     return Forecast(sets * (rows + variables**2) * _SECONDS_PER_ROW, sets * (4 * variables + 80))
 
@@ -136,15 +136,13 @@ def _largest_useful_table(scores: Scores) -> float:
 
 def _all_terms(scores: Scores) -> dict[Prior, Floats]:
     """Return the term of every set under each prior, or NaN where its table is of no use."""
-    sample = scores.sample
-    first, kinds = distinct(sample.codes)
-    codes = np.ascontiguousarray(sample.codes[:, first], np.int32)
-    sample = Sample(codes, sample.sizes, np.asarray(np.bincount(kinds, sample.weights), float))
+    sample = scores.sample.distinct()
+    sample, rows = sample._replace(codes=sample.codes.astype(np.int32)), len(sample.weights)
     priors = sorted({prior for states in sample.sizes for prior in scores.rule.priors(states)})
     # The sets of one job agree on all the variables but the first few.
-    few = min(len(sample.sizes), max(_ROWS_IN_A_JOB // len(first), 1).bit_length(), 14)
+    few = min(len(sample.sizes), max(_ROWS_IN_A_JOB // rows, 1).bit_length(), 14)
     limits = _largest_useful_table(scores), scores.knowledge.max_parents + 1
-    tier.expect(4e-7 * len(first) * 2 ** len(sample.sizes))
+    tier.expect(4e-7 * rows * 2 ** len(sample.sizes))
     job = partial(_terms_above, sample, np.array(priors), scores.terms.scale, few, *limits)
     parts = []
     for part in run_jobs(job, range(0, 1 << len(sample.sizes), 1 << few), "Counting"):

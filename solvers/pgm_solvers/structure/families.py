@@ -65,15 +65,10 @@ class Families:
         for parent in members(parents & ~self.required[child]):
             self.add(child, parents ^ (1 << parent))
 
-    def explore(self, child: int, earlier: Set, *, swaps: bool) -> Family:
-        """Return a family among `earlier` that is bettered by no parent more, and by none fewer.
-
-        With `swaps`, neither is it bettered by having one parent in the place of another.
-        """
-        done = self._explored if swaps else self._expanded
-        while (child, parents := (family := self.best(child, earlier))[2]) not in done:
+    def explore(self, child: int, earlier: Set) -> None:
+        """List families until no parent more, fewer or swapped betters the best of `earlier`."""
+        while (child, parents := self.best(child, earlier)[2]) not in self._explored:
             self.expand(child, parents)
-            for parent in members(parents & ~self.required[child]) if swaps else ():
+            for parent in members(parents & ~self.required[child]):
                 self.expand(child, parents ^ (1 << parent))
-            done.add((child, parents))
-        return family
+            self._explored.add((child, parents))

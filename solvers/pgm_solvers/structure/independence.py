@@ -27,7 +27,7 @@ def g_squared(sample: Sample, one: int, other: int, given: Sequence[int]) -> Tes
     part = sample.showing([one, other, *given])
     (states, other_states), rest = part.sizes[:2], range(2, len(part.sizes))
     cells, count = part.cells(rest)
-    cells = (cells * states + part.codes[0]) * other_states + part.codes[1]
+    cells = (cells.astype(np.int64) * states + part.codes[0]) * other_states + part.codes[1]
     counts = np.bincount(cells, part.weights, count * states * other_states)
     table = np.asarray(counts, float).reshape(count, states, other_states)
     gain = n_log_n(table).sum() + n_log_n(table.sum(axis=(1, 2))).sum()

@@ -5,7 +5,7 @@ of a cycle. Moving one variable to another place may add, drop and turn many arc
 steps over the valleys in which changes of single arcs get stuck.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from random import Random
 
 from pgm_solvers.runtime.limits import check_time
@@ -32,11 +32,11 @@ class Order:
     def graph(self) -> Graph:
         return [family[2] for family in self.chosen]
 
-    def climb(self, unsettled: Set, random: Random) -> None:
+    def climb(self, unsettled: Set, random: Random) -> Iterator[Graph]:
         """Move variables until no move raises the score, and no exploring finds better parents.
 
-        Only the variables near a change are tried again. Moves come first, since they need no
-        counting.
+        Yield the graph after each gain. Only the variables near a change are tried again. Moves
+        come first, since they need no counting.
         """
         while unsettled:
             while unsettled:
@@ -44,18 +44,28 @@ class Order:
                 waiting, unsettled = members(unsettled), 0
                 random.shuffle(waiting)
                 for variable in waiting:
-                    unsettled |= self._move(variable, random)
-            unsettled = self.explore(swaps=True)
+                    if changed := self._move(variable, random):
+                        unsettled |= changed
+                        yield self.graph
+            unsettled = self.look_around(thoroughly=True)
 
-    def explore(self, *, swaps: bool) -> Set:
-        """Look for better parents in this order. Return the variables that learned of any."""
-        earlier = unsettled = 0
+    def look_around(self, *, thoroughly: bool) -> Set:
+        """Look for better parents in this order. Return the variables that learned of any.
+
+        Unless it is done `thoroughly`, each family is changed by at most one parent. In a poor
+        order the best families are large, and so slow to count, and will not last.
+        """
+        families, earlier, unsettled = self.families, 0, 0
         for variable in self.variables:
-            known = len(self.families.ranked[variable])
-            family = self.families.explore(variable, earlier, swaps=swaps)
-            if len(self.families.ranked[variable]) > known:
-                unsettled |= 1 << variable
-            unsettled |= self._choose(variable, family)
+            known = len(families.ranked[variable])
+            if thoroughly:
+                families.explore(variable, earlier)
+            else:
+                families.expand(variable, self.chosen[variable][2])
+            if len(families.ranked[variable]) > known:
+                unsettled |= 1 << variable | self._choose(
+                    variable, families.best(variable, earlier)
+                )
             earlier |= 1 << variable
         return unsettled
 

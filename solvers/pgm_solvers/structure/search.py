@@ -29,8 +29,8 @@ _MAX_KICKED = 8
 
 
 def usual_restarts(variables: int) -> int:
-    """Return the number of restarts that kicks each variable about ten times, and at least 8."""
-    return max(8, 2 * variables // _KICKS_IN_A_RESTART)
+    """Return the number of restarts for so many variables: one for every four, from 8 to 48."""
+    return min(max(variables // 4, 8), 48)
 
 
 def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[Graph]:
@@ -43,7 +43,7 @@ def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[G
         yield graph
     order = Order(families, in_order(graph))
     yield order.graph
-    order.climb(set_of(order.variables), random)
+    yield from order.climb(set_of(order.variables), random)
     yield (graph := order.graph)
     rounds = range(0, restarts, _RESTARTS_IN_A_ROUND)
     for done in track(rounds, len(rounds), "Searching"):
@@ -53,7 +53,7 @@ def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[G
         for child, parents in enumerate(graph):
             families.add(child, parents)
         order = Order(families, in_order(graph))
-        order.climb(set_of(order.variables), random)
+        yield from order.climb(set_of(order.variables), random)
         yield (graph := order.graph)
 
 
@@ -97,11 +97,12 @@ def _restart(families: Families, variables: list[int], seed: int) -> Graph:
         graph = best.graph
         group = _linked_group(graph, random)
         order = Order(families, _kicked(best.variables, group, families.required, random))
-        order.explore(swaps=False)
+        order.look_around(thoroughly=False)
         for child, (before, after) in enumerate(zip(graph, order.graph, strict=True)):
             if before != after:
                 group |= 1 << child | before ^ after
-        order.climb(group, random)
+        for _ in order.climb(group, random):
+            pass
         if order.score >= best.score:
             best = order
     return best.graph
