@@ -226,8 +226,9 @@ def _with_all_decimals_cut(bins: Any, frame: pd.DataFrame) -> dict[str, Any]:
     """Return `bins` such that even a few decimals are cut, since new rows will have other ones."""
     usual = Bins.read(bins).usual or USUAL_BINS
     wishes = dict(bins) if isinstance(bins, Mapping) else {} if bins is None else {"*": bins}
-    for name, column in frame.infer_objects().select_dtypes("floating").items():
-        if (different := column.nunique()) > 1 and (column.dropna() % 1).any():
+    for name, column in frame.infer_objects().items():
+        has_decimals = column.dtype.kind == "f" and (column.dropna() % 1).any()
+        if has_decimals and (different := column.nunique()) > 1:
             wishes.setdefault(str(name), min(usual, different))
     return wishes
 
