@@ -89,8 +89,8 @@ def discover(
     size : float, default 1
         The equivalent sample size of the score "bdeu".
     restarts : int, optional
-        How many runs of random kicks the search makes. It is a quarter of the number of variables,
-        from 8 to 48.
+        How many runs of random kicks the search makes. It is a fifth of the number of variables,
+        from 8 to 32.
 
     Returns
     -------

@@ -1,6 +1,5 @@
 """Find a graph by any of the methods, on data with or without gaps."""
 
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from pgm_solvers.structure.knowledge import Knowledge
 from pgm_solvers.structure.pc import pc
 from pgm_solvers.structure.sample import Sample
 from pgm_solvers.structure.scores import Rule, Scores
-from pgm_solvers.structure.search import search
+from pgm_solvers.structure.search import last, search
 from pgm_solvers.structure.sets import Graph
 
 METHODS = ("search", "exact", "pc", "tree", "tan", "naive")
@@ -83,7 +82,6 @@ def _on_filled_rows(sample: Sample, request: Request) -> Iterator[Graph]:
     filling, quick = Filling(sample, request.seed), request._replace(method="search", restarts=0)
     for done in track(range(1, _FILLINGS + 1), _FILLINGS, "Filling gaps"):
         if done < _FILLINGS:
-            [graph] = deque(_on_complete_rows(filling.refill(graph), quick), maxlen=1)
-            yield graph
+            yield (graph := last(_on_complete_rows(filling.refill(graph), quick)))
         else:
             yield from _on_complete_rows(filling.refill(graph), request._replace(start=graph))

@@ -49,6 +49,11 @@ class Order:
                         yield self.graph
             unsettled = self.look_around(thoroughly=True)
 
+    def settle(self, unsettled: Set, random: Random) -> None:
+        """Climb to the top."""
+        for _ in self.climb(unsettled, random):
+            pass
+
     def look_around(self, *, thoroughly: bool) -> Set:
         """Look for better parents in this order. Return the variables that learned of any.
 

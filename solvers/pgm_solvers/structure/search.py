@@ -2,13 +2,17 @@
 
 1. Add the best arc again and again, as hill climbing does.
 2. Put the variables in an order that suits that graph, and climb among orders.
-3. Kick the order, by shuffling a few linked variables and moving them elsewhere, and climb again.
-   Keep the result if it is no worse. This is iterated local search (Lourenço, Martin and Stützle,
-   2003). Runs of kicks are independent jobs, and the best parts of their graphs are joined.
+3. Kick the order, by moving a few linked variables elsewhere, and climb again. Keep the result if
+   it is no worse. This is iterated local search (Lourenço, Martin and Stützle, 2003).
+
+The first arcs can point either way for the same score, and much follows from how they fall. So most
+restarts begin again at step 1. They are independent jobs, and the best parts of their graphs are
+joined.
 """
 
 import heapq
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from functools import partial
 from random import Random
 
@@ -20,17 +24,17 @@ from pgm_solvers.structure.orders import Order
 from pgm_solvers.structure.scores import Scores
 from pgm_solvers.structure.sets import Graph, Set, in_order, members, set_of
 
-_KICKS_IN_A_RESTART = 16
+_KICKS_IN_A_RESTART = 12
 _RESTARTS_IN_A_ROUND = 4
-"""The number of restarts that begin from the same graph, and so can run at once."""
+"""The number of restarts that can run at once. The last of them kicks the best order so far."""
 
 _MAX_KICKED = 8
 """The most variables that one kick moves."""
 
 
 def usual_restarts(variables: int) -> int:
-    """Return the number of restarts for so many variables: one for every four, from 8 to 48."""
-    return min(max(variables // 4, 8), 48)
+    """Return the number of restarts for so many variables: one for every five, from 8 to 32."""
+    return min(max(variables // 5, 8), 32)
 
 
 def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[Graph]:
@@ -39,7 +43,7 @@ def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[G
     `start` must be a graph that the knowledge allows.
     """
     random, families = Random(seed), Families(scores)
-    for graph in _add_arcs(families, start):
+    for graph in _add_arcs(families, start, random):
         yield graph
     order = Order(families, in_order(graph))
     yield order.graph
@@ -47,8 +51,9 @@ def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[G
     yield (graph := order.graph)
     rounds = range(0, restarts, _RESTARTS_IN_A_ROUND)
     for done in track(rounds, len(rounds), "Searching"):
-        seeds = [random.getrandbits(64) for _ in range(min(_RESTARTS_IN_A_ROUND, restarts - done))]
-        for found in run_jobs(partial(_restart, families, order.variables), seeds, "Restarts"):
+        beginnings = [*[None] * (_RESTARTS_IN_A_ROUND - 1), order.variables][: restarts - done]
+        jobs = [(variables, random.getrandbits(64)) for variables in beginnings]
+        for found in run_jobs(partial(_restart, families), jobs, "Restarts"):
             yield (graph := _best_of_both(scores, graph, found))
         for child, parents in enumerate(graph):
             families.add(child, parents)
@@ -57,29 +62,28 @@ def search(scores: Scores, start: Graph, restarts: int, seed: int) -> Iterator[G
         yield (graph := order.graph)
 
 
-def _add_arcs(families: Families, start: Graph) -> Iterator[Graph]:
-    """Yield `start`, and the graph after each addition of the arc that raises the score most."""
+def _add_arcs(families: Families, start: Graph, random: Random) -> Iterator[Graph]:
+    """Yield `start`, and the graph after each addition of an arc that raises the score most."""
     scores, graph = families.scores, list(start)
     yield list(graph)
     descendants = [1 << variable for variable in range(len(graph))]  # Each counts as its own.
     for child in reversed(in_order(graph)):
         for parent in members(graph[child]):
             descendants[parent] |= descendants[child]
-    offers: list[
-        tuple[float, int, Set, Set]
-    ] = []  # a loss, a child, and its parents after and before
+    # An offer is a loss, a number that breaks ties, a child, and its parents after and before.
+    offers: list[tuple[float, float, int, Set, Set]] = []
 
     def offer(child: int) -> None:
         families.add(child, graph[child])
         families.expand(child, graph[child])
         now = scores.family(child, graph[child])
         for score, parents in scores.additions(child, graph[child]):
-            heapq.heappush(offers, (now - score, child, parents, graph[child]))
+            heapq.heappush(offers, (now - score, random.random(), child, parents, graph[child]))
 
     for child in range(len(graph)):
         offer(child)
     while offers:
-        _, child, after, before = heapq.heappop(offers)
+        _, _, child, after, before = heapq.heappop(offers)
         if before == graph[child] and not after & descendants[child]:
             graph[child] = after
             for variable, below in enumerate(descendants):
@@ -89,46 +93,52 @@ def _add_arcs(families: Families, start: Graph) -> Iterator[Graph]:
             offer(child)
 
 
-def _restart(families: Families, variables: list[int], seed: int) -> Graph:
-    """Return the best graph that a run of kicks reaches from this order."""
+def _restart(families: Families, job: tuple[list[int] | None, int]) -> Graph:
+    """Return the best graph that a run of kicks reaches, from some order or else from no arcs."""
+    variables, seed = job
     random, families = Random(seed), families.copy()
+    if variables is None:
+        variables = in_order(last(_add_arcs(families, families.required, random)))
     best = Order(families, variables)
-    for _ in range(_KICKS_IN_A_RESTART):
+    best.settle(set_of(variables), random)
+    for kick in range(_KICKS_IN_A_RESTART):
         graph = best.graph
         group = _linked_group(graph, random)
-        order = Order(families, _kicked(best.variables, group, families.required, random))
+        if kick % 2:  # As it comes, the group has all its arcs pointing away from its first member.
+            random.shuffle(group)
+        order = Order(families, _moved(best.variables, group, families.required, random))
         order.look_around(thoroughly=False)
+        unsettled = set_of(group)
         for child, (before, after) in enumerate(zip(graph, order.graph, strict=True)):
             if before != after:
-                group |= 1 << child | before ^ after
-        for _ in order.climb(group, random):
-            pass
+                unsettled |= 1 << child | before ^ after
+        order.settle(unsettled, random)
         if order.score >= best.score:
             best = order
     return best.graph
 
 
-def _linked_group(graph: Graph, random: Random) -> Set:
-    """Return a few variables that arcs link, around one that is chosen at random."""
-    group = neighbours = 0
-    variable = random.randrange(len(graph))
-    for _ in range(random.randint(2, _MAX_KICKED)):
-        group |= 1 << variable
-        children = (child for child, parents in enumerate(graph) if parents >> variable & 1)
-        neighbours = (neighbours | graph[variable] | set_of(children)) & ~group
-        if not neighbours:
-            break
-        variable = random.choice(members(neighbours))
+def last(graphs: Iterable[Graph]) -> Graph:
+    """Run a search to its end, and return its best graph."""
+    return deque(graphs, maxlen=1)[0]
+
+
+def _linked_group(graph: Graph, random: Random) -> list[int]:
+    """Return a variable at random and a few more, each linked to one that comes before it."""
+    group, neighbours = [random.randrange(len(graph))], 0
+    for _ in range(random.randrange(1, _MAX_KICKED)):
+        children = (child for child, parents in enumerate(graph) if parents >> group[-1] & 1)
+        neighbours = (neighbours | graph[group[-1]] | set_of(children)) & ~set_of(group)
+        if neighbours:
+            group.append(random.choice(members(neighbours)))
     return group
 
 
-def _kicked(variables: list[int], group: Set, required: Graph, random: Random) -> list[int]:
-    """Return the order with the group shuffled and moved, and required parents still first."""
-    moved = members(group)
-    random.shuffle(moved)
-    rest = [variable for variable in variables if not group >> variable & 1]
+def _moved(variables: list[int], group: list[int], required: Graph, random: Random) -> list[int]:
+    """Return the order with the group in a random place, and required parents still first."""
+    rest = [variable for variable in variables if variable not in group]
     place = random.randint(0, len(rest))
-    order = rest[:place] + moved + rest[place:]
+    order = rest[:place] + group + rest[place:]
     return parents_first({v: members(required[v]) for v in order}) if any(required) else order
 
 
