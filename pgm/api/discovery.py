@@ -12,7 +12,6 @@ import numpy as np
 from pgm.api.data import Bins, Data, Source, encode, learner_of
 from pgm.api.model import Model, Names, engine_of
 from pgm.language.names import quote
-from pgm.results.cpdags import Cpdag
 from pgm.results.display import Report
 from pgm.text.errors import Error, listing, warn
 from pgm_solvers.ir.arithmetic import Floats
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
 
 Arcs: TypeAlias = str | Iterable[Sequence[str] | str]
 """Pairs of a parent and its child, or text such as "A -> B <- C"."""
+
+_MANY_CELLS = 50_000
 
 
 def discover(
@@ -176,7 +177,7 @@ class Discoverer:
     >>> import pgm
     >>> discoverer = Discoverer(pgm.load("rusty_robot").sample(400, seed=1), method="tree")
     >>> first_half = discoverer.search([1] * 200 + [0] * 200)
-    >>> len(discoverer.cpdag(first_half.model).edges)
+    >>> len(first_half.model.cpdag().edges)
     4
     """
 
@@ -252,8 +253,8 @@ class Discoverer:
             raise Error("there are no rows of data to learn from.")
         return self._as_data(self._finder.find(weights)[0], weights)
 
-    def cpdag(self, model: Model) -> Cpdag:
-        """Return the CPDAG of a model that was found, with what the knowledge directs as well.
+    def known(self, model: Model) -> list[tuple[str, str]]:
+        """Return the arcs that the knowledge does not let turn, for `Model.cpdag` or `pgm.draw`.
 
         Parameters
         ----------
@@ -265,10 +266,10 @@ class Discoverer:
         >>> import pandas as pd
         >>> frame = pd.DataFrame({"A": list("TF") * 9, "B": list("TF") * 9})
         >>> twins = Discoverer(frame, forbid="A -> B")
-        >>> twins.cpdag(twins.model()).assumed
-        (('B', 'A'),)
+        >>> twins.known(twins.model())
+        [('B', 'A')]
         """
-        return model.cpdag(self._finder.known_arcs(engine_of(model).network))
+        return self._finder.known_arcs(engine_of(model).network)
 
     def model(self, prior: float = 0, *, may_stop: bool = True) -> Model:
         """Return what `pgm.discover` does: the fitted model, with warnings in place of a report.
@@ -317,7 +318,7 @@ class Discoverer:
         fitted, finding, is_finished = self._fitted(prior, may_stop=True)
         with _without_deadline():
             scored = self._score(fitted, self._as_data(finding, self.weights))
-        cpdag = self.cpdag(fitted)
+        cpdag = fitted.cpdag(self.known(fitted))
         return fitted, Report(
             *describe(self._finder, finding, cpdag, scored, is_finished=is_finished)
         )
@@ -333,6 +334,9 @@ class Discoverer:
         amount("prior", prior)
         finding, is_finished = self._finder.find(self.weights, may_stop=may_stop)
         learner = learner_of(self._as_data(finding, self.weights))
+        # With no prior, EM can creep for a thousand steps towards zeros. On a large table each is
+        # slow, and a gain this small is far below the sampling error.
+        learner.least_gain = 1e-3 if finding.codes.size > _MANY_CELLS else 0
         with _without_deadline():
             # A prior is the answer to rows with no data, of which a found graph often has many.
             return Model(learner.learn(prior, 0, is_quiet=bool(prior))), finding, is_finished

@@ -377,7 +377,8 @@ def learn(fitted: Model, data: "Data", *, trust: float = 0) -> Result:
             text += f". This replaced the numbers that the model had for {shown}"
     if kept := [variable for variable in learnable(network) if variable not in network.row_counts]:
         text += f". It kept the numbers for {listing(network.in_brief(kept), most=6)}"
-    if never_seen := never_seen & fitted_to_data:
+    involved = fitted_to_data.union(*map(network.parents, fitted_to_data))
+    if never_seen := never_seen & involved.intersection(learnable(network)):
         shown = listing(network.in_brief(sorted(never_seen)), most=6)
         text += f". With {shown} hidden, quite different numbers may fit as well"
     facts |= {
@@ -396,6 +397,7 @@ def score(
     time: str | None = None,
     score: str | None = None,
     size: float = 1,
+    hidden: Names = (),
 ) -> Result:
     """Give the log-likelihood of rows of data or of sequences, or else a score of the graph.
 
@@ -403,7 +405,7 @@ def score(
     ----------
     model, data, counts, sequence, time
         As for `Model.log_likelihood`.
-    score, size
+    score, size, hidden
         As for `pgm.score`, which is what a `score` asks for.
 
     Returns
@@ -418,13 +420,16 @@ def score(
     """
     reading: dict[str, Any] = {"counts": counts, "sequence": sequence, "time": time}
     if score is None:
-        if size != 1:
-            raise Error("size is the equivalent sample size of the score bdeu.")
+        if size != 1 or hidden:
+            raise Error("size and hidden are for a score of the graph. Name one, with --score.")
         return _log_likelihood(model.log_likelihood(data, **reading))
     from pgm.api import discovery
     from pgm.learning.structure.scoring import TITLES
 
-    value, name = discovery.score(model, data, score, size=size, **reading), score.lower()
+    value, name = (
+        discovery.score(model, data, score, size=size, hidden=hidden, **reading),
+        score.lower(),
+    )
     text = f"{TITLES[name]}, with the tables refitted: {show_alone(value)}"
     return Report(text, {"score": name, "value": value, name: value})
 

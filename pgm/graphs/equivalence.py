@@ -15,14 +15,15 @@ def cpdag(network: Network, known: Iterable[Sequence[str]] = ()) -> Cpdag:
         raise Error("a CPDAG is for a Bayesian network, and this has factors or constraints.")
     parents, names = network.dag.parents, network.variables.names
     given = [arc_of(network, arc) for arc in known]
-    alone = equivalence.cpdag(parents)
-    pattern = equivalence.cpdag(parents, given) if given else alone
+    pattern = equivalence.cpdag(parents, given)
 
     def named(pairs: Iterable[Pair]) -> list[Link]:
         return [(names[one], names[other]) for one, other in pairs]
 
     edges = [(min(ends), max(ends)) for ends in named(pattern.edges)]
-    assumed = named(set(pattern.arcs).difference(alone.arcs))
+    assumed = named(
+        set(pattern.arcs) - equivalence.directed_by_data(parents, given) if given else ()
+    )
     return Cpdag(tuple(sorted(named(pattern.arcs))), tuple(sorted(edges)), tuple(sorted(assumed)))
 
 

@@ -133,6 +133,9 @@ class Learner:
     trial_rounds = 8
     """The number of rounds that each random start gets before the best is chosen."""
 
+    least_gain = 0.0
+    """EM stops early once a step adds less than this to the log-likelihood."""
+
     def __init__(
         self, network: Network, codes: Array, weights: Floats, seed: int, kept: Collection[int] = ()
     ) -> None:
@@ -195,7 +198,7 @@ class Learner:
                 start = self._start(prior, restarts)
                 if start is not None:
                     start = np.repeat(start, len(weights), axis=0)
-                counts, _, converged = fitter.fit(weights, prior, start)
+                counts, _, converged = fitter.fit(weights, prior, start, least_gain=self.least_gain)
             else:
                 start = np.repeat(self._random_starts(1, share=0), len(weights), axis=0)
                 counts = fitter.updated(weights, prior, start, iterations)

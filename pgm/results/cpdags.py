@@ -33,7 +33,7 @@ class Cpdag(Result):
     edges : tuple of pairs
         The links that point one way in some of them, and the other way in others.
     assumed : tuple of pairs
-        Those of the `arcs` that would be edges, but for what was given as known.
+        Those of the `arcs` that were given as known, or that follow only with the help of such.
 
     Examples
     --------
@@ -61,7 +61,7 @@ class Cpdag(Result):
         lines = []
         for links, heading in (
             (compelled, "The data direct {}, which every equivalent graph has too:"),
-            (as_arcs(self.assumed), "Only what was given as known directs {}:"),
+            (as_arcs(self.assumed), "What was given as known directs {}:"),
             (edges, "The data do not direct {}, which may point either way:"),
         ):
             if links:

@@ -174,7 +174,7 @@ def _check_method(options: Options) -> None:
         if getattr(options, name) is not None and not is_search:
             raise Error(f"{name} is for the method search, not for {method}.")
     if options.score == "loglik" and is_search and options.max_parents is None:
-        raise Error("no arc can lower loglik, so it would join every pair. Give max_parents too.")
+        raise Error("no arc can lower loglik, so it would join every pair. Limit the parents too.")
 
 
 def _require_provable(sample: Sample) -> None:

@@ -33,30 +33,32 @@ def _chains(text: str) -> Iterator[list[str]]:
             chain[-1] += piece
 
 
-def _arcs_in_text(text: str) -> Iterator[Arc]:
+def _arcs_in_text(text: str, *, must_point: bool) -> Iterator[Arc]:
     """Yield the arcs of text such as "A -> B <- C, D -- E". An edge stands for both its arcs."""
     chains = list(_chains(text))
     if [len(chain) for chain in chains] == [1, 1]:
         chains = [[chains[0][0], "->", chains[1][0]]]
     for chain in chains if text.strip() else ():
         if len(chain) == 1 or not all(chain):
-            mend = " In a shell, put it in quotes." if text.endswith("-") else ""
+            mend = " Put it in quotes." if len(chains) == 1 else ""
             raise Error(f"write an arc as 'A -> B', not as {text}.{mend}")
         for left, arrow, right in zip(chain[::2], chain[1::2], chain[2::2], strict=False):
+            if arrow in _BOTH and must_point:
+                raise Error(f"{left} {arrow} {right} needs a direction here. Write -> or <-.")
             if arrow not in _BACKWARDS:
                 yield left, right
             if arrow not in _FORWARDS:
                 yield right, left
 
 
-def _arcs_in(arcs: Any) -> Iterator[tuple[object, object]]:
+def _arcs_in(arcs: Any, *, must_point: bool) -> Iterator[tuple[object, object]]:
     """Yield the arcs of some text, of pairs, of a list of either, or of a NetworkX DiGraph."""
     arcs = arcs.edges if hasattr(arcs, "is_directed") else arcs
     if not isinstance(arcs, Iterable) or (isinstance(arcs, Mapping) and not hasattr(arcs, "data")):
         raise Error(f"arcs are a list of pairs (parent, child), not {arcs!r}.")
     for arc in [arcs] if isinstance(arcs, str) else arcs:
         if isinstance(arc, str):
-            yield from _arcs_in_text(arc)
+            yield from _arcs_in_text(arc, must_point=must_point)
         elif isinstance(arc, Sequence) and len(arc) == 2:
             yield arc[0], arc[1]
         else:
@@ -126,7 +128,7 @@ class Reader:
     def _pairs(self, arcs: Any, *, needed: bool) -> set[Pair]:
         """Return arcs by their numbers. Unless they are `needed`, their columns may be left out."""
         pairs: set[Pair] = set()
-        for ends in _arcs_in(() if arcs is None else arcs):
+        for ends in _arcs_in(() if arcs is None else arcs, must_point=needed):
             tails, heads = (self._variables(end, needed=needed) for end in ends)
             if "*" not in ends and tails == heads != [] and needed:
                 raise Error(f"{self.shown(*tails, *heads)} is a cycle.")
@@ -153,7 +155,7 @@ class Reader:
             is_several = isinstance(tier, str) and self.sheet.position(tier) is None
             parts += map(str.strip, re.split(r"->|[<;]", tier)) if is_several else [tier]
         if len(parts) == 1 and isinstance(parts[0], str):
-            raise Error("one tier orders nothing. Give at least two, as in 'Age, Sex < *'.")
+            raise Error("one tier orders nothing. Put < between tiers, as in 'Age, Sex < *'.")
         is_rest = [isinstance(part, str | list | tuple) and list(part) == ["*"] for part in parts]
         named = [
             [] if rest else headings_named(self.sheet, part)

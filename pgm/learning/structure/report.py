@@ -97,11 +97,12 @@ def describe(
         score=TITLES[request.rule.name], alpha=request.alpha, target=quote(finder.target or "")
     )
     same = copies(finder)
+    excuse = "" if score[0] == request.rule.name else "With gaps, that score has no formula. "
     before = [
         *(f"{listing(list(map(quote, group)))} say the same. Leave out all but one, with --ignore."
           for group in same),
         *_on_gaps(request.method, with_gaps),
-        f"Found {plural(len(arcs), 'arc')}, by {how}. {TITLES[score[0]]}: {score[1]:.3f}",
+        f"Found {plural(len(arcs), 'arc')}, by {how}. {excuse}{TITLES[score[0]]}: {score[1]:.3f}",
     ]  # fmt: skip
     after = list(_on_result(finder, finding, is_finished=is_finished, is_proved=is_proved))
     text = [
@@ -153,6 +154,8 @@ def _on_result(
         yield "That is proved to be the optimum: no graph that is allowed scores higher."
     elif finder.request.method == "exact":
         yield "With gaps that proves nothing: it is the best graph only for the rows as filled in."
+    elif finder.request.method in ("tree", "tan", "naive"):
+        yield "This method fixes the graph's shape, so it does not let the data direct any arc."
     for doubt in doubts(finder, finding):
         yield doubt[0].upper() + doubt[1:]
 
@@ -168,10 +171,30 @@ def doubts(finder: Finder, finding: Finding) -> Iterator[str]:
         )
     if doubtful:
         arcs = as_arcs((names[tail], names[head]) for tail, head in doubtful)
-        yield f"no DAG agrees with all the tests, so {listing(arcs, most=6)} may point either way."
+        yield (
+            "no DAG agrees with all the tests and with what is known, so doubt the direction of "
+            f"{listing(arcs, most=6)}."
+        )
     if dropped:
         arcs = as_arcs((names[tail], names[head]) for tail, head in dropped)
-        yield f"the tests also found {listing(arcs, most=6)}, which the knowledge rules out."
+        yield (
+            f"the tests also found {listing(arcs, most=6)}, which would pass the limit on parents "
+            "or close a cycle."
+        )
+    yield from _on_classifier(finder, graph)
+
+
+def _on_classifier(finder: Finder, graph: Graph) -> Iterator[str]:
+    """Say so if the knowledge has kept naive Bayes, or its tree, from having the usual shape."""
+    request, names = finder.request, finder.names
+    if request.method not in ("tan", "naive"):
+        return
+    target = request.target
+    lacking = [v for v, parents in enumerate(graph) if v != target and not parents >> target & 1]
+    if arcs := as_arcs((names[target], names[variable]) for variable in lacking):
+        yield f"naive Bayes would have {listing(arcs, most=6)}, which the knowledge rules out."
+    elif request.method == "tan" and request.knowledge.max_parents < 2 < len(graph):
+        yield "the limit on parents leaves no room for a tree, so this is plain naive Bayes."
 
 
 def _path_to_earlier_tier(graph: Graph, tiers: list[list[int]]) -> list[int]:

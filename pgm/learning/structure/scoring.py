@@ -33,7 +33,10 @@ def score_of(learner: Learner, rule: Rule, observations: float) -> float:
     """Return the score of a learner's graph on its data."""
     fitter, weights = learner.fitter, learner.weights[None]
     if rule.is_bayesian and fitter.needs_em:
-        raise Error(f"the score {rule.name} has no formula for data with gaps. Use bic or aic.")
+        raise Error(
+            f"the score {rule.name} has no formula where something is unseen: a gap, a hidden "
+            "variable, or a step before the first row. Use bic or aic."
+        )
     counts, tables = learner.fit(weights, learner.pseudo_counts(0, 0))
     if fitter.needs_em:
         with learner.engine.answering():

@@ -99,7 +99,7 @@ def _arcs(
     if plot:
         discoverer = plugins.Discoverer(data, **search)
         found = discoverer.search().model
-        known = discoverer.cpdag(found).assumed
+        known = discoverer.known(found)
         pgm.draw(found, graph="cpdag", known=known, strengths=table, theme=theme).save(plot)
     return reports.of_arcs(table, replicates)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-import pgm
 from pgm.plugins import Discoverer
 from pgm.plugins.biasvar.resampling import Generator, replicate, resample, whole_counts
 
@@ -69,6 +68,7 @@ def _pointings(
     """Count in halves how often each link points each way, in the graphs of some resamples."""
     found = Counter[tuple[str, str]]()
     for weights in resample(discoverer.weights[None].repeat(count, axis=0), generator):
-        cpdag: pgm.Cpdag = discoverer.cpdag(discoverer.search(weights).model)
+        model = discoverer.search(weights).model
+        cpdag = model.cpdag(discoverer.known(model))
         found.update([*cpdag.arcs, *cpdag.arcs, *cpdag.edges, *((b, a) for a, b in cpdag.edges)])
     return found

@@ -141,9 +141,9 @@ def discover(
         require_writable(plot, None)
     discoverer = Discoverer(data, **search, **options)
     model, report = discoverer.report(prior)
-    adopt(model, output)
+    adopt(model, output, afresh=True)
     if plot is not None:
-        draw(model, graph="cpdag", known=discoverer.cpdag(model).assumed).save(plot)
+        draw(model, graph="cpdag", known=discoverer.known(model)).save(plot)
     if output is not None:
         return Report(f"{report}\nWrote {printable(str(output))}.", report.to_json())
     facts = report.to_json() | {"model": model.to_text()}

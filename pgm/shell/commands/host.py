@@ -32,7 +32,7 @@ class Host(ABC):
         """What has been observed."""
 
     @abstractmethod
-    def adopt(self, model: Model, path: Path | None) -> None:
+    def adopt(self, model: Model, path: Path | None, *, afresh: bool = False) -> None:
         """Make the model the current one, and save it if there is a path."""
 
 
@@ -41,7 +41,9 @@ def current_host() -> Host | None:
     return None if context is None else context.find_object(Host)  # type: ignore[type-abstract]
 
 
-def adopt(model: Model, path: str | os.PathLike[str] | None = None) -> None:
+def adopt(
+    model: Model, path: str | os.PathLike[str] | None = None, *, afresh: bool = False
+) -> None:
     """Hand over a model that a command has made. In the REPL it becomes the current one.
 
     What was observed of variables that it lacks is forgotten, with a note.
@@ -52,6 +54,8 @@ def adopt(model: Model, path: str | os.PathLike[str] | None = None) -> None:
         The new model.
     path : str or path-like, optional
         A file to save it in as well. In the REPL, a .bn file becomes the model's own.
+    afresh : bool, default False
+        Whether it is a new model, and not a change to the current one, whose file it would keep.
 
     Examples
     --------
@@ -62,6 +66,6 @@ def adopt(model: Model, path: str | os.PathLike[str] | None = None) -> None:
     <pgm.Model of 1 variable: Coin>
     """
     if (host := current_host()) is not None:
-        host.adopt(model, None if path is None else Path(path))
+        host.adopt(model, None if path is None else Path(path), afresh=afresh)
     elif path is not None:
         save(model, path)

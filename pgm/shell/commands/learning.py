@@ -133,13 +133,14 @@ def predict(model: Model, data: str, target: str, output: Path | None) -> Result
     help="Score the graph, with its tables refitted.",
 )
 @click.option("--size", metavar="N", type=float, default=1, help="For bdeu.  [default: 1]")
+@hidden_option
 @counts_option
 @sequence_options
 @memory_option
 @parallel_options
-def score(model: Model, data: str, **options: Any) -> Result:
+def score(model: Model, data: str, hidden: tuple[str, ...], **options: Any) -> Result:
     """Give the log-likelihood of some data, or a score of the graph.
 
     Example: pgm score rusty_robot robots.csv
     """
-    return reports.score(model, data, **options)
+    return reports.score(model, data, hidden=names_in(model, hidden), **options)

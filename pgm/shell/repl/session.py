@@ -51,8 +51,8 @@ class Session(Host):
     def evidence(self) -> Evidence:
         return Evidence(fact.item for fact in self.facts)
 
-    def adopt(self, model: Model, path: Path | None) -> None:
-        self.workspace.adopt(model)
+    def adopt(self, model: Model, path: Path | None, *, afresh: bool = False) -> None:
+        self.workspace.adopt(model, afresh=afresh)
         self.drop_facts([fact for fact in self.facts if not has_all(model, fact.names)])
         if path is not None:
             _, backup = self.workspace.save(path, keep_copy=bool(inputs_at(path)))

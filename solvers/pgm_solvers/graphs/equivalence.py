@@ -5,7 +5,7 @@ and Pearl, 1990). The CPDAG stands for all such DAGs: a link is an arc if it poi
 every one of them, and otherwise an undirected edge.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
 from pgm_solvers.graphs.topological import parents_first
@@ -75,13 +75,30 @@ def cpdag(parents: Sequence[Sequence[int]], known: Iterable[Pair] = ()) -> Patte
     >>> cpdag(chain).edges, cpdag(collider).arcs, cpdag(chain, known=[(0, 1)]).arcs
     ([(0, 1), (1, 2)], [(0, 1), (2, 1)], [(0, 1), (1, 2)])
     """
-    # In this order, one pass of the rules reaches the whole length of a chain.
-    order = parents_first(dict(enumerate(parents)))
-    pattern = Pattern(len(parents), [(tail, head) for head in order for tail in parents[head]])
-    for tail, head in pattern.links:
-        if any(other != tail and other not in pattern.adjacent[tail] for other in parents[head]):
-            pattern.direct(tail, head)
+    pattern = _with_v_structures(parents, excused=set())
     for tail, head in known:
         pattern.direct(tail, head)
     pattern.direct_what_follows()
+    return pattern
+
+
+def directed_by_data(parents: Sequence[Sequence[int]], known: Collection[Pair]) -> set[Pair]:
+    """Return the arcs of the CPDAG that owe nothing to the `known` ones.
+
+    A v-structure of two known arcs had to be there, and so is no finding.
+    """
+    pattern = _with_v_structures(parents, excused=set(known))
+    pattern.direct_what_follows()
+    return set(pattern.arcs).difference(known)
+
+
+def _with_v_structures(parents: Sequence[Sequence[int]], excused: set[Pair]) -> Pattern:
+    """Return a DAG's links, with each v-structure directed unless both its arcs are `excused`."""
+    # In this order, one pass of Meek's rules reaches the whole length of a chain.
+    order = parents_first(dict(enumerate(parents)))
+    pattern = Pattern(len(parents), [(tail, head) for head in order for tail in parents[head]])
+    for tail, head in pattern.links:
+        apart = (p for p in parents[head] if p != tail and p not in pattern.adjacent[tail])
+        if any((tail, head) not in excused or (other, head) not in excused for other in apart):
+            pattern.direct(tail, head)
     return pattern

@@ -19,8 +19,8 @@ from pgm_solvers.structure.sets import Graph
 
 METHODS = ("search", "exact", "pc", "tree", "tan", "naive")
 
-_FILLINGS = 4
-"""The number of times that gaps are filled and a graph is sought for the filled rows."""
+_MORE_FILLINGS = 2
+"""The number of times that gaps are filled, between the first time and the last."""
 
 
 class Request(NamedTuple):
@@ -78,10 +78,10 @@ def _on_filled_rows(sample: Sample, request: Request) -> Iterator[Graph]:
     freedom = np.array(sample.sizes) - 1
     penalties = Rule().penalty(sample.total) * np.outer(freedom, freedom) + 1e-6
     anything = Knowledge.none(len(sample.sizes))
-    graph = trees.best_tree(trees.pair_gains(sample) - penalties, anything, 0)
+    tree = trees.best_tree(trees.pair_gains(sample) - penalties, anything, 0)
     filling, quick = Filling(sample, request.seed), request._replace(method="search", restarts=0)
-    for done in track(range(1, _FILLINGS + 1), _FILLINGS, "Filling gaps"):
-        if done < _FILLINGS:
-            yield (graph := last(_on_complete_rows(filling.refill(graph), quick)))
-        else:
-            yield from _on_complete_rows(filling.refill(graph), request._replace(start=graph))
+    for graph in _on_complete_rows(filling.refill(tree), quick):
+        yield graph
+    for _ in track(range(_MORE_FILLINGS), _MORE_FILLINGS, "Filling gaps"):
+        yield (graph := last(_on_complete_rows(filling.refill(graph), quick)))
+    yield from _on_complete_rows(filling.refill(graph), request._replace(start=graph))

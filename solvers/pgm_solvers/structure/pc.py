@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import combinations, count
 from typing import NamedTuple
 
-from pgm_solvers.graphs.equivalence import Pair, Pattern, cpdag
+from pgm_solvers.graphs.equivalence import Pair, Pattern
 from pgm_solvers.graphs.separation import reach
 from pgm_solvers.runtime.limits import check_time
 from pgm_solvers.runtime.progress import track
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
     graph: Graph
     doubtful: list[Pair]
-    """The arcs on whose direction the tests contradict each other, or the knowledge."""
+    """The arcs that point against some test, for the sake of other tests or of the knowledge."""
     dropped: list[Pair]
     """The arcs that the tests found, but for which the knowledge leaves no room."""
 
@@ -59,15 +59,14 @@ def pc(sample: Sample, knowledge: Knowledge, alpha: float) -> Outcome:
     for arc in wanted:
         pattern.direct(*arc)
     pattern.direct_what_follows()
-    tested = set(pattern.arcs)
     while edges := pattern.edges:
         one, other = edges[0]
         if not pattern.direct(one, other):
             pattern.direct(other, one)
         pattern.direct_what_follows()
     parents = list(map(sorted, pattern.parents))
-    implied = set(cpdag(parents, set(one_way).difference(dropped)).arcs)
-    doubtful = (implied ^ tested) | {(head, tail) for tail, head in set(wanted) - tested}
+    doubtful = {(head, tail) for tail, head in set(wanted).difference(pattern.arcs)}
+    doubtful.update(_unwanted_colliders(parents, separations))
     dropped += _over_limit(sample, knowledge, parents)
     graph = [set_of(p for p in above if (p, v) not in dropped) for v, above in enumerate(parents)]
     return Outcome(graph, sorted(doubtful.intersection(pattern.arcs).difference(dropped)), dropped)
@@ -118,6 +117,16 @@ def _colliders(pattern: Pattern, separations: dict[Pair, Separation]) -> Iterato
         one, other = pair
         for middle in sorted((pattern.adjacent[one] & pattern.adjacent[other]).difference(given)):
             yield from ((one, middle), (other, middle))
+
+
+def _unwanted_colliders(
+    parents: list[list[int]], separations: dict[Pair, Separation]
+) -> Iterator[Pair]:
+    """Yield the arcs into each common child that the tests needed to separate its parents."""
+    for child, above in enumerate(parents):
+        for pair in combinations(above, 2):
+            if pair in separations and child in separations[pair].given:
+                yield from ((parent, child) for parent in pair)
 
 
 def _over_limit(sample: Sample, knowledge: Knowledge, parents: list[list[int]]) -> Iterator[Pair]:
