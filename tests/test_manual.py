@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -16,6 +17,7 @@ from pgm.shell.repl.loop import Repl
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN_SHELL = ("learning", "time", "uncertainty")
+SLOW = (*RUN_SHELL, "discovery")
 PROMPT = re.compile(r"^(?:\[(.*)\] )?(\w+)> (.*(?:\n *\.\.\..*)*)\n", re.MULTILINE)
 
 
@@ -27,13 +29,15 @@ def assert_prints(expected, found):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.stem in RUN_SHELL else ())
+        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.stem in SLOW else ())
         for page in PAGES
     ],
 )
-def test_examples(page, tmp_path, monkeypatch, capsys):
+def test_examples(page, tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
     repl, text = Repl(), page.read_text()
+    if "$ pgm discover titanic.csv" in text:
+        shutil.copy(request.getfixturevalue("corpus") / "data" / "titanic.csv", tmp_path)
     for kind, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if kind == "repl":
             parts = PROMPT.split(block)[1:]

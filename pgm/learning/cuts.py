@@ -68,8 +68,8 @@ def check_numbers(sheet: Sheet, name: str, numbers: Numbers, count: int) -> None
         text = min(numbers.words, key=numbers.words.__getitem__)
         raise Error(
             f"{sheet.rows([numbers.words[text]])}, column {quote(name)}: {quote_state(text)} is no "
-            "number, so the column cannot be cut into ranges. Mend it, or if it marks a gap, empty "
-            "those cells."
+            "number, so the column cannot be cut into ranges. Write numbers with no units and no "
+            "marks for thousands, and leave a gap's cell empty."
         )
     where = f"the column {quote(name)} of {sheet}"
     if not len(numbers.values):

@@ -1,6 +1,8 @@
 """Read tables that are not CSV, each through its own library: Parquet, workbooks and Polars."""
 
+import csv
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +14,7 @@ from pgm.language.names import quote
 from pgm.text.errors import Error, listing, warn
 
 PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm")
 
 
 def as_pandas(data: Any) -> Any:
@@ -39,16 +41,26 @@ def read_parquet(contents: bytes, path: Path) -> pd.DataFrame:
 
 def workbook_as_csv(contents: bytes, path: Path) -> bytes:
     """Return the first sheet that has any cells as CSV, to be read by the rules of CSV."""
-    with _reading(path, "a workbook"), pd.ExcelFile(io.BytesIO(contents)) as book:
-        names = [name for name in book.sheet_names if len(book.parse(name, header=None, nrows=99))]
-        if not names:
-            raise Error(f"{path} is empty.")
-        cells: Any = book.parse(names[0], header=None, dtype=object, keep_default_na=False)
-    if others := [quote(str(name)) for name in names[1:]]:
+    try:
+        import openpyxl
+    except ImportError:
+        raise Error(f"{path} is a workbook. Install pgm-dsl[excel], or save it as CSV.") from None
+    with _reading(path, "a workbook"), warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(contents), data_only=True)
+    filled = [sheet for sheet in book.worksheets if any(map(any, sheet.values))]
+    if not filled:
+        raise Error(f"{path} is empty.")
+    if others := [quote(sheet.title) for sheet in filled[1:]]:
         warn(
-            f"only the sheet {quote(str(names[0]))} of {path} is read, not {listing(others, 'or')}."
+            f"only the sheet {quote(filled[0].title)} of {path} is read, not {listing(others, 'or')}."
         )
-    return str(cells.to_csv(header=False, index=False)).encode()
+    rows = list(map(list, filled[0].values))
+    for merged in filled[0].merged_cells.ranges:  # A cell that spans rows speaks for them all.
+        top, *below = rows[merged.min_row - 1 : merged.max_row]
+        for row in below:
+            row[merged.min_col - 1] = top[merged.min_col - 1]
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode()
 
 
 @contextmanager
@@ -56,10 +68,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a library raises over a file into an error that names the file."""
     try:
         yield
-    except (Error, MemoryError):
+    except MemoryError:
         raise
-    except ImportError as error:
-        mend = "Install pgm-dsl[excel]" if "openpyxl" in str(error) else "Save it as .xlsx"
-        raise Error(f"no library here reads {path}. {mend}, or save its sheet as CSV.") from None
     except Exception as error:
         raise Error(f"cannot read {path} as {kind}: {str(error).rstrip('.')}.") from None

@@ -17,7 +17,7 @@ from pgm.language.intervals import Interval, cuts_of
 from pgm.language.names import quote, spell
 from pgm.learning.other_tables import PARQUET, WORKBOOKS, as_pandas, read_parquet, workbook_as_csv
 from pgm.learning.spellings import EXPORTED_GAPS, MISSING, as_float, with_decimal_point
-from pgm.learning.table_files import folded, name_rows, read_csv
+from pgm.learning.table_files import folded, name_rows, on_one_line, read_csv
 from pgm.storage.reading import input_path, read_bytes
 from pgm.text.errors import Error, listing
 from pgm.text.spreadsheets import from_cell
@@ -89,7 +89,8 @@ class Sheet:
         self._read_headings()
 
     def _read_headings(self) -> None:
-        self.headings = [from_cell(_clean(name)) for name in self.frame.columns]
+        self.headings = [from_cell(on_one_line(_clean(name))) for name in self.frame.columns]
+        self._with_decimal_commas: set[str] = set()
         self._types = self.frame.dtypes.tolist()
         self._last_read: tuple[int, Array, pd.Index[Any]] | None = None
         self._positions: dict[str, list[int]] = {}
@@ -152,14 +153,20 @@ class Sheet:
             return True
         return False
 
-    def with_point(self, text: str) -> str:
-        """Return 0,5 as 0.5, unless commas part the cells."""
-        return text if self.separator == "," or "," not in text else with_decimal_point(text)
+    def with_point(self, text: str, heading: str) -> str:
+        """Return 0,5 as 0.5, unless commas part the cells.
+
+        The comma of 1,500 may mark thousands. It is taken for a point only in a column where some
+        other comma must be one.
+        """
+        if self.separator == "," or "," not in text:
+            return text
+        return with_decimal_point(text, is_sure=heading in self._with_decimal_commas)
 
     def numbers_at(self, position: int) -> Numbers:
         """Return the numbers in the column at this place. Any gap or word has the code -1."""
         codes, values = self._factorized(position)
-        floats = self._floats(values)
+        floats = self._floats(values, position)
         is_number, words = np.isfinite(floats), {}
         if not is_number.all():
             first_rows = np.full(len(values) + 1, -1)
@@ -180,7 +187,7 @@ class Sheet:
         """Return the column that has this place among the headings."""
         codes, values = self._factorized(position)
         if ranges:
-            codes, kept = _merge_between_cuts(codes, self._floats(values), ranges)
+            codes, kept = _merge_between_cuts(codes, self._floats(values, position), ranges)
             values = values.take(kept)
         texts = [*map(_clean, values.tolist()), ""]
         return Column(self.headings[position], texts, codes, self.is_ordered_at(position))
@@ -200,14 +207,18 @@ class Sheet:
         # As Python's floats, these would gain false digits.
         if getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32:
             values = pd.Index(np.asarray(values, np.float32).astype(str).astype(float))
+        texts = (text for text in map(str, values) if "," in text)
+        if self.separator != "," and any(with_decimal_point(text) != text for text in texts):
+            self._with_decimal_commas.add(name)
         self._last_read = position, codes, values
         return codes, values
 
-    def _floats(self, values: pd.Index[Any]) -> Floats:
+    def _floats(self, values: pd.Index[Any], position: int) -> Floats:
         """Return the float that is nearest to each value, or NaN where that is no number."""
         if values.dtype.kind in "iuf":
             return values.to_numpy(float, na_value=np.nan)
-        return np.array([as_float(self.with_point(_clean(value))) for value in values.tolist()])
+        name, texts = self.headings[position], map(_clean, values.tolist())
+        return np.array([as_float(self.with_point(text, name)) for text in texts])
 
 
 def _merge_between_cuts(

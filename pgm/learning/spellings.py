@@ -49,9 +49,11 @@ def without_point_zero(text: str) -> str:
     return re.sub(r"^(-?[0-9]+)\.0*$", r"\1", text)
 
 
-def with_decimal_point(text: str) -> str:
-    """Return 0,5 as 0.5. Any other text stays, as does 1,500, whose comma may mark thousands."""
-    return re.sub(r"^(?!-?[1-9][0-9]{0,2},[0-9]{3}$)(-?[0-9]+),([0-9]+)$", r"\1.\2", text)
+def with_decimal_point(text: str, *, is_sure: bool = False) -> str:
+    """Return 0,5 as 0.5, and any other text as it is. Unless one `is_sure`, 1,500 stays too."""
+    if not is_sure and re.fullmatch(r"-?[1-9][0-9]{0,2},[0-9]{3}", text):
+        return text
+    return re.sub(r"^(-?[0-9]+),([0-9]+)$", r"\1.\2", text)
 
 
 def are_one_number(spellings: list[str]) -> bool:

@@ -32,18 +32,23 @@ _MAX_DECIMALS = 10
 _PERHAPS_GAPS = frozenset([".", "-", "--", "–", "—", "??", "missing", "-99", "-999", "-9999"])
 """What people type for a gap, and could as well be a state."""
 
-_REGIONS = frozenset(["EU", "SA", "ZA", "APAC", "EMEA", "LATAM"])
+_REGIONS = frozenset(["EU", "US", "SA", "ZA", "APAC", "EMEA", "LATAM"])
 """Codes beside which NA may be North America or Namibia."""
 
 
-def open_states(sheet: Sheet, column: Column, *, however_many: bool = False) -> Domain:
-    """Return the states that a column shows, for a variable that declares none."""
+def open_states(sheet: Sheet, column: Column, *, has_model: bool = True) -> Domain:
+    """Return the states that a column shows, for a variable that declares none.
+
+    With no model in which to declare them, whoever calls has decided that they are states.
+    """
     frequencies: Counter[str] = Counter()
     for text, rows in zip(column.texts, column.tally.tolist(), strict=True):
         if text not in MISSING and (rows or column.ordered):
             frequencies[from_cell(text)] += rows
     where = sheet.name_column(column)
-    declare = f"declare them: var {quote(column.name)} in {{…}}"
+    declare = (
+        f"declare them: var {quote(column.name)} in {{…}}" if has_model else "edit those cells"
+    )
     if not column.ordered and (gaps := sorted(EXPORTED_GAPS.intersection(frequencies))):
         verb = "are taken as gaps" if len(gaps) > 1 else "is taken as a gap"
         warn(f"in {where}, {listing(gaps)} {verb}. To choose the states, {declare}.")
@@ -56,7 +61,7 @@ def open_states(sheet: Sheet, column: Column, *, however_many: bool = False) -> 
         warn(f"in {where}, NA is taken as a gap. To choose the states, {declare}.")
     if column.ordered:
         return Domain(list(frequencies))
-    if not however_many and _is_continuous(frequencies):
+    if has_model and _is_continuous(frequencies):
         raise Error(
             f"{where} looks continuous: it holds {len(frequencies):,} different numbers. "
             f"Cut it into ranges, with var {quote(column.name)} in ranges(…) or by learning with "
@@ -125,7 +130,7 @@ def states_of(
         if text in MISSING and text not in exact:
             continue
         found = exact[text] if text in exact else domain.get(without_point_zero(text))
-        spelt = sheet.with_point(text)
+        spelt = sheet.with_point(text, column.name)
         if found is None and domain.intervals:
             found = domain.get(spelt)
         close = alike.get(canonical(spelt), []) if found is None else [found]
@@ -181,7 +186,7 @@ def _unknown_state(sheet: Sheet, column: Column, domain: Domain, unknown: Iterab
     rows = np.flatnonzero(np.isin(column.codes, list(unknown)))
     text = column.texts[column.codes[rows[0]]]
     try:
-        domain.find(sheet.with_point(text) if domain.intervals else text, column.name)
+        domain.find(sheet.with_point(text, column.name) if domain.intervals else text, column.name)
         cause = f"{quote_state(text)} could be several states."
     except Error as error:
         cause = error.message

@@ -33,9 +33,14 @@ class Header(NamedTuple):
     separator: str
 
 
+def on_one_line(heading: str) -> str:
+    """Return a heading with a space for each line break, as a spreadsheet's narrow cell may have."""
+    return " ".join(line.strip() for line in heading.splitlines())
+
+
 def folded(name: str) -> str:
     """Return what stays the same however a heading is spaced, capitalised or set in bold."""
-    plain = re.sub(r"^(\*\*|`)(.+)\1$", r"\2", composed(name).strip())
+    plain = re.sub(r"^(\*\*|`)(.+)\1$", r"\2", on_one_line(composed(name).strip()))
     return printable(from_cell(plain)).casefold()
 
 
@@ -84,7 +89,8 @@ def _require_text(path: Path, contents: bytes) -> None:
     is_zipped = contents.startswith(b"PK\3\4")
     if not (is_zipped or contents[:1000].count(b"\0") > 2):
         return
-    if is_zipped and path.suffix.lower() != ".zip":
+    suffix = path.suffix.lower()
+    if suffix == ".xls" or (is_zipped and suffix != ".zip"):
         raise Error(f"{path} is a workbook. Save it as .xlsx, or its sheet as CSV in UTF-8.")
     if contents.startswith(b"PAR1"):
         raise Error(f"{path} is a Parquet file. Give it a name that ends in .parquet.")

@@ -39,7 +39,9 @@ _NAMES_A_LABEL = re.compile(
 _ROW_LABELS = re.compile(r"|Unnamed: [0-9]+|rownames")
 """The headings that pandas and R give to a column which only labels the rows."""
 
-_DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}\b|[0-9]{1,2}:[0-9]{2}\b")
+_DATE = re.compile(
+    r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}\b|([0-9]+ days )?[0-9]{1,2}:[0-9]{2}\b"
+)
 _AMOUNT = re.compile(r"[-+]?[$€£¥]?\s*[-+]?[0-9][0-9.,' ]*\s*([$€£¥%]|°?[A-Za-z]{1,5})?")
 
 
@@ -83,7 +85,8 @@ Treatment: TypeAlias = Kept | Numeric | LeftOut
 
 def heading_named(sheet: Sheet, name: object) -> str:
     """Return the heading of the column that a name stands for, or raise an error."""
-    text = spell(name)
+    if (text := spell(name)) in sheet.headings:
+        return text
     if (position := sheet.position(text)) is None:
         guess = nearest(text, sheet.headings)
         mend = f"Did you mean {quote(guess)}?" if guess else columns_of(sheet)
@@ -95,7 +98,7 @@ def headings_named(sheet: Sheet, names: object) -> list[str]:
     """Return the headings that a name, a list of names, or text such as "A, B" stands for."""
     if isinstance(names, Iterable) and not isinstance(names, str):
         return [heading for each in names for heading in headings_named(sheet, each)]
-    if not isinstance(names, str) or sheet.position(names) is not None:
+    if not isinstance(names, str) or names in sheet.headings or sheet.position(names) is not None:
         return [heading_named(sheet, names)]
     parts = read_names(names) if re.search(r'["\[]', names) else names.split(",")
     return [heading_named(sheet, part.strip()) for part in parts]
@@ -123,7 +126,7 @@ class Survey:
                 if counts is None and name.casefold() in COUNT_HEADINGS:
                     self._doubt_counts(position)
             elif sheet.texts_at(position):
-                found.append(LeftOut(name, "it has no heading of its own"))
+                found.append(LeftOut(name, "labels of the rows" if name else "it has no heading"))
         report_strays(sheet, self._texts)
         if counts is not None:
             report_margins(sheet, self._texts, self.weights)
@@ -154,7 +157,7 @@ class Survey:
     def _kept(self, column: Column) -> Kept:
         if not all(as_number(text) is not None for text in column.texts if text):
             self._texts.append(column)
-        domain = open_states(self.sheet, column, however_many=True)
+        domain = open_states(self.sheet, column, has_model=False)
         return Kept(column.name, domain, states_of(self.sheet, column, domain)[column.codes])
 
     def _are_identifiers(self, name: str, numbers: Numbers) -> bool:
@@ -166,7 +169,7 @@ class Survey:
         if _NAMES_A_LABEL.search(name):
             return all_differ or len(values) > MAX_INTEGERS
         counts_up = values[-1] - values[0] < 1.05 * len(values)
-        return all_differ and counts_up and len(values) > _FEW and self.usual is None
+        return all_differ and counts_up and len(values) > MAX_INTEGERS and self.usual is None
 
     def _ranges_wanted(self, position: int, numbers: Numbers, wish: Wish | None) -> int:
         """Return the number of ranges that a column is to be cut into, or 0."""
@@ -197,9 +200,14 @@ class Survey:
         is_too_many = count > _MAX_STATES or (count > _FEW and count > rows / 2)
         is_numeric = all(as_number(text) is not None for text in seen)
         is_label = count > MAX_INTEGERS and _NAMES_A_LABEL.search(column.name)
-        if column.name == self.target or is_numeric or not (all_differ or is_too_many or is_label):
+        if column.name == self.target or is_numeric:
             return None
-        return f"{_kind_of(list(seen)[:1000], count / rows)}, with {count:,} different values"
+        texts = list(seen)[:1000]
+        kind = _kind_of_measurement(texts) if count > _FEW or all_differ else None
+        if kind is None and (all_differ or is_too_many or is_label):
+            kind = "an identifier" if count > 0.9 * rows or is_label else "too many states"
+            kind = "free text" if sum(text.count(" ") for text in texts) >= 2 * len(texts) else kind
+        return kind and f"{kind}, with {count:,} different values"
 
     def _doubt_counts(self, position: int) -> None:
         numbers = self.sheet.numbers_at(position)
@@ -207,7 +215,7 @@ class Survey:
             suggest_counts(self.sheet.headings[position])
 
     def _doubt_header(self, found: list[Treatment]) -> None:
-        """Warn of a file's first row if it looks like data, and of any rows that were above it."""
+        """Warn if the row that was taken as a file's header looks like data."""
         sheet = self.sheet
         if sheet.has_types:
             return
@@ -218,20 +226,18 @@ class Survey:
             return as_number(each.name) is not None
 
         if 2 * sum(map(is_data, found)) > len(found):
-            warn(f"the header of {sheet} looks like data. The first row must name the columns.")
+            warn(
+                f"row {sheet.frame.index[0] - 1} of {sheet} is taken as the header, but looks like "
+                "data. Give every column a heading, in one row."
+            )
 
 
-def _kind_of(texts: list[str], share_different: float) -> str:
-    """Say what a column of too many texts seems to be."""
-
-    def mostly(pattern: re.Pattern[str], *, whole: bool) -> bool:
-        matches = pattern.fullmatch if whole else pattern.match
-        return sum(matches(text) is not None for text in texts) > 0.9 * len(texts)
-
-    if mostly(_DATE, whole=False):
-        return "dates or times"
-    if mostly(_AMOUNT, whole=True):
-        return "numbers that have units or marks"
-    if sum(text.count(" ") for text in texts) >= 2 * len(texts):
-        return "free text"
-    return "an identifier" if share_different > 0.9 else "too many states"
+def _kind_of_measurement(texts: list[str]) -> str | None:
+    """Say what texts are if they measure something, so that as states they would lose their order."""
+    for kind, matches in (
+        ("dates or times", _DATE.match),
+        ("numbers with units or marks for thousands", _AMOUNT.fullmatch),
+    ):
+        if sum(matches(text) is not None for text in texts) > 0.9 * len(texts):
+            return kind
+    return None

@@ -45,6 +45,11 @@ def describe_columns(finder: Finder) -> tuple[list[str], list[dict[str, Any]]]:
     )
     if len(shown) < len(records):
         lines.append(f"  {plural(len(records) - len(shown), 'column')} kept, with no gaps")
+    unasked = (each for each in finder.treatments if isinstance(each, LeftOut) and not each.chosen)
+    if any(each.name and each.reason != "empty" for each in unasked):
+        lines.append(
+            "To use a column all the same, cut it with --bins NAME=4, or keep it with NAME=0."
+        )
     return lines, records
 
 
@@ -97,6 +102,7 @@ def describe(
         score=TITLES[request.rule.name], alpha=request.alpha, target=quote(finder.target or "")
     )
     same = copies(finder)
+    counted = "" if rows == len(weights) else f", which count as {rows:,.15g}"
     excuse = "" if score[0] == request.rule.name else "With gaps, that score has no formula. "
     before = [
         *(f"{listing(list(map(quote, group)))} say the same. Leave out all but one, with --ignore."
@@ -106,7 +112,7 @@ def describe(
     ]  # fmt: skip
     after = list(_on_result(finder, finding, is_finished=is_finished, is_proved=is_proved))
     text = [
-        f"Read {rows:,.15g} row{'' if rows == 1 else 's'} of {printable(finder.source)}.",
+        f"Read {plural(len(weights), 'row')} of {printable(finder.source)}{counted}.",
         *lines,
         *_wrapped([*before, *after]),
         str(cpdag),

@@ -212,10 +212,12 @@ def of_comparison(found: Comparison, target: str, folds: int | None, *, searched
         "scores": _records(found.scores.reset_index()),
         "baseline": _json(_row_of(found.baseline)),
     }
+    if folds is None:
+        text.append("Leaving one out makes the AUC too low. With --folds it is not.")
     if searched:
         text += [
             "Expect the first line on new rows: there, each fold had its own cuts and arcs.",
-            "The second line's graph has seen the rows that test it.",
+            "The second line's graph has seen the rows that test it, which tends to flatter it.",
             f"Its selection bias, in the Brier score, is about {_number(found.selection_bias)}.",
         ]
     elif len(names) > 1:

@@ -125,7 +125,8 @@ def cross_validate(
     """
     base = learner_for(model, data, target, prior, bdeu=bdeu, counts=counts, hidden=hidden)
     learner, sequence = with_ensemble(base, ensemble, members), seed_sequence(seed)
-    return _scores(learner, _validated(learner, _folds(learner, folds, sequence), sequence))
+    fold = _folds(learner, folds, sequence)
+    return _scores(learner, _validated(learner, fold, sequence), fold)
 
 
 def compare(
@@ -205,8 +206,8 @@ def compare(
     if len(learners) > 1:
         choose = partial(_winner, learners, fold, sequence)
         winners = np.array(list(run_jobs(choose, range(len(winners)), "Nested folds")))
-    nested = _scores(first, held_out[winners[fold], np.arange(len(fold))])
-    scores = _table([_scores(first, predicted) for predicted in held_out], keys)
+    nested = _scores(first, held_out[winners[fold], np.arange(len(fold))], fold)
+    scores = _table([_scores(first, predicted, fold) for predicted in held_out], keys)
     scores = scores.sort_values("brier", kind="stable")
     bias = nested.brier - float(scores["brier"].iloc[0])
     return Comparison(scores, nested, bias, _baseline(first, fold))
@@ -267,7 +268,7 @@ def cross_validate_discovery(
     found, sequence = discoverer.search(), seed_sequence(seed)
     learners = Searcher(discoverer, found, target, prior), Network(found, target, prior, 0)
     fold = _folds(learners[0], folds, sequence)
-    nested, once = (_scores(each, _validated(each, fold, sequence)) for each in learners)
+    nested, once = (_scores(each, _validated(each, fold, sequence), fold) for each in learners)
     keys = [("found in each fold", prior), ("found on all rows", prior)]
     baseline = _baseline(learners[0], fold)
     return Comparison(_table([nested, once], keys), nested, nested.brier - once.brier, baseline)
@@ -286,7 +287,7 @@ def _baseline(learner: Learner, fold: Array) -> Scores:
     rows = np.bincount(fold, ~np.isnan(learner.outcomes[:, 0]))
     added = 0.5 if has_states else 0
     rest = np.maximum(rows.sum() - rows + added * outcomes.shape[1], 1)
-    scores = _scores(learner, ((sums.sum(axis=0) - sums + added) / rest[:, None])[fold])
+    scores = _scores(learner, ((sums.sum(axis=0) - sums + added) / rest[:, None])[fold], fold)
     # It ranks no row above another. Only leaving a fold out makes its predictions differ at all.
     return scores if scores.auc is None else replace(scores, auc=0.5)
 
@@ -348,7 +349,7 @@ def _winner(
     return int(np.argmin(losses))
 
 
-def _scores(learner: Learner, predicted: Array) -> Scores:
+def _scores(learner: Learner, predicted: Array, fold: Array) -> Scores:
     """Return the mean losses of the predictions, over the rows that have an outcome."""
     known = ~np.isnan(learner.outcomes[:, 0])
     predicted, outcomes = predicted[known], learner.outcomes[known]
@@ -358,13 +359,20 @@ def _scores(learner: Learner, predicted: Array) -> Scores:
     with np.errstate(divide="ignore"):
         log_loss = float(-np.log(predicted[outcomes == 1]).mean()) + 0.0  # never -0.0
     wrong = likeliest_states(predicted) != outcomes.argmax(axis=1)
-    return Scores(brier, brier**0.5, float(wrong.mean()), log_loss, _auc(predicted, outcomes))
+    auc = _auc(predicted, outcomes, fold[known])
+    if auc is None:  # No fold holds two outcomes, so rows of different folds must be compared.
+        auc = _auc(predicted, outcomes, np.zeros(len(outcomes)))
+    return Scores(brier, brier**0.5, float(wrong.mean()), log_loss, auc)
 
 
-def _auc(predicted: Array, outcomes: Array) -> float | None:
-    """Return the mean area under the states' ROC curves, from ranks (Hanley and McNeil, 1982)."""
-    ranks = pd.DataFrame(predicted.round(12)).rank().to_numpy()
-    have = outcomes.sum(axis=0)
-    pairs = have * (len(outcomes) - have)
-    wins = (ranks * outcomes).sum(axis=0) - have * (have + 1) / 2
+def _auc(predicted: Array, outcomes: Array, fold: Array) -> float | None:
+    """Return the mean area under the states' ROC curves, from ranks (Hanley and McNeil, 1982).
+
+    Only rows of one fold are compared. A fold that holds many rows of a state leaves few to learn
+    from, so across folds the comparison would be biased low (Parker and others, 2007).
+    """
+    ranks = pd.DataFrame(predicted.round(12)).groupby(fold).rank().to_numpy()
+    have = pd.DataFrame(outcomes).groupby(fold).sum().to_numpy()
+    pairs = (have * (have.sum(axis=1, keepdims=True) - have)).sum(axis=0)
+    wins = (ranks * outcomes).sum(axis=0) - (have * (have + 1) / 2).sum(axis=0)
     return float((wins[pairs > 0] / pairs[pairs > 0]).mean()) if pairs.any() else None

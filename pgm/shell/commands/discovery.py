@@ -23,8 +23,9 @@ from pgm.shell.commands.options import (
     seed_option,
     timeout_option,
 )
+from pgm.shell.output import note
 from pgm.storage.writing import require_writable
-from pgm.text.errors import printable
+from pgm.text.errors import Error, printable
 
 _METHODS = click.Choice(["search", "exact", "pc", "tree", "tan", "naive"])
 _SCORES = click.Choice(["bic", "aic", "bdeu", "k2", "loglik"], case_sensitive=False)
@@ -141,7 +142,12 @@ def discover(
         require_writable(plot, None)
     discoverer = Discoverer(data, **search, **options)
     model, report = discoverer.report(prior)
-    adopt(model, output, afresh=True)
+    try:
+        adopt(model, output, afresh=True)
+    except Error:  # The file's format may refuse a name, and the report says which column has it.
+        for line in str(report).split("\n"):
+            note(line)
+        raise
     if plot is not None:
         draw(model, graph="cpdag", known=discoverer.known(model)).save(plot)
     if output is not None:

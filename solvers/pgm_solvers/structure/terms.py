@@ -87,10 +87,10 @@ class Terms:
         cell_of_row, terms = sample.cells(base)[0].astype(np.int64), np.zeros(len(added))
         for at, variable in enumerate(added.tolist()):
             size = sample.sizes[variable]
-            counts = np.bincount(cell_of_row * size + sample.codes[variable], sample.weights)
+            found = np.bincount(cell_of_row * size + sample.codes[variable], sample.weights)
             pseudo = prior.per_cell + share / size
             terms[at] = _sum_of_terms(
-                np.asarray(counts[counts > 0], float), pseudo, self.scale, tabulated
+                np.asarray(found[found > 0], float), pseudo, self.scale, tabulated
             )
         return terms
 
