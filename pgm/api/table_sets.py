@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -14,12 +14,23 @@ from pgm.inference.answer import Question, joint_and_total
 from pgm.inference.conditions import Given
 from pgm.storage.tags import tagged
 from pgm.text.errors import Error
-from pgm_solvers.ir.arithmetic import Floats
+from pgm_solvers.ir.arithmetic import Array, Floats
 from pgm_solvers.runtime.limits import ZeroWeight
 
 if TYPE_CHECKING:
-    from pgm.api.data import Data
     from pgm.learning.predicting import ManyEngine
+
+
+class Encoded(Protocol):
+    """What `TableSets` needs of a `pgm.Data`, which in turn makes them."""
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def codes(self) -> Array: ...
+    @property
+    def lengths(self) -> Array | None: ...
+    def __len__(self) -> int: ...
 
 
 @tagged("TableSets")
@@ -159,7 +170,7 @@ class TableSets:
             found = slopes(engine, question, entries)
         return dict(zip(tables_to_learn(self._engine.network), found, strict=True))
 
-    def predict(self, data: Data, target: str, where: Any) -> Floats:
+    def predict(self, data: Encoded, target: str, where: Any) -> Floats:
         """Return the posterior of one variable, for chosen pairs of a set and a row.
 
         Parameters

@@ -50,10 +50,9 @@ def workbook_as_csv(contents: bytes, path: Path) -> bytes:
     filled = [sheet for sheet in book.worksheets if any(map(any, sheet.values))]
     if not filled:
         raise Error(f"{path} is empty.")
-    if others := [quote(sheet.title) for sheet in filled[1:]]:
-        warn(
-            f"only the sheet {quote(filled[0].title)} of {path} is read, not {listing(others, 'or')}."
-        )
+    first, *others = (quote(sheet.title) for sheet in filled)
+    if others:
+        warn(f"only the sheet {first} of {path} is read, not {listing(others, 'or')}.")
     rows = list(map(list, filled[0].values))
     for merged in filled[0].merged_cells.ranges:  # A cell that spans rows speaks for them all.
         top, *below = rows[merged.min_row - 1 : merged.max_row]

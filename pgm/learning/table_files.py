@@ -34,7 +34,7 @@ class Header(NamedTuple):
 
 
 def on_one_line(heading: str) -> str:
-    """Return a heading with a space for each line break, as a spreadsheet's narrow cell may have."""
+    """Return a heading with a space for each line break, which a narrow cell may have."""
     return " ".join(line.strip() for line in heading.splitlines())
 
 

@@ -17,7 +17,6 @@ from pgm.shell.commands.arguments import (
     subject_argument,
 )
 from pgm.shell.commands.define import command
-from pgm.shell.commands.discovery import discovery_options
 from pgm.shell.commands.host import adopt
 from pgm.shell.commands.options import (
     bins_option,
@@ -31,10 +30,12 @@ from pgm.shell.commands.options import (
     memory_option,
     output_option,
     parallel_options,
+    plot_option,
     seed_option,
     sequence_options,
     timeout_option,
 )
+from pgm.shell.commands.search_options import discovery_options
 from pgm.shell.output import complain, emit, note
 from pgm.storage.writing import write_whole
 from pgm.text.errors import choose, plural, printable
@@ -72,6 +73,7 @@ __all__ = [
     "output_option",
     "parallel_options",
     "plot",
+    "plot_option",
     "plural",
     "printable",
     "reports",

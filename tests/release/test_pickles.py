@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:1 row had no data")
 @pytest.fixture(scope="module")
 def values():
     with contextlib.chdir(VERSION_1), warnings.catch_warnings(action="ignore"):
-        return picklable_values()
+        return picklable_values() | {"cpdag": pgm.load("sprinkler").cpdag([("Cloudy", "Rain")])}
 
 
 class PublicUnpickler(pickle.Unpickler):

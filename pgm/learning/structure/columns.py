@@ -233,7 +233,7 @@ class Survey:
 
 
 def _kind_of_measurement(texts: list[str]) -> str | None:
-    """Say what texts are if they measure something, so that as states they would lose their order."""
+    """Say what texts are if they measure something, which as states they no longer would."""
     for kind, matches in (
         ("dates or times", _DATE.match),
         ("numbers with units or marks for thousands", _AMOUNT.fullmatch),

@@ -25,7 +25,9 @@ _FOR_TARGET = ("noise", "unlabelled", "vary", "members")
 
 
 @plugins.command("biasvar")
-@plugins.model_or_flag("--arcs", "Take no MODEL, and say how surely DATA show each arc.")
+@plugins.model_or_flag(
+    "--arcs", "Take no MODEL, and say how surely DATA show each arc.", needs_data=False
+)
 @click.option("--query", metavar="QUERY", help="Put an error bar on this answer.")
 @click.option("--target", metavar="VAR", help="Decompose the error of predicting this variable.")
 @click.option("--truth", metavar="MODEL", help="Also measure against data drawn from this model.")
@@ -88,8 +90,6 @@ def _arcs(
 ) -> Report:
     """Report the strengths, and draw them on the graph that is found on all the rows."""
     _refuse(others, "does not go with --arcs")
-    if data is None:
-        raise click.UsageError("--arcs needs DATA.")
     if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf", ".tikz", ".tex", ".dot"):
         raise pgm.Error(f"{plot} must end in .svg, .png, .pdf, .tikz, .tex or .dot.")
     search = search | {"target": target, "counts": counts}
@@ -211,7 +211,7 @@ def _predictions(
 @plugins.discovery_options
 def crossval_command(
     model: pgm.Model | None,
-    data: str | None,
+    data: str,
     discover: bool,
     search: dict[str, Any],
     target: str,
@@ -229,8 +229,6 @@ def crossval_command(
 
     Example: pgm crossval rusty_robot robots.csv --target Rusty --prior 1 --prior 5
     """
-    if data is None:
-        raise click.UsageError("Missing argument 'DATA'.")
     options |= {"folds": None if leave_one_out else folds, "seed": 1 if seed is None else seed}
     if model is None:
         _refuse(["against", "hidden"], "needs a MODEL")

@@ -10,7 +10,7 @@ import pandas as pd
 
 import pgm
 from pgm.plugins.biasvar.decomposition import Decomposition, Tally, by_row, totals
-from pgm.plugins.biasvar.learners import Learner, Network, learner_for
+from pgm.plugins.biasvar.learners import ENSEMBLES, Learner, Network, learner_for, with_ensemble
 from pgm.plugins.biasvar.noise import Reference, loss_scale, reference
 from pgm.plugins.biasvar.resampling import (
     Array,
@@ -24,7 +24,6 @@ from pgm.plugins.biasvar.resampling import (
     warn,
 )
 from pgm.plugins.biasvar.truth import Truth
-from pgm.plugins.biasvar.voting import ENSEMBLES, with_ensemble
 
 TEST_ROWS = 5000
 """The number of rows that are drawn from the truth, to measure the real parts on."""

@@ -10,7 +10,14 @@ import pandas as pd
 
 import pgm
 from pgm.plugins import Discoverer, run_jobs
-from pgm.plugins.biasvar.learners import Learner, Network, Searcher, learner_for, likeliest_states
+from pgm.plugins.biasvar.learners import (
+    Learner,
+    Network,
+    Searcher,
+    learner_for,
+    likeliest_states,
+    with_ensemble,
+)
 from pgm.plugins.biasvar.noise import loss_scale
 from pgm.plugins.biasvar.out_of_bag import fill_undefined, report_undefined
 from pgm.plugins.biasvar.resampling import (
@@ -20,7 +27,6 @@ from pgm.plugins.biasvar.resampling import (
     split_into_jobs,
     warn,
 )
-from pgm.plugins.biasvar.voting import with_ensemble
 
 INNER_FOLDS = 10
 """The most folds for the choice that is made inside each outer fold."""

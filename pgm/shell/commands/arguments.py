@@ -82,6 +82,9 @@ class _OptionalModel(ModelArgument):
     def is_wanted(self, words: Sequence[str]) -> bool:
         return self.flag not in words
 
+    def value_is_missing(self, value: Any) -> bool:
+        return current_host() is None and super().value_is_missing(value)
+
     def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
         has_flag = ctx.params.get(self.flag.lstrip("-"))
         if isinstance(value, str) and (has_flag or extension(Path(value)) in _TABLES):
@@ -89,7 +92,14 @@ class _OptionalModel(ModelArgument):
         return super().type_cast_value(ctx, value)
 
 
-def model_or_flag(flag: str, about: str) -> Callable[[Action], Action]:
+class _DataAfterModel(click.Argument):
+    """DATA, whose word goes to MODEL if it is the only one."""
+
+    def value_is_missing(self, value: Any) -> bool:
+        return False
+
+
+def model_or_flag(flag: str, about: str, *, needs_data: bool = True) -> Callable[[Action], Action]:
     """Return a decorator that adds MODEL and DATA, and a flag with which there is only DATA.
 
     Parameters
@@ -98,12 +108,14 @@ def model_or_flag(flag: str, about: str) -> Callable[[Action], Action]:
         The flag, such as "--arcs". The command gets it as a bool, under its name.
     about : str
         Its help.
+    needs_data : bool, default True
+        Whether DATA must be given.
 
     Returns
     -------
     callable
-        The command gets `model` and `data`, either of which may be None. There is no model if the
-        flag is given, or if the only file is a table.
+        The command gets `model` and `data`, and the model is None if the flag is given, or if the
+        only file is a table.
 
     Examples
     --------
@@ -117,12 +129,14 @@ def model_or_flag(flag: str, about: str) -> Callable[[Action], Action]:
     kind = type("OptionalModel", (_OptionalModel,), {"flag": flag})
 
     def decorate(action: Action) -> Action:
-        @click.argument("model", cls=kind, type=_ModelType(), required=False)
-        @click.argument("data", required=False)
+        @click.argument("model", cls=kind, type=_ModelType(), metavar="[MODEL]")
+        @click.argument("data", cls=_DataAfterModel, required=needs_data)
         @click.option(flag, is_flag=True, is_eager=True, help=about)
         @functools.wraps(action)
         def with_files(model: Model | str | None, data: str | None, **rest: Any) -> Any:
             if not isinstance(model, str):
+                if data is None and (needs_data or model is None):
+                    raise click.UsageError("Missing argument 'DATA'.")
                 return action(model=model, data=data, **rest)
             if data is None:
                 return action(model=None, data=model, **rest)

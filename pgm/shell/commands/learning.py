@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pgm.api import reports
-from pgm.api.data import Bins, encode
+from pgm.api.data import encode
 from pgm.api.model import Model
 from pgm.results.display import FileText, Report, Result
 from pgm.shell.commands.arguments import model_argument, names_in
@@ -31,7 +31,6 @@ from pgm.text.spreadsheets import to_csv
 @command("learn")
 @model_argument
 @click.argument("data")
-@click.argument("also_kept", metavar="", nargs=-1)
 @output_option("Write the fitted model to a file.", holds="model")
 @click.option("--prior", metavar="A", type=float, default=0, help="A pseudo-count for each cell.")
 @click.option("--bdeu", metavar="N", type=float, default=0, help="N pseudo-rows for each table.")
@@ -63,8 +62,7 @@ def learn(
     bdeu: float,
     trust: float,
     keep: tuple[str, ...],
-    also_kept: tuple[str, ...],
-    bins: Bins,
+    bins: dict[str, Any] | None,
     counts: str | None,
     sequence: str | None,
     time: str | None,
@@ -80,7 +78,8 @@ def learn(
 
     Example: pgm learn rusty_robot robots.csv --prior 1 -o fitted.bn
     """
-    if also_kept and not keep:  # These are the later words of --keep A B C.
+    also_kept = tuple(click.get_current_context().args)
+    if also_kept and not keep:
         raise click.UsageError(f"Got unexpected extra argument ({' '.join(also_kept)})")
     unseen, kept = names_in(model, hidden), names_in(model, keep + also_kept)
     rows = encode(
@@ -102,6 +101,9 @@ def learn(
         return Report(f"{summary}\nWrote {printable(str(output))}.", summary.to_json())
     text = fitted.to_text()
     return FileText(f"# {summary}\n{text}".rstrip(), summary.to_json() | {"model": text})
+
+
+learn.allow_extra_args = True  # They are the later words of --keep A B C.
 
 
 @command("predict")

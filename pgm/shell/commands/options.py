@@ -69,6 +69,23 @@ def _bins(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
     return bins or None
 
 
+def _picture(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None:
+        require_writable(path, None)
+        format_of(path)
+    return path
+
+
+plot_option = documented(
+    "Add `--plot`. The command gets `plot`: a path at which a drawing can be saved, or None.",
+    click.option(
+        "--plot",
+        metavar="FILE",
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=_picture,
+        help="Draw it: .svg, .png, .pdf, .dot, .tikz or .tex.",
+    ),
+)
 bins_option = documented(
     "Add `--bins`. The command gets `bins`, to pass to `pgm.learn` or `pgm.encode`.",
     click.option(

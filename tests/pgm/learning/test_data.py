@@ -275,7 +275,7 @@ def test_labels_of_rows_are_not_taken_for_a_renamed_input():
             "arcs Smoker -> Cancer",
             r"no column Smoker\. Is it the column Smokes\?",
         ),
-        (b"PK\x03\x04\x14\x00\xff", "arcs A -> B", "is a workbook. Save its sheet as CSV"),
+        (b"PK\x03\x04\x14\x00\xff", "arcs A -> B", "is a workbook. Save it as .xlsx"),
     ],
 )
 def test_a_message_points_at_the_cause(read, text, model, message):

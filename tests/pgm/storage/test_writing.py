@@ -22,6 +22,7 @@ DATA = "A,B,Umbrella\nT,T,T\nT,F,T\nF,T,F\nF,F,T\nT,T,F\n"
 # For each command, the words before the file's name, and an extension that suits it.
 WRITERS = {
     "learn": ("learn m.bn d.csv -o", ".bn"),
+    "discover": ("discover d.csv --prior 1 -o", ".bn"),
     "convert": ("convert m.bn", ".bif"),
     "sample": ("sample m.bn -o", ".csv"),
     "predict": ("predict m.bn d.csv --target B -o", ".csv"),
