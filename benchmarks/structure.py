@@ -4,6 +4,7 @@ bnlearn needs R: set RSCRIPT to an Rscript that has it, such as that of conda-fo
 No time includes reading the file. Name some samples to run only those.
 """
 
+import functools
 import json
 import os
 import subprocess
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import CORPUS, best_time, print_head, print_row
+from common import CORPUS, best_time, limited, print_head, print_row
 
 import pgm
 from pgm.learning.structure.finding import Finder, Options
@@ -25,6 +26,8 @@ from pgm_solvers.structure.scores import Scores
 from pgm_solvers.structure.search import search
 
 ANSWERS = json.loads((CORPUS / "structure" / "answers.json").read_text())
+
+PATIENCE = 60
 
 TABU = """
 suppressMessages(library(bnlearn))
@@ -130,13 +133,16 @@ def speed(folder):
         "Sample", "pyAgrum's climb, ms", "pgm to its BIC, ms", "Ratio",
         "bnlearn's tabu, ms", "All of `discover`, ms", "Ratio",
     )  # fmt: skip
-    for name, frame, _ in samples(least=20):
+    for name, frame, answers in samples(least=20):
         frame.to_csv(path := folder / f"{name}.csv", index=False)
-        climbing, bic = pyagrum_climbing(path, frame)
+        # If pyAgrum does not finish, we race to the best score of any peer.
+        found = limited(functools.partial(pyagrum_climbing, path, frame), PATIENCE)
+        climbing, bic = found or (PATIENCE, answers["best_bic"])
+        over = "" if found else "over "
         reaching, tabu = seconds_to_reach(frame, bic), bnlearn_tabu(path)
         whole, _ = best_time(lambda _, frame=frame: pgm.discover(frame))
         print_row(
-            name, f"{climbing * 1e3:,.0f}", f"{reaching * 1e3:,.1f}", f"{climbing / reaching:.0f}",
+            name, f"{over}{climbing * 1e3:,.0f}", f"{reaching * 1e3:,.1f}", f"{over}{climbing / reaching:.0f}",
             f"{tabu * 1e3:,.0f}", f"{whole * 1e3:,.0f}", f"{tabu / whole:.1f}",
         )  # fmt: skip
 

@@ -78,6 +78,11 @@ class Finder:
         self.weights = weights_of(sheet, counts)
         if not self.weights.any():
             raise Error(f"{sheet} has no rows.")
+        if np.count_nonzero(self.weights) > 1 and self.weights.sum() < 1.5:
+            raise Error(
+                f"the counts add up to {self.weights.sum():g}, but the evidence for an arc depends "
+                "on the number of cases. Give counts, and not shares."
+            )
         counts, self.target = (
             None if name is None else heading_named(sheet, name)
             for name in (counts, options.target)

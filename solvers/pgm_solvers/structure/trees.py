@@ -3,13 +3,13 @@
 import numpy as np
 
 from pgm_solvers.exact.costs import require_table
-from pgm_solvers.ir.arithmetic import Floats
+from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.flat import starts
 from pgm_solvers.runtime.limits import check_time
 from pgm_solvers.structure.independence import n_log_n
 from pgm_solvers.structure.knowledge import Knowledge
 from pgm_solvers.structure.sample import Sample
-from pgm_solvers.structure.sets import Graph
+from pgm_solvers.structure.sets import Graph, members
 
 _ENTRIES_AT_ONCE = 2**21
 
@@ -73,37 +73,52 @@ def best_tree(gains: Floats, knowledge: Knowledge, root: int) -> Graph:
     A pair whose gain is below 0 is not linked, so there may be several trees.
     """
     count = len(gains)
-    if not knowledge.max_parents:
-        return [0] * count
-    is_allowed = np.array([[may >> v & 1 for may in knowledge.allowed] for v in range(count)], bool)
-    if any(knowledge.required) or (is_allowed != is_allowed.T).any():
-        return _best_branching(gains, knowledge)
-    gains = np.where(is_allowed, gains, -1.0)
-    # This is Prim's algorithm: the tree grows from the root by its best link to the rest.
-    graph, best, source = [0] * count, np.full(count, -1.0), np.zeros(count, np.int64)
-    is_outside, newest = np.ones(count, bool), root % count
-    for _ in range(count - 1):
-        is_outside[newest] = False
-        is_better = gains[newest] > best
-        best[is_better], source[is_better] = gains[newest, is_better], newest
-        newest = int(np.where(is_outside, best, -np.inf).argmax())
-        if best[newest] >= 0:
-            graph[newest] = 1 << int(source[newest])
-    return graph
+    # Whole numbers keep the sums exact. The 2 makes a link of no gain better than none, and the 1
+    # decides where the root is, since a tree gains the same from any.
+    worths = 4 * np.round(gains / max(gains.max(), 1) * 2**44) + 2
+    worths = np.vstack([np.where(gains < 0, -np.inf, worths), np.arange(count) == root])
+    for child, (must, may) in enumerate(zip(knowledge.required, knowledge.allowed, strict=True)):
+        sources = members(must) or [*members(may if knowledge.max_parents else 0), count]
+        worths[np.isin(range(count + 1), sources, invert=True), child] = -np.inf
+    sources = _best_branching(worths)
+    return [0 if source == count else 1 << source for source in sources]
 
 
-def _best_branching(gains: Floats, knowledge: Knowledge) -> Graph:
-    """Do the same where the knowledge directs some links, by Edmonds' (1967) algorithm."""
-    import networkx as nx
+def _best_branching(worths: Floats) -> list[int]:
+    """Choose a parent for each variable, so that the worths are greatest and there is no cycle.
 
-    arcs: nx.DiGraph[int] = nx.DiGraph()
-    overwhelming = abs(gains).sum() + len(gains)
-    for parent, child in np.ndindex(gains.shape):
-        if knowledge.requires(parent, child):
-            arcs.add_edge(parent, child, weight=overwhelming)
-        elif knowledge.allows(parent, child) and not knowledge.required[child]:
-            arcs.add_edge(parent, child, weight=gains[parent, child] + 1e-8)
-    graph = list(knowledge.required)
-    for parent, child in nx.maximum_branching(arcs).edges:
-        graph[child] |= 1 << parent
-    return graph
+    `worths` is (parent, child), and its extra last row is for having no parent. This is the
+    algorithm of Chu and Liu (1965) and Edmonds (1967). Each variable takes its best arc. A cycle
+    becomes one group, which takes the arc from outside that loses least, in place of its own.
+    """
+    count = worths.shape[1]
+    arcs = np.arange(worths.size).reshape(worths.shape)  # the arc that each entry stands for
+    group = np.arange(count + 1)  # the variable that speaks for each variable's group
+    taken, source, waiting = [], dict[int, int](), list(range(count))
+    while waiting:
+        head = waiting.pop()
+        source[head] = tail = int(worths[:, head].argmax())
+        taken.append((np.flatnonzero(group == head), int(arcs[tail, head])))
+        worths[:, head] -= worths[tail, head]
+        cycle = [head]
+        while (tail := int(group[source[cycle[-1]]])) in source and tail != head:
+            cycle.append(tail)
+        if tail == head:
+            _merge(worths, arcs, cycle)
+            _merge(worths.T, arcs.T, cycle)
+            worths[head, head] = -np.inf
+            group[np.isin(group, cycle)] = head
+            del source[head]
+            waiting.append(head)
+    parents = np.full(count, -1)
+    for inside, arc in reversed(taken):  # An arc into a group displaces those into its parts.
+        if (parents[inside] < 0).all():
+            parents[arc % count] = arc // count
+    return list(parents.tolist())
+
+
+def _merge(worths: Floats, arcs: Ints, cycle: list[int]) -> None:
+    """Give the cycle's first member the best entries of all its rows, and empty the other rows."""
+    best, columns = np.array(cycle)[worths[cycle].argmax(axis=0)], np.arange(worths.shape[1])
+    worths[cycle[0]], arcs[cycle[0]] = worths[best, columns], arcs[best, columns]
+    worths[cycle[1:]] = -np.inf

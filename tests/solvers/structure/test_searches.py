@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 
+import networkx as nx
 import numpy as np
 import pytest
 from graphs import all_dags, arcs_of, family_score, obeys, random_knowledge, random_sample, scorer
@@ -111,6 +112,23 @@ def test_the_tree_is_the_likeliest(seed):
     assert obeys(found, knowledge)
     best = max(score(graph) for graph in all_dags(4) if obeys(graph, knowledge))
     assert score(found) == pytest.approx(best, abs=1e-5)
+
+
+@given(seeds)
+def test_larger_branchings_are_as_good_as_those_of_networkx(seed):
+    generator = np.random.default_rng(seed)
+    gains = generator.integers(-3, 9, (12, 12)) * (1.0 - np.eye(12))
+    found = trees.best_tree(gains, Knowledge.none(12), 0)
+    best = nx.maximum_branching(nx.from_numpy_array(gains, create_using=nx.DiGraph))
+    assert nx.is_branching(nx.DiGraph(arcs_of(found)))
+    assert sum(gains[arc] for arc in arcs_of(found)) == best.size("weight")
+
+
+def test_a_tree_points_away_from_its_root():
+    sample = random_sample(4, count=8)
+    for root in range(8):
+        found = trees.chow_liu(sample, Knowledge.none(8), root)
+        assert [variable for variable, parents in enumerate(found) if not parents] == [root]
 
 
 @given(seeds)

@@ -116,6 +116,11 @@ def test_where_knowledge_bends_a_method_that_is_said(options, message):
         pgm.discover(CHAIN, counts="n", **options)
 
 
+def test_shares_are_no_counts():
+    with pytest.raises(pgm.Error, match="add up to 1, but"):
+        pgm.discover(CHAIN.assign(n=CHAIN["n"] / 100), counts="n")
+
+
 def test_an_independent_column_stays_with_no_arcs():
     both = pd.concat([CHAIN.assign(D=state, E="same") for state in "xy"])
     for method in ("search", "exact", "pc"):
