@@ -142,7 +142,8 @@ def speed(folder):
         reaching, tabu = seconds_to_reach(frame, bic), bnlearn_tabu(path)
         whole, _ = best_time(lambda _, frame=frame: pgm.discover(frame))
         print_row(
-            name, f"{over}{climbing * 1e3:,.0f}", f"{reaching * 1e3:,.1f}", f"{over}{climbing / reaching:.0f}",
+            name, f"{over}{climbing * 1e3:,.0f}", f"{reaching * 1e3:,.1f}",
+            f"{over}{climbing / reaching:.0f}",
             f"{tabu * 1e3:,.0f}", f"{whole * 1e3:,.0f}", f"{tabu / whole:.1f}",
         )  # fmt: skip
 

@@ -29,6 +29,12 @@ _FEW_ROWS = 2**14
 _UNIT = 1 / 8
 """The least weight that filling in gaps gives to a row."""
 
+_BLOCK = 256
+"""The most words of each string that are compared at a time."""
+
+_COUNTS_PER_PREPARING = 30
+"""The number of counts by rows that take as long as making the rows ready for them."""
+
 _WORDS_PER_ENTRY = 6
 """The number of words of bits that can be compared while one entry of a row is counted."""
 
@@ -67,20 +73,29 @@ class Counter:
         words = sum(np.count_nonzero(rows) / 64 + 32 for _, rows in self._runs)
         strings = int(self.first_state[-1]) - len(sample.sizes)
         by_rows = _WORDS_PER_ENTRY * (self._entries + 8 * len(sample.weights) + 10_000)
-        self._most_cells_by_bits = by_rows / words / max(strings, 1) if self._runs else 0
+        self._most_cells_by_bits = by_rows / max(words, 1) / max(strings, 1)
+        self._time_lost = 0.0  # by counting bits, in counts by rows
 
     def count(self, base: list[int], added: Ints, cells: int) -> tuple[Floats, Floats]:
         """Return the weight in each cell of `base`, of which it has so many, and the matrix.
 
         Cells that are empty may be left out. Only the columns of `added` need be right.
         """
-        if cells * (len(added) + 1) < self._most_cells_by_bits * (len(self.sample.sizes) + 1):
-            listed, most = np.array(base, np.int64), min(cells, len(self.sample.weights))
-            return _count_bits(*self._strings, self.first_state, listed, added, most)
+        if cells * self.first_state[-1] <= MAX_COUNTS and self._suits_bits(cells, len(added)):
+            listed = np.array(base, np.int64)
+            return _count_bits(*self._strings, self.first_state, listed, added, cells)
         rows, first_entry, entries = self._rare_states
         cell_of_row, filled = rows.cells(base)
         states = int(self.first_state[-1])
         return _count_rows(cell_of_row, rows.weights, first_entry, entries, filled, states)
+
+    def _suits_bits(self, cells: int, added: int) -> bool:
+        """Choose the quicker way. The rows are not made ready until that would have paid off."""
+        if not self._runs:
+            return False
+        slowness = cells * (added + 1) / (len(self.sample.sizes) + 1) / self._most_cells_by_bits
+        self._time_lost += max(slowness - 1, 0)
+        return slowness < 1 or self._time_lost < _COUNTS_PER_PREPARING
 
     @cached_property
     def _strings(self) -> _Strings:
@@ -146,48 +161,82 @@ def _count_bits(
     first_state: Ints,
     base: Ints,
     added: Ints,
-    most_cells: int,
+    cells: int,
 ) -> tuple[Floats, Floats]:
-    """Visit each filled cell of the table of `base`, depth first, and split it by `added`."""
-    totals, counts = np.zeros(most_cells), np.zeros((most_cells, len(bits)))
-    # The string `rows[d]` marks the rows that have the chosen states of the first d variables.
-    rows = np.zeros((len(base) + 1, bits.shape[1]), uint64)
-    for state in range(first_state[1]):
-        for word in range(bits.shape[1]):
-            rows[0, word] |= bits[state, word]
-    chosen, depth, filled = np.zeros(len(base) + 1, np.int64), np.int64(0), np.int64(0)
-    while depth >= 0:
-        if depth == len(base):
-            totals[filled] = _weight_in_both(rows[depth], rows[depth], first_word, weights)
-            for variable in added:
-                for state in range(first_state[variable], first_state[variable + 1] - 1):
-                    both = _weight_in_both(rows[depth], bits[state], first_word, weights)
-                    counts[filled, state] = both
-            filled, depth = filled + 1, depth - 1
-        elif first_state[base[depth]] + chosen[depth] == first_state[base[depth] + 1]:
-            chosen[depth] = 0
-            depth -= 1
-        else:
-            state, any_row = first_state[base[depth]] + chosen[depth], uint64(0)
-            chosen[depth] += 1
-            for word in range(bits.shape[1]):
-                rows[depth + 1, word] = rows[depth, word] & bits[state, word]
-                any_row |= rows[depth + 1, word]
-            if any_row:
-                depth += 1
+    """Count a block of words at a time, so that the processor's cache holds what is compared."""
+    totals, counts = np.zeros(cells), np.zeros((cells, len(bits)))
+    rows = np.empty((len(base) + 1, min(_BLOCK, bits.shape[1])), uint64)
+    chosen = np.zeros(len(base) + 1, np.int64)
+    for run in range(len(weights)):
+        for begin in range(first_word[run], first_word[run + 1], _BLOCK):
+            end = min(begin + _BLOCK, first_word[run + 1])
+            _count_block(
+                totals, counts, rows, chosen, bits, begin, end, weights[run], first_state, base,
+                added,
+            )  # fmt: skip
     return totals, counts
 
 
 @inner
-def _weight_in_both(one: Array, other: Array, first_word: Ints, weights: Floats) -> float:
-    """Return the weight of the rows that two strings both mark."""
-    total = 0.0
-    for run in range(len(weights)):
-        rows = uint64(0)
-        for word in range(unsigned(first_word[run]), unsigned(first_word[run + 1])):
-            rows += _ones(one[word] & other[word])
-        total += weights[run] * rows
-    return total
+def _count_block(
+    totals: Floats,
+    counts: Floats,
+    rows: Array,
+    chosen: Ints,
+    bits: Array,
+    begin: int,
+    end: int,
+    weight: float,
+    first_state: Ints,
+    base: Ints,
+    added: Ints,
+) -> None:
+    """Visit each filled cell of the table of `base`, depth first, and split it by `added`.
+
+    The string `rows[d]` marks the rows that have the `chosen` states of the first d variables.
+    """
+    for word in range(end - begin):
+        rows[0, word] = 0
+        for state in range(first_state[1]):
+            rows[0, word] |= bits[state, begin + word]
+    depth = np.int64(0)
+    while depth >= 0:
+        if depth == len(base):
+            cell, marked = 0, rows[depth, : end - begin]
+            for at in range(len(base)):
+                cell = cell * (first_state[base[at] + 1] - first_state[base[at]]) + chosen[at] - 1
+            totals[cell] += weight * _in_both(marked, marked)
+            for variable in added:
+                for state in range(first_state[variable], first_state[variable + 1] - 1):
+                    counts[cell, state] += weight * _in_both(marked, bits[state, begin:end])
+            depth -= 1
+        elif first_state[base[depth]] + chosen[depth] == first_state[base[depth] + 1]:
+            chosen[depth] = 0
+            depth -= 1
+        else:
+            string = bits[first_state[base[depth]] + chosen[depth], begin:end]
+            chosen[depth] += 1
+            if _intersect(rows[depth + 1], rows[depth], string):
+                depth += 1
+
+
+@inner
+def _intersect(both: Array, one: Array, other: Array) -> bool:
+    """Mark in `both` the rows that two strings mark, and return whether there are any."""
+    any_row = uint64(0)
+    for word in range(len(other)):
+        both[word] = one[word] & other[word]
+        any_row |= both[word]
+    return bool(any_row)
+
+
+@inner
+def _in_both(one: Array, other: Array) -> uint64:
+    """Return the number of rows that two strings both mark."""
+    rows = uint64(0)
+    for word in range(len(one)):
+        rows += _ones(one[word] & other[word])
+    return rows
 
 
 @inner

@@ -122,10 +122,11 @@ class Order:
         Also return the family that each of them would change to, if the variable passed it.
         """
         families, chosen, bit = self.families, self.chosen, 1 << variable
+        ranked, mentioned = families.ranked, families.mentioned
         losses, passed, loss, earlier = [0.0], {}, 0.0, 0
         for place, other in enumerate(others):
             if place < here:
-                if families.mentioned[other] & bit:
+                if chosen[other] is not ranked[other][0] and mentioned[other] & bit:
                     passed[other] = families.best(other, earlier | bit)
                     loss += chosen[other][0] - passed[other][0]
             elif chosen[other][2] & bit and not families.required[other] & bit:

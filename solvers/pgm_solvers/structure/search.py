@@ -24,7 +24,7 @@ from pgm_solvers.structure.orders import Order
 from pgm_solvers.structure.scores import Scores
 from pgm_solvers.structure.sets import Graph, Set, in_order, members, set_of
 
-_KICKS_IN_A_RESTART = 12
+_KICKS_IN_A_RESTART = 10
 _RESTARTS_IN_A_ROUND = 4
 """The number of restarts that can run at once. The last of them kicks the best order so far."""
 
