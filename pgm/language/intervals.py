@@ -89,7 +89,7 @@ def read_interval(text: str) -> Interval | None:
     if not (found := re.fullmatch(_INTERVAL, text)):
         return None
     low, high = read_cut(found[2]), read_cut(found[3])
-    if low is None or high is None or _is_too_long(low) or _is_too_long(high):
+    if low is None or high is None or is_too_long(low) or is_too_long(high):
         return None
     has_low = found[1] == "[" and not isinstance(low, float)
     has_high = found[4] == "]" and not isinstance(high, float)
@@ -97,7 +97,8 @@ def read_interval(text: str) -> Interval | None:
     return Interval(low, high, has_low, has_high) if is_point or low < high else None
 
 
-def _is_too_long(cut: Cut) -> bool:
+def is_too_long(cut: Cut) -> bool:
+    """Return whether a number has more digits than a cut point may."""
     return isinstance(cut, Fraction) and max(abs(cut.numerator), cut.denominator) > _TOO_LONG
 
 
@@ -150,7 +151,7 @@ def states_between(cuts: Sequence[Cut], place: Place | None) -> list[str]:
             "as in ranges(0, 18, 65, inf).",
             place,
         )
-    if any(map(_is_too_long, cuts)):
+    if any(map(is_too_long, cuts)):
         message = f"a cut point may have at most {MAX_CUT_DIGITS} digits. For no end, write inf."
         raise Error(message, place)
     for low, high in pairwise(cuts):

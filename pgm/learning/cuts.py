@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pgm.language.intervals import Cut, read_cut, states_between
+from pgm.language.intervals import Cut, is_too_long, read_cut, states_between
 from pgm.language.names import Domain, quote, quote_state, spell
 from pgm.learning.sheet import Numbers, Sheet
 from pgm.text.errors import Error, plural, warn
@@ -87,14 +87,15 @@ def check_numbers(sheet: Sheet, name: str, numbers: Numbers, count: int) -> None
 def ranges_for(values: Floats, tally: Floats, count: int) -> Domain:
     """Return up to `count` ranges for ascending numbers, of which each has some weight of rows.
 
-    Equal numbers stay together, and no range is empty. The ranges at the ends are unbounded, so
-    that any later number falls in one.
+    No range is empty. Equal numbers stay together, as do any so tiny or so huge that no cut point
+    can part them. The ranges at the ends are unbounded, so that any later number falls in one.
 
     >>> ranges_for(np.array([0, 0.5, 1.5, 2.5, 3.5]), np.array([8.0, 1, 1, 1, 1]), 3).names
     ('(-inf, 0.2)', '[0.2, 2)', '[2, inf)')
     """
     values, tally = values[tally > 0], tally[tally > 0]
     cuts = [_roundest(values[at - 1], values[at]) for at in _even_parts(tally, count)]
+    cuts = [cut for cut in cuts if not is_too_long(cut)]
     return Domain(states_between([-math.inf, *cuts, math.inf], None))
 
 
@@ -129,7 +130,8 @@ def _roundest(below: float, above: float) -> Cut:
     is never rounded, so it may itself begin a range.
     """
     low, high = Fraction(repr(float(below))), Fraction(repr(float(above)))
-    step = Fraction(10) ** math.ceil(math.log10(high - low) + 1)
+    above_bar, below_bar = (high - low).as_integer_ratio()  # It may be too large for a float.
+    step = Fraction(10) ** math.ceil(math.log10(above_bar) - math.log10(below_bar) + 1)
     while True:
         cut = round((low + high) / 2 / step) * step
         for candidate in (cut, cut + step):

@@ -169,11 +169,15 @@ def test_the_tail_of_chi_square_is_the_integral_of_its_density(freedom):
 
 
 def exact_frequencies(graph, seed):
-    """Every row of a random network over four Booleans, weighted by its probability."""
+    """Every row of a random network over four Booleans, weighted by its probability.
+
+    The lines of a table are well apart, since an arc that changes nothing cannot be found.
+    """
     generator, codes = np.random.default_rng(seed), np.indices([2] * 4, np.int8).reshape(4, -1)
     weights = np.full(16, 1e9)
     for child, parents in enumerate(graph):
-        chances = generator.uniform(0.1, 0.9, 16)[np.arange(16) & int(f"{parents:04b}"[::-1], 2)]
+        levels = generator.permutation(np.linspace(0.1, 0.9, 16)) + generator.uniform(0, 0.02, 16)
+        chances = levels[np.arange(16) & int(f"{parents:04b}"[::-1], 2)]
         weights *= np.where(codes[child], chances, 1 - chances)
     return Sample(codes, (2,) * 4, weights)
 
@@ -186,11 +190,11 @@ def equivalence_class(graph):
     }
 
 
-@given(st.sampled_from(all_dags(4)), seeds)
-def test_with_endless_data_pc_finds_an_equivalent_graph(graph, seed):
-    found = pc(exact_frequencies(graph, seed), Knowledge.none(4), 0.5)
-    assert equivalence_class(found.graph) == equivalence_class(graph)
-    assert not found.doubtful
+def test_with_endless_data_pc_finds_an_equivalent_of_every_graph():
+    for seed, graph in enumerate(all_dags(4)):
+        found = pc(exact_frequencies(graph, seed), Knowledge.none(4), 0.5)
+        assert equivalence_class(found.graph) == equivalence_class(graph)
+        assert not found.doubtful
 
 
 @given(seeds, st.sampled_from(METHODS), st.booleans())

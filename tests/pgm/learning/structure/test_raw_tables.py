@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from running import cli, cli_json
 
@@ -179,6 +179,7 @@ def test_ties_stay_together_and_apart_from_the_rest(sign):
     st.lists(st.floats(-1e300, 1e300) | st.integers(-5, 5), min_size=1, max_size=30),
     st.integers(2, 8),
 )
+@example([0.0, 2e-309, 0.5], 3)
 def test_no_range_is_empty_and_each_number_is_read_as_it_was_counted(numbers, count):
     values, tally = np.unique(np.array(numbers, float), return_counts=True)
     domain = ranges_for(values, tally.astype(float), count)
@@ -188,6 +189,13 @@ def test_no_range_is_empty_and_each_number_is_read_as_it_was_counted(numbers, co
     assert np.searchsorted(inner, values, "right").tolist() == states
     if len(values) < 2 or (np.diff(values) > 1e-9 * np.maximum(abs(values[1:]), 1)).all():
         assert len(domain) == min(count, len(values))
+
+
+def test_numbers_at_the_limits_of_floats_are_cut_where_they_can_be():
+    frame = pd.DataFrame({"X": [-1.7e308, 1.6e308, 1.7e308], "P": [0, 1e-310, 0.5]})
+    found = pgm.discover(pd.concat([frame, frame[:1].assign(P=2e-310)]), bins={"X": 3, "P": 4})
+    assert found.states("X") == ("(-inf, 0)", "[0, inf)")
+    assert found.states("P") == ("(-inf, 0.3)", "[0.3, inf)")
 
 
 def test_bins_in_learn(people, tmp_path, monkeypatch):
