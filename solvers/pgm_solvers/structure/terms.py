@@ -64,6 +64,8 @@ class Terms:
                 return float(known[variable])
         if not listed:
             return cell_term(self.sample.total, sum(prior), self.scale)
+        if len(listed) == 1:  # Every variable will be asked for, and one count serves them all.
+            return float(self.extended(0, prior)[listed[0]])
         return float(self._count(listed[:-1], np.array(listed[-1:]), prior)[0])
 
     def extended(self, variables: Set, prior: Prior) -> Floats:
