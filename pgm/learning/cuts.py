@@ -13,7 +13,7 @@ from pgm.language.intervals import Cut, is_too_long, read_cut, states_between
 from pgm.language.names import Domain, quote, quote_state, spell
 from pgm.learning.sheet import Numbers, Sheet
 from pgm.text.errors import Error, plural, warn
-from pgm_solvers.ir.arithmetic import Floats
+from pgm_solvers.ir.arithmetic import Floats, log, to_fraction
 
 USUAL_BINS = 4
 MAX_BINS = 1000
@@ -129,9 +129,8 @@ def _roundest(below: float, above: float) -> Cut:
     It lies strictly between them, so that no rounding can move a number across it. A whole number
     is never rounded, so it may itself begin a range.
     """
-    low, high = Fraction(repr(float(below))), Fraction(repr(float(above)))
-    above_bar, below_bar = (high - low).as_integer_ratio()  # It may be too large for a float.
-    step = Fraction(10) ** math.ceil(math.log10(above_bar) - math.log10(below_bar) + 1)
+    low, high = to_fraction(below), to_fraction(above)
+    step = Fraction(10) ** math.ceil(log(high - low) / math.log(10) + 1)
     while True:
         cut = round((low + high) / 2 / step) * step
         for candidate in (cut, cut + step):
