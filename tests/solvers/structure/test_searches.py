@@ -52,6 +52,15 @@ def test_many_rows_and_large_tables_are_counted_alike(tier, seed):
         assert scores.family(0, parents) == pytest.approx(true, abs=1e-2)
 
 
+def test_more_different_rows_than_one_block_of_bits_holds_are_all_counted(tier):
+    codes = np.random.default_rng(0).integers(3, size=(16, 20_000), dtype=np.int8)
+    sample = Sample(codes, (3,) * 16, np.ones(20_000))
+    scores = Scores(sample, Rule(), Knowledge.none(16))
+    for parents in (0, 0b110):
+        true = family_score(sample, 0, parents, "bic")
+        assert scores.family(0, parents) == pytest.approx(true, abs=1e-4)
+
+
 @given(seeds, st.sampled_from(["bic", "aic", "bdeu"]))
 def test_equivalent_graphs_tie_exactly(tier, seed, name):
     scores = Scores(random_sample(4 * seed), Rule(name), Knowledge.none(4))
