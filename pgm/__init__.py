@@ -12,7 +12,7 @@ scikit-learn and `from pgm import *` does not.
 
 from typing import TYPE_CHECKING
 
-from pgm.api.former_modules import register_former_modules as _register_former_modules
+from pgm.api.pickling.former_modules import register_former_modules as _register_former_modules
 
 # ruff: noqa: F403, F405 (ruff cannot see the names that a star imports)
 __all__ = [

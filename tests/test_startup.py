@@ -9,7 +9,8 @@ import pytest
 from recording import VERSION_1
 
 import pgm
-from pgm.api import former_modules, old_pickles, public
+from pgm.api import public
+from pgm.api.pickling import former_modules, old_pickles
 
 
 def printed(code, *arguments, **environment):
@@ -68,7 +69,7 @@ def test_a_question_imports_neither_other_commands_nor_what_they_need():
     imported = after_the_program("*sys.modules", "ask", "rusty_robot", "P(Rains | Wet=F)").split()
     assert "pgm.shell.commands.questions" in imported
     unwanted = (
-        "gzip", "json", "importlib.metadata", "pgm.api.data", "pgm.api.old_pickles",
+        "gzip", "json", "importlib.metadata", "pgm.api.data", "pgm.api.pickling.old_pickles",
         "pgm.explanations", "pgm.learning", "pgm.plugins", "pgm.shell.commands.reasoning",
         "pgm.results.counts", "pgm.results.verdicts", "pgm_solvers.execution.specialise",
         "pgm.language.distributions", "pgm.results.quantities",

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgm.api.model import Model, Names, claim_of, engine_of, forward_pass, question_of, working
-from pgm.api.pickles import register_classes
+from pgm.api.pickling.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
 from pgm.editing.opening import open_file, open_text, remembered

@@ -11,9 +11,9 @@ import pandas as pd
 import pgm
 from pgm import plugins
 from pgm.plugins import Report, biasvar
-from pgm.plugins.biasvar import plots, reports
 from pgm.plugins.biasvar.learners import require_rows
 from pgm.plugins.biasvar.noise import NOISES
+from pgm.plugins.biasvar.showing import plots, reports
 from pgm.plugins.biasvar.truth import long_enough
 
 PRIORS = (0, 0.5, 1, 2, 5, 10, 20, 50)

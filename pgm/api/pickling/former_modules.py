@@ -32,7 +32,7 @@ class _FormerModules:
         """Leave it to Python to make the empty module."""
 
     def exec_module(self, module: ModuleType) -> None:
-        from pgm.api.old_pickles import former_modules
+        from pgm.api.pickling.old_pickles import former_modules
 
         vars(module).update(former_modules()[module.__name__])
 

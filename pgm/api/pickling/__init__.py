@@ -1,0 +1,1 @@
+"""How models and results are pickled, and how the pickles of earlier versions are read."""

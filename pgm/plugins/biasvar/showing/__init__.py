@@ -1,0 +1,1 @@
+"""The reports and the plots of the commands."""
