@@ -6,10 +6,20 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pgm.api.model import Model, Names, claim_of, engine_of, forward_pass, question_of, working
+from pgm.api.model import (
+    Model,
+    Names,
+    claim_of,
+    engine_of,
+    forward_pass,
+    in_worlds,
+    question_of,
+    working,
+)
 from pgm.api.pickling.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
@@ -40,8 +50,8 @@ def load(model: str | os.PathLike[str], *, let: Mapping[str, object] | None = No
     Parameters
     ----------
     model : str or path
-        A file in .bn, BIF, XMLBIF, NET, XDSL, DNE, DSC, UAI or DIMACS format, which may be
-        gzipped; or the name of a bundled model.
+        A file in .bn, BIF, XMLBIF, NET, XDSL, DNE, DSC, UAI, DIMACS or dagitty format, which may
+        be gzipped; or the name of a bundled model.
     let : mapping, optional
         Other values for some of its parameters, by name: numbers, or text such as "1/3".
 
@@ -134,8 +144,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     model : Model
         The model to write.
     path : str or path
-        The file. Its suffix chooses the format: .bn, .bif, .xml (XMLBIF), .xdsl, .net, .uai or
-        .cnf. A further .gz compresses it.
+        The file. Its suffix chooses the format: .bn, .bif, .xml (XMLBIF), .xdsl, .net, .uai,
+        .cnf or .dag (dagitty). A further .gz compresses it.
 
     Raises
     ------
@@ -262,6 +272,10 @@ def draw(
     transparent: bool = False,
     known: Iterable[Sequence[str]] = (),
     strengths: "Strengths | None" = None,
+    adjust: tuple[Names | None, Names | None] | None = None,
+    adjusted: Names | None = None,
+    direct: bool = False,
+    identify: str | bool = False,
 ) -> Drawing:
     """Draw a model, or an explanation as one frame for each stage of its elimination.
 
@@ -309,6 +323,14 @@ def draw(
     strengths : DataFrame or mapping, optional
         What `biasvar.arcs` gives, or a number from 0 to 1 for each pair of names. It sets the
         thickness of each arc, and one that is not listed has the strength 0.
+    adjust : pair of names, optional
+        Show a minimal adjustment set for this exposure and outcome, or why there is none.
+    adjusted : str or iterable of str, optional
+        With `adjust`, show why this set serves or fails.
+    direct : bool, default False
+        With `adjust`, whether the direct effect is meant.
+    identify : str or bool, optional
+        Show this effect's formula, or the obstacle. True is the effect that the model marks.
 
     Returns
     -------
@@ -322,24 +344,36 @@ def draw(
     >>> pgm.draw(robot, given="Wet=F", posteriors=True)
     <pgm.Drawing of 1 page>
     """
-    from pgm.api.pictures import shaded, strengths_of, with_dots, without_values
+    from pgm.api.pictures import causal_story, shaded, strengths_of, with_dots, without_values
     from pgm.drawing.draw import draw_build, draw_model
     from pgm.drawing.layout.figure import Look
-    from pgm.drawing.scenes.models import Request
+    from pgm.drawing.scenes.models import ModelPicture, Request
+    from pgm.drawing.scenes.paths import path_scene
     from pgm.explanations.explanation import Explanation, working_of
 
     look = Look(theme_named(theme), title, direction, slide, transparent, subtitle, no_caption)
     if isinstance(model, Explanation):
         shown = (given, cpts, posteriors, path, query, graph, around, blanket, observed, plates)
-        if any(shown) or known or strengths is not None:
+        if any(shown) or known or strengths is not None or adjust or identify:
             raise Error("a build shows what was explained. It takes only options for its look.")
         return draw_build(working_of(model), look)
     if known and graph != "cpdag":
         raise Error("known arcs are for the graph cpdag.")
     if path and graph == "cpdag":
         raise Error("a path needs every arc's direction, and a CPDAG lacks some.")
+    if (adjusted is not None or direct) and not adjust:
+        raise Error("adjusted and direct go with adjust, which names the exposure and the outcome.")
+    if adjust or identify:
+        others = (path, query, posteriors, around, blanket, observed, strengths is not None)
+        if (adjust and (identify or given)) or any(others):
+            raise Error("a picture answers one question. Leave out the others, and any evidence.")
+        model, story = causal_story(model, adjust, adjusted, direct, identify, given)
+        return draw_model(
+            engine_of(model), Request(graph=graph, cpts=cpts, plates=plates), story, look
+        )
     observed = observed if isinstance(observed, str) else list(observed)
     model, dots = with_dots(model, [given, path, query, observed], [around, blanket], compact=cpts)
+    model = in_worlds(model, query, given) if query else model
     engine = engine_of(model)
     network, unvalued = engine.network, shaded(engine.network, observed)
     if not (posteriors or path or query):
@@ -358,7 +392,8 @@ def draw(
         evidence, graph, cpts, posteriors, centre, question, unvalued, focus, plates, dots,
         list(known), strengths_of(network, strengths),
     )  # fmt: skip
-    return draw_model(engine, request, claim, look)
+    story = partial(path_scene, claim=claim) if claim else ModelPicture.scene
+    return draw_model(engine, request, story, look)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from pgm.language.queries import (
     Item,
     ProbabilityQuery,
     is_calculation,
+    mentions_worlds,
     read_items,
     read_query,
 )
@@ -40,9 +41,11 @@ if TYPE_CHECKING:
     from pgm.editing.opening import History
     from pgm.explanations.forward import ForwardPass
     from pgm.explanations.working import Working
+    from pgm.inference.causes.adjustment import Adjuster
     from pgm.inference.independence import Claim
     from pgm.results.counts import Satisfiability
     from pgm.results.cpdags import Cpdag
+    from pgm.results.estimands import Adjustment, Estimand
     from pgm.results.estimates import Estimate
     from pgm.results.verdicts import Independence
 
@@ -129,6 +132,16 @@ class Model:
         """The variables that loops with no end give at every step, without that index."""
         time = self._network.time
         return tuple(series.name for series in time.series) if time else ()
+
+    @property
+    def latent(self) -> tuple[str, ...]:
+        """The variables that data never show."""
+        return separators.named(self._network, self._network.latent)
+
+    @property
+    def bidirected(self) -> tuple[tuple[str, str], ...]:
+        """The two ends of each arc <->."""
+        return tuple((self.variables[a], self.variables[b]) for a, b in self._network.bidirected)
 
     def states(self, name: str) -> tuple[str, ...]:
         """Return the names of a variable's states, in the order of their declaration.
@@ -339,9 +352,10 @@ class Model:
         >>> robot.probability("Rains and Outside", exact=True)
         Fraction(7, 50)
         """
-        question = Question(self._network, events=self._read(event), given=self._read(given))
+        model = in_worlds(self, event, given, exact=exact)
+        question = Question(model._network, events=model._read(event), given=model._read(given))
         self._engine.warn_of_rounding(exact=exact)
-        return answer.probability(self._engine, question, exact=exact).value
+        return answer.probability(model._engine, question, exact=exact).value
 
     def log_probability(self, event: Given, given: Given = None) -> float:
         """Return ln P(event | given), which is -inf for an impossible event.
@@ -626,7 +640,8 @@ class Model:
         sampler = approximate.Sampler(method, samples, seed)
         if query is None:
             return approximate.estimate_marginals(self._engine, self._read(given), sampler)
-        return approximate.estimate(self._engine, question_of(self, query, given), sampler)
+        model = in_worlds(self, query, given)
+        return approximate.estimate(model._engine, question_of(model, query, given), sampler)
 
     def predict(self, data: "pd.DataFrame | str | os.PathLike[str]", target: str) -> "pd.DataFrame":
         """Return the posterior of one variable in each row of data.
@@ -972,6 +987,122 @@ class Model:
         return cpdag(self._network, known)
 
     @unrolling
+    def adjustment_sets(
+        self,
+        x: Names | None = None,
+        y: Names | None = None,
+        direct: bool = False,
+        *,
+        limit: int | None = None,
+    ) -> tuple[tuple[str, ...], ...]:
+        """Return the minimal sets of observed variables to adjust for, to get x's effect on y.
+
+        Parameters
+        ----------
+        x, y : str or iterable of str, optional
+            The exposure and the outcome. By default they are those that the model marks.
+        direct : bool, default False
+            Whether the direct effect is wanted, and not the total one.
+        limit : int, optional
+            Stop after finding so many sets. There can be exponentially many.
+
+        Returns
+        -------
+        tuple of tuples of str
+            The sets, the smallest first. `()` means that no set will do, and `((),)` that nothing
+            needs adjusting.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> graph = pgm.parse("arcs X <- A -> B -> Y, X -> Y")
+        >>> graph.adjustment_sets("X", "Y")
+        (('A',), ('B',))
+        """
+        most = None if limit is None else require_whole("limit", limit, 1)
+        with self._engine.refusals():
+            sets, _ = adjuster_of(self, x, y, direct=direct).minimal_sets(most)
+        return tuple(separators.named(self._network, members) for members in sets)
+
+    @unrolling
+    def check_adjustment(
+        self,
+        x: Names | None = None,
+        y: Names | None = None,
+        given: Names | None = None,
+        *,
+        direct: bool = False,
+    ) -> "Adjustment":
+        """Say whether adjusting for some variables gives the effect of x on y, and why.
+
+        Parameters
+        ----------
+        x, y, direct
+            As for `adjustment_sets`.
+        given : str or iterable of str, optional
+            The set. By default it has the variables that the model marks as adjusted.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> pgm.parse("arcs X -> M -> Y").check_adjustment("X", "Y", "M")
+        Adjusting for {M} does not serve for the total effect of X on Y.
+        M lies on a causal path, so adjusting for it hides part of the effect.
+        """
+        members = self._network.marked("adjusted") if given is None else self._find(given)
+        return adjuster_of(self, x, y, direct=direct).check(members)
+
+    @unrolling
+    def instruments(self, x: Names | None = None, y: Names | None = None) -> tuple[str, ...]:
+        """Return the observed variables that go with x, and reach y only by way of x.
+
+        Parameters
+        ----------
+        x, y
+            As for `adjustment_sets`.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> pgm.parse("arcs Z -> X -> Y, X <-> Y").instruments("X", "Y")
+        ('Z',)
+        """
+        return separators.named(self._network, adjuster_of(self, x, y).instruments())
+
+    @unrolling
+    def identify(self, query: str | None = None, given: Given = None) -> "Estimand":
+        """Find the formula by which the observed variables give an effect, if there is one.
+
+        The algorithms are ID and IDC (Shpitser and Pearl, 2006), which miss no formula.
+
+        Parameters
+        ----------
+        query : str, optional
+            An effect, such as "P(Y | do(X))" or "P(Y | do(X), Z)". By default it is that of the
+            exposure on the outcome, if the model marks them.
+        given : mapping or str, optional
+            More to put after the bar.
+
+        Returns
+        -------
+        Estimand
+            It is true if the effect is identifiable, and prints the formula or the obstacle.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> pgm.parse("arcs X -> M -> Y, X <-> Y").identify("P(Y | do(X))").formula
+        'Σ_m P(m | x) Σ_x′ P(y | x′, m) P(x′)'
+        """
+        from pgm.inference.causes.identification import estimand_of, ways_to
+        from pgm.inference.causes.questions import read_effect
+
+        question = read_effect(self._network, query, given)
+        with self._engine.refusals():
+            way = next(ways_to(self._network, question))
+        return estimand_of(self._network, question.query, way)
+
+    @unrolling
     def to_networkx(self) -> "nx.Graph[str]":
         """Return the arcs as a NetworkX DiGraph, in which each node has its `states`.
 
@@ -1118,10 +1249,32 @@ def reaching(model: Model, *arguments: object) -> Model:
     return model._reaching(*arguments)
 
 
+def in_worlds(model: Model, asked: Given, given: Given, *, exact: bool = False) -> Model:
+    """Return a model that has the counterfactuals of a P(…) query or an event, if it has any."""
+    if not any(map(mentions_worlds, (asked, given))):
+        return model
+    from pgm.inference.causes.counterfactuals import network_to_ask
+
+    network = network_to_ask(model._engine, asked, given, exact=exact)
+    return model if network is model._network else Model(network)
+
+
 def with_children(model: Model, *names: object) -> Model:
     """Return a dynamic network unrolled far enough to have these variables' children."""
     time = model._network.time
     return model._reaching(*names, beyond=time.lag if time else 0)
+
+
+def adjuster_of(
+    model: Model, x: Names | None, y: Names | None, *, direct: bool = False
+) -> "Adjuster":
+    """Return the question what to adjust for. With no names, it is about those that are marked."""
+    from pgm.inference.causes.adjustment import Adjuster
+
+    exposures, outcomes = (None if names is None else model._find(names) for names in (x, y))
+    if exposures is None and outcomes is None:
+        exposures, outcomes = model._network.marked("exposure"), model._network.marked("outcome")
+    return Adjuster(model._network, exposures or [], outcomes or [], direct=direct)
 
 
 def history_in(model: Model) -> "History":
@@ -1143,6 +1296,7 @@ def respond(model: Model, text: str, given: Given, *, exact: bool) -> Result:
         from pgm.inference.quantities.calculation import calculate
 
         return calculate(engine, text, read_given(engine.network, given), exact=exact)
+    engine = in_worlds(model, text, given, exact=exact)._engine
     query = read_query(text)
     known = read_given(engine.network, given)
     if isinstance(query, ProbabilityQuery):
@@ -1171,6 +1325,7 @@ def working(
     """Work through a P(…) query step by step, summing out the variables of `order` first."""
     from pgm.explanations.working import Working
 
+    model = in_worlds(model, text, given, exact=exact)
     question, first = question_of(model, text, given), model._find(order)
     model._engine.warn_of_rounding(exact=exact)
     return Working(model._engine, question, first, exact=exact, keep_barren=keep_barren)

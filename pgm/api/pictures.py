@@ -1,11 +1,12 @@
-"""Look up what a picture shows: how many steps, what is shaded, and how thick each arc is."""
+"""Look up what a picture shows: how many steps, which question, what is shaded, how thick."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pgm.api.model import Model, Names, engine_of
-from pgm.drawing.draw import dots_of
+from pgm.api.model import Model, Names, adjuster_of, engine_of, numbers_of, reaching
+from pgm.drawing.draw import Story, dots_of
 from pgm.inference.conditions import Given
 from pgm.inference.mentions import last_needed
 from pgm.language.queries import Evidence, read_names
@@ -37,6 +38,31 @@ def with_dots(
     )
     model = model.unroll(max(least, *shown) + 1)
     return model, dots_of(engine_of(model).network, len(time.series))
+
+
+def causal_story(
+    model: Model,
+    ends: tuple[Names | None, Names | None] | None,
+    adjusted: Names | None,
+    direct: bool,
+    effect: str | bool,
+    given: Given,
+) -> tuple[Model, Story]:
+    """Return the story of adjusting between two `ends`, or else that of identifying an effect."""
+    from pgm.drawing.scenes.causes import adjustment_scene, estimand_scene
+    from pgm.inference.causes.questions import read_effect
+
+    if engine_of(model).network.time:
+        model = reaching(model, ends, adjusted, effect, given)
+    if not ends:
+        text = None if isinstance(effect, bool) else effect
+        question = read_effect(engine_of(model).network, text, given)
+        return model, partial(estimand_scene, question=question)
+    if isinstance(ends, str) or len(ends) != 2:
+        raise Error(f"adjust takes an exposure and an outcome, as in ('X', 'Y'); not {ends!r}.")
+    members = None if adjusted is None else numbers_of(model, adjusted)
+    adjuster = adjuster_of(model, *ends, direct=direct)
+    return model, partial(adjustment_scene, adjuster=adjuster, members=members)
 
 
 def shaded(network: Network, names: Names) -> list[int]:

@@ -1,5 +1,6 @@
 """The public names of `pgm`, which imports this module when one of them is first used."""
 
+from pgm.api.causes import effect, falsify
 from pgm.api.data import Data, encode, learn
 from pgm.api.discovery import discover, score
 from pgm.api.functions import (
@@ -19,20 +20,33 @@ from pgm.drawing.output import Drawing
 from pgm.explanations.explanation import Explanation
 from pgm.results.counts import Satisfiability
 from pgm.results.cpdags import Cpdag
+from pgm.results.effects import Effect, GraphCheck
+from pgm.results.estimands import Adjustment, Estimand
 from pgm.results.estimates import Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment
 from pgm.results.verdicts import Independence, Verdict
-from pgm.text.errors import Error, ImpossibleEvidence, InputWarning, TimedOut, TooLarge
+from pgm.text.errors import (
+    Error,
+    ImpossibleEvidence,
+    InputWarning,
+    TimedOut,
+    TooLarge,
+    Undetermined,
+)
 
 __all__ = [
+    "Adjustment",
     "Assignment",
     "Cpdag",
     "Data",
     "Drawing",
+    "Effect",
     "Error",
+    "Estimand",
     "Estimate",
     "Explanation",
+    "GraphCheck",
     "ImpossibleEvidence",
     "Independence",
     "InputWarning",
@@ -43,11 +57,14 @@ __all__ = [
     "TableSets",
     "TimedOut",
     "TooLarge",
+    "Undetermined",
     "Verdict",
     "discover",
     "draw",
+    "effect",
     "encode",
     "explain",
+    "falsify",
     "learn",
     "limits",
     "load",

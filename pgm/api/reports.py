@@ -10,20 +10,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm.api.model import Model, Names, engine_of, numbers_of, respond, unrolling, with_children
+from pgm.api.model import (
+    Model,
+    Names,
+    adjuster_of,
+    engine_of,
+    numbers_of,
+    respond,
+    unrolling,
+    with_children,
+)
 from pgm.formats.files import bundled, scripts
 from pgm.graphs import separators
 from pgm.inference.conditions import Given, read_given
 from pgm.results import tables
 from pgm.results.display import FileText, Report, Result, columns, show_alone
 from pgm.storage.reading import read_source
-from pgm.text.errors import Error, listing, nearest, plural, printable
+from pgm.text.errors import Error, listing, nearest, plural, printable, require_whole
 
 if TYPE_CHECKING:
     from pgm.api.data import Data, Source
     from pgm.results.tracks import Track
 
 __all__ = [
+    "adjust",
     "ask",
     "compile",
     "count",
@@ -188,6 +198,36 @@ def independencies(model: Model, *, pairs: bool = False) -> Iterator[Result]:
     A ⊥ C | B
     """
     return separators.independencies(engine_of(model).network, pairs=pairs)
+
+
+@unrolling
+def adjust(
+    model: Model,
+    x: Names | None = None,
+    y: Names | None = None,
+    *,
+    direct: bool = False,
+    limit: int = 50,
+) -> Result:
+    """List the minimal adjustment sets and the instruments, or say why no set will do.
+
+    Parameters
+    ----------
+    model, x, y, direct, limit
+        As for `Model.adjustment_sets`.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> import pgm
+    >>> adjust(pgm.parse("arcs X -> Y"), "X", "Y")
+    Nothing needs adjusting for the total effect of X on Y: no back-door path is open.
+    """
+    with engine_of(model).refusals():
+        return adjuster_of(model, x, y, direct=direct).report(require_whole("limit", limit, 1))
 
 
 def info(model: Model, *names: str) -> Iterator[Result]:

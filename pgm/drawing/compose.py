@@ -43,8 +43,10 @@ class Composition:
             for key, node in scene.nodes.items():
                 largest[node.anchor or key] = np.maximum(largest[node.anchor or key], sizes[key])
         room = Page(scenes, self.sizes, slide=look.slide).room
+        # An arc <-> ranks nothing, and is bent round the nodes once they have their places.
+        skeleton = replace(first, edges=[edge for edge in first.edges if not edge.bidirected])
         self.placement, opening = self._roomy(
-            arrange(first, largest, self.sizes, room, look.direction)
+            arrange(skeleton, largest, self.sizes, room, look.direction)
         )
         later = (self._annotated(at, self.placement).diagram for at in range(1, len(scenes)))
         self.figures = self._on_pages([opening, *later])

@@ -1,7 +1,7 @@
 """Turn a request for a picture into a drawing."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from html import escape
 
@@ -14,13 +14,11 @@ from pgm.drawing.scenes.builds import Build
 from pgm.drawing.scenes.content import content_of
 from pgm.drawing.scenes.forward import forward_scenes
 from pgm.drawing.scenes.models import ModelPicture, Request
-from pgm.drawing.scenes.paths import path_scene
 from pgm.drawing.scenes.scene import Scene
 from pgm.drawing.scenes.themes import BODY, theme_named
 from pgm.explanations.forward import ForwardPass
 from pgm.explanations.working import Working
 from pgm.inference.engine import Engine
-from pgm.inference.independence import Claim
 from pgm.inference.summary import size_in_words, summary
 from pgm.language.maths import read_caption
 from pgm.language.names import family_of
@@ -28,14 +26,16 @@ from pgm.networks.dynamic.unrolling import unroll
 from pgm.networks.network import Network
 from pgm.text.errors import Error, choose
 
+Story = Callable[[ModelPicture], Scene]
+"""What makes a picture's scene, such as the paths that decide an independence."""
+
 _MAX_PORTRAYED = 60
 """The most variables, or factors, that a model may have and still show itself as a diagram."""
 
 
-def draw_model(engine: Engine, request: Request, claim: Claim | None, look: Look) -> Drawing:
-    """Draw a model. With a claim of independence, show the paths that decide it."""
-    picture = ModelPicture(engine, request)
-    scene = path_scene(picture, claim) if claim else picture.scene()
+def draw_model(engine: Engine, request: Request, story: Story, look: Look) -> Drawing:
+    """Draw a model, with whatever its `story` highlights."""
+    scene = story(ModelPicture(engine, request))
     if look.title and not scene.subtitle and not request.dots:
         scene.subtitle = captions.subtitle(size_in_words(engine.network, numbers=request.cpts))
     return _finish([scene], look, by_family=request.plates)
@@ -56,7 +56,7 @@ def _finish(scenes: Sequence[Scene], look: Look, *, by_family: bool) -> Drawing:
         choose("direction", look.direction, DIRECTIONS)
     for scene in scenes if look.no_caption else ():
         scene.title, scene.legend = "", {}
-        scene.subtitle = scene.badge = scene.panel = None
+        scene.subtitle = scene.badge = scene.panel = scene.footer = None
     first = scenes[0]
     if look.title is not None:
         first.title = look.title
@@ -84,7 +84,9 @@ def portrait(engine: Engine) -> str:
         request = Request(dots=dots_of(drawn.network, len(time.series)))
     if max(len(network.variables), len(network.graph.factors)) <= _MAX_PORTRAYED:
         with suppress(Error):  # Graphviz may be missing
-            image, size = draw_model(drawn, request, None, Look(theme_named("light")))._repr_png_()
+            image, size = draw_model(
+                drawn, request, ModelPicture.scene, Look(theme_named("light"))
+            )._repr_png_()
             source = f"data:image/png;base64,{b64encode(image).decode()}"
             names = escape(", ".join(network.variables.names))
             return f'<img width="{size["width"]}" alt="{names}" src="{source}">'

@@ -10,6 +10,7 @@ from pgm.editing.events import Events
 from pgm.language.styles import Loop
 from pgm.language.syntax import (
     Arc,
+    Bidirected,
     Conditional,
     Declaration,
     Definition,
@@ -19,6 +20,7 @@ from pgm.language.syntax import (
     Parameter,
     Potential,
     Recurring,
+    Role,
     SharedTable,
     Statement,
     is_one_value,
@@ -156,6 +158,10 @@ def subject_of_statement(statement: Statement) -> Hashable:
             return "arc", parent.text, child.text
         case Link(first, second):
             return "link", frozenset((first.text, second.text))
+        case Bidirected(first, second):
+            return "bidirected", frozenset((first.text, second.text))
+        case Role(name, role):
+            return role, name.text
         case Parameter(name):
             return "let", name.text
         case SharedTable(name):

@@ -20,6 +20,7 @@ def are_same(one: Network, other: Network) -> bool:
     return (
         _have_same_frame(one, other)
         and one.open == other.open
+        and one.inferred == other.inferred
         and not _with_other_states(one, other)
         and not _with_other_tables(one, other)
     )
@@ -32,6 +33,8 @@ def differences(old: Network, new: Network, stale: Collection[str] = ()) -> str 
     variables and shared tables whose text has counts, which new data replace in any case.
     """
     if not _have_same_frame(old, new) or not new.open <= old.open or new.as_written:
+        return None
+    if not old.inferred <= new.inferred:  # No statement takes a role away.
         return None
     require_names(new, "a .bn file", bool, bool)
     text = "".join(f"{each}\n" for each in _differences(old, new, stale))
@@ -68,6 +71,7 @@ def _differences(old: Network, new: Network, stale: Collection[str]) -> Iterator
             yield bn.statement(new, position)
     if in_time:
         yield from dynamic_bn.tables(new, in_time)
+    yield from bn.role_statements(new, {"inferred": new.inferred - old.inferred})
 
 
 def with_records(old: Network, new: Network) -> Network:
@@ -120,12 +124,13 @@ def _over(network: Network, factor: AnyFactor) -> list[tuple[str, tuple[str, ...
 
 
 def _have_same_frame(one: Network, other: Network) -> bool:
-    """Return whether they differ in no more than their states and their conditional tables."""
+    """Return whether they differ in no more than learning may change: states and tables."""
     if one.variables.names != other.variables.names or one.cpds.keys() != other.cpds.keys():
         return False
     ours, theirs = map(_undirected, (one, other))
     return (
         (one.time is None) == (other.time is None)
+        and (one.latent, one.bidirected) == (other.latent, other.bidirected)
         and _shown_looks(one) == _shown_looks(other)
         and plates(one) == plates(other)
         and len(ours) == len(theirs)

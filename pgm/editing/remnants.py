@@ -10,7 +10,7 @@ from pgm.language.formula import show, subject_of
 from pgm.language.names import family_of, quote
 from pgm.language.reading.statements import extent
 from pgm.language.reading.trees import Node, kind, outermost, parts
-from pgm.language.syntax import Arc, ArcLook, Constraint, Entry, Link, Statement, Word
+from pgm.language.syntax import Arc, ArcLook, Bidirected, Constraint, Entry, Statement, Word
 from pgm.text.runs import runs_of
 
 
@@ -33,7 +33,7 @@ def remnant(text: str, passage: Passage, kept: Sequence[Statement]) -> list[str]
             return [with_names(nodes[1], nodes[-2], ", ".join(map(_arrow, kept)))]
         case "style":
             return [with_names(nodes[1], nodes[-2], ", ".join(_listed(text, passage, kept)))]
-        case "var":
+        case "var" | "role":
             names = [each for each in nodes if kind(each) == "name"]
             return [with_names(names[0], names[-1], ", ".join(_listed(text, passage, kept)))]
     first = next(outermost(node, "name"))  # A table or a parameter has one name, with ranges in it.
@@ -42,9 +42,10 @@ def remnant(text: str, passage: Passage, kept: Sequence[Statement]) -> list[str]
 
 def _arrow(statement: Any) -> str:
     is_directed = isinstance(statement, Arc) or (
-        not isinstance(statement, Link) and statement.directed
+        isinstance(statement, ArcLook) and statement.directed
     )
-    return f"{quote(statement[0].text)} {'->' if is_directed else '--'} {quote(statement[1].text)}"
+    sign = "<->" if isinstance(statement, Bidirected) else "->" if is_directed else "--"
+    return f"{quote(statement[0].text)} {sign} {quote(statement[1].text)}"
 
 
 def _name(statement: Any) -> Word:

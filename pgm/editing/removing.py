@@ -86,6 +86,8 @@ def _cut_loose(network: Network, gone: Collection[int]) -> Network:
         graph=network.graph._replace(factors=tuple(factors)),
         formulas={positions[at]: f for at, f in network.formulas.items() if at in positions},
         shared=shared,
+        roles={role: cast.difference(gone) for role, cast in network.roles.items()},
+        bidirected=tuple((a, b) for a, b in network.bidirected if a not in gone and b not in gone),
     )
 
 

@@ -21,6 +21,7 @@ from pgm.language.styles import ArcStyle
 from pgm.language.syntax import (
     Arc,
     ArcLook,
+    Bidirected,
     Conditional,
     Constraint,
     Declaration,
@@ -30,6 +31,7 @@ from pgm.language.syntax import (
     NodeLook,
     Parameter,
     Potential,
+    Role,
     SharedTable,
     Statement,
 )
@@ -181,7 +183,7 @@ def _staleness(network: Network, removed: Collection[str]) -> Callable[[Statemen
         match statement:
             case NodeLook(name) | ArcLook(head=name) if is_later(name.text):
                 return False
-            case NodeLook(name):
+            case NodeLook(name) | Role(name) if not is_later(name.text):
                 return name.text not in numbers and name.text not in variables.families
             case ArcLook(tail, head, style, directed):
                 return style != ArcStyle() and (tail.text, head.text) not in styled[directed]
@@ -198,12 +200,14 @@ def _names_in(statement: Statement) -> list[str]:
     match statement:
         case Declaration(name) | SharedTable(name) | Conditional(name) | Definition(name):
             return [name.text]
+        case Role(name):
+            return [name.text]
         case Entry(outcome):
             return [subject_of(outcome).text]
         case Potential(scope):
             return [word.text for word in scope]
         case Constraint(formula):
             return [word.text for word in words(formula)]
-        case Arc() | Link():
+        case Arc() | Link() | Bidirected():
             return [word.text for word in statement]
     return []

@@ -23,7 +23,7 @@ from pgm.editing.texts import (
 )
 from pgm.language.reading.statements import extent
 from pgm.language.reading.trees import kind, outermost, parts
-from pgm.language.syntax import Arc, Declaration, Link, Statement
+from pgm.language.syntax import Arc, Bidirected, Declaration, Link, Role, Statement
 from pgm.text.errors import Source
 
 _TRAILING = re.compile(rf"\A(({COUNT.pattern})+|[ \t]*,)")
@@ -353,4 +353,4 @@ def _said(passage: Passage) -> list[Statement]:
 
 def _may_be_repeated(statement: Statement) -> bool:
     is_bare = isinstance(statement, Declaration) and statement.states is None
-    return is_bare or isinstance(statement, Arc | Link)
+    return is_bare or isinstance(statement, Arc | Link | Bidirected | Role)

@@ -90,8 +90,11 @@ class Product:
         self._symbols = Symbols(self.network.variables)
         own_symbols = _name_factors(self.network, self._symbols)
 
-        self.settings = {c.variable for c in given if isinstance(c, Setting)}
+        self.settings = {c.variable for c in given if isinstance(c, Setting) and not c.chances}
         texts = {id(c.factor): str(c) for c in given if isinstance(c, Weighting)}
+        self._at_random = {
+            c.variable: str(c) for c in given if isinstance(c, Setting) and c.chances
+        }
         self.terms: list[Term] = []
         # The model's factors keep their positions, since a model that has any allows no do(…).
         for at, factor in enumerate(engine.graph(given).factors):
@@ -101,6 +104,7 @@ class Product:
             if (
                 isinstance(condition, Observation | Setting)
                 and condition.variable not in self.fixed
+                and not (isinstance(condition, Setting) and condition.chances)
             ):
                 self._add_indicator(condition.variable, evidence, str(condition))
         covered = {v for term in self.terms for v in _covered(term.factor)}
@@ -126,6 +130,8 @@ class Product:
         else:
             *parents, child = map(self._argument, factor.scope)
             label = f"P({child} | {', '.join(parents)})" if parents else f"P({child})"
+            if factor.child in self._at_random:  # This is not the model's own table.
+                label = f"P({child} | {self._at_random[factor.child]})"
             self.terms.append(Term(label, label, scope, factor))
 
     def _argument(self, variable: int) -> str:

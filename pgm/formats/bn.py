@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context
 from fractions import Fraction
 from functools import cache, partial
@@ -18,9 +18,9 @@ from pgm.formats.exporting import (
 )
 from pgm.language.formula import show
 from pgm.language.intervals import cuts_of, states_between, write_cut
-from pgm.language.names import BOOLEAN, Domain, quote_state
+from pgm.language.names import BOOLEAN, Domain, quote, quote_state
 from pgm.language.numbers import MAX_DIGITS, Written
-from pgm.language.syntax import Distribution, Named, Uniform, Value
+from pgm.language.syntax import ROLES, Distribution, Named, Uniform, Value
 from pgm.networks.building.from_network import domain_to_declare, simplest_value
 from pgm.networks.building.looks_text import paragraphs
 from pgm.networks.building.noisy import listed_causes
@@ -31,6 +31,7 @@ from pgm_solvers.ir.factors import Cells, Clause, Gate, NoisyMax, NoisyOr, Table
 
 _LINE = 100
 """The width, in characters, that lines are kept within where they can be."""
+_NAMES_IN_A_LINE = 6
 _LONG_DECIMALS = Context(prec=MAX_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
@@ -48,14 +49,43 @@ def write(network: Network) -> Iterator[str]:
         is_long = "\n" in text
         yield f"\n{text}\n" if index and (was_long or is_long) else f"{text}\n"
         was_long = is_long
+    if causal := [*bidirected_arcs(network), *role_statements(network, network.roles)]:
+        yield "".join(f"\n{line}" for line in causal) + "\n"
     for paragraph in paragraphs(network):
         yield f"\n{paragraph}"
 
 
+def bidirected_arcs(network: Network) -> Iterator[str]:
+    """Yield a statement for each arc <->."""
+    for one, other in network.bidirected:
+        yield f"arcs {network.shown(one)} <-> {network.shown(other)}"
+
+
+def role_statements(network: Network, roles: Mapping[str, Collection[int]]) -> Iterator[str]:
+    """Yield the statements that give variables these roles. A series is named once."""
+    time, names = network.time, network.variables.names
+    for role in sorted(roles, key=ROLES.index):
+        listed: dict[object, str] = {}
+        for variable in sorted(roles[role]):
+            found = time.locate(names[variable]) if time else None
+            series = time.series[found[0]] if time and found else None
+            name = series.family if series and series.name == series.family else names[variable]
+            listed.setdefault(series or variable, quote(name))
+        words = list(listed.values())
+        for at in range(0, len(words), _NAMES_IN_A_LINE):
+            yield f"{role} {', '.join(words[at : at + _NAMES_IN_A_LINE])}"
+
+
 def statements_about(network: Network, variable: int) -> list[str]:
-    """Return the text of a variable's CPD, and of the factors and constraints that mention it."""
+    """Return the text of a variable's CPD, and of the other statements that give it a meaning."""
     require_plain(network, "the language")
-    return list(_statements(network, network.factors_about(variable)))
+    arcs = zip(network.bidirected, bidirected_arcs(network), strict=True)
+    roles = {role: cast & {variable} for role, cast in network.roles.items()}
+    return [
+        *_statements(network, network.factors_about(variable)),
+        *(text for ends, text in arcs if variable in ends),
+        *role_statements(network, roles),
+    ]
 
 
 def _statements(network: Network, positions: Iterable[int]) -> Iterator[str]:

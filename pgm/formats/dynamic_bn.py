@@ -35,6 +35,7 @@ def write(network: Network) -> Iterator[str]:
         *(bn.shared_table(plain, name) for name in plain.shared),
         *tables(network, everything),
         *(bn.statement(plain, position) for position in undirected),
+        *bn.role_statements(network, network.roles),
         *_looks(network),
     ]
     require_readable(text := "\n\n".join(texts) + "\n", "a .bn file")

@@ -11,13 +11,14 @@ from typing import Any
 
 from pgm.language.syntax import Statement
 from pgm.networks.building.builder import uncollected
-from pgm.networks.network import Network
+from pgm.networks.network import Network, require_no_bidirected
 from pgm.storage.reading import input_path, note_input, read_source
-from pgm.text.errors import Error, listing, nearest
+from pgm.text.errors import Error, listing, nearest, warn
 
 _BIF, _NET, _UAI = [".bif"], [".net", ".hugin", ".oobn"], [".uai"]
 _CNF = [".cnf", ".dimacs", ".wcnf", ".pcnf", ".pwcnf"]
 _XMLBIF = [".xml", ".xmlbif", ".bifxml", ".xbif"]
+_DAGITTY = [".dag", ".dagitty"]
 _XML = [*_XMLBIF, ".xdsl"]
 
 # Readers and writers are imported when first needed, which keeps start-up short.
@@ -30,6 +31,7 @@ _READERS = {
     ".dsc": "pgm.formats.dsc:read",
     **dict.fromkeys(_UAI, "pgm.formats.uai:read"),
     **dict.fromkeys(_CNF, "pgm.formats.dimacs:read"),
+    **dict.fromkeys(_DAGITTY, "pgm.formats.dagitty:read"),
 }
 _WRITERS = {
     ".bn": "pgm.formats.dynamic_bn:write",
@@ -39,6 +41,7 @@ _WRITERS = {
     **dict.fromkeys(_NET[:2], "pgm.formats.net:write"),
     **dict.fromkeys(_UAI, "pgm.formats.uai:write"),
     **dict.fromkeys(_CNF, "pgm.formats.weighted_cnf:write"),
+    **dict.fromkeys(_DAGITTY, "pgm.formats.dagitty:write"),
 }
 
 
@@ -136,9 +139,19 @@ def writer_for(path: Path) -> Callable[[Network], Iterable[str]]:
                 f"cannot write {path}: only a .bn file holds a loop with no end. Save a number of "
                 "its steps, with convert --steps N (in Python, model.unroll(N))."
             )
+        if form not in (".bn", *_DAGITTY):
+            require_no_bidirected(network, f"a {form} file cannot hold this", "Save it as .bn")
+            _warn_of_roles(network, form)
         return writer(network)
 
     return write
+
+
+def _warn_of_roles(network: Network, form: str) -> None:
+    """Warn that the file will not say which variables are unseen, as effects need to know."""
+    if unseen := sorted(network.latent | network.inferred):
+        names = listing(network.in_brief(unseen), most=5)
+        warn(f"a {form} file cannot say that data do not show {names}. A .bn file keeps that.")
 
 
 def holds_text(path: Path) -> bool:

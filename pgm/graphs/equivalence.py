@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from pgm.networks.network import Network
+from pgm.networks.network import Network, require_no_bidirected
 from pgm.results.cpdags import Cpdag, Link
 from pgm.text.errors import Error
 from pgm_solvers.graphs import equivalence
@@ -13,6 +13,7 @@ def cpdag(network: Network, known: Iterable[Sequence[str]] = ()) -> Cpdag:
     """Return the network's CPDAG, in which the `known` arcs are directed too."""
     if network.dag.factor_at:
         raise Error("a CPDAG is for a Bayesian network, and this has factors or constraints.")
+    require_no_bidirected(network, "this graph has no CPDAG")
     parents, names = network.dag.parents, network.variables.names
     given = [arc_of(network, arc) for arc in known]
     pattern = equivalence.cpdag(parents, given)

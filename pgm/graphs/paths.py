@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from pgm.networks.network import Network
 from pgm.text.errors import listing
-from pgm_solvers.graphs.separation import Path, find_active_path, openers, some_paths
+from pgm_solvers.graphs.separation import Dag, Path, find_active_path, openers, some_paths
 
 MAX_PATHS = 3
 """The most blocked paths that are explained."""
@@ -23,13 +23,19 @@ class Paths:
     """The paths between two sets of variables, when some others are observed.
 
     `active` is a shortest active path, or None if the sets are d-separated. `opened` maps each node
-    that is open as a collider to the nearest observed node at or below it.
+    that is open as a collider to the nearest observed node at or below it. A `dag` takes the
+    place of the network's own, which it is with some arcs left out.
     """
 
     def __init__(
-        self, network: Network, left: Sequence[int], right: Sequence[int], given: Collection[int]
+        self,
+        network: Network,
+        left: Sequence[int],
+        right: Sequence[int],
+        given: Collection[int],
+        dag: Dag | None = None,
     ) -> None:
-        self.network, self.dag = network, network.dag
+        self.network, self.dag = network, dag or network.dag
         self.left, self.right, self.given = left, right, given
         self.opened = openers(self.dag, given)
         self.active = find_active_path(self.dag, left, right, given)
@@ -66,7 +72,7 @@ class Paths:
         links = [
             f" {self._arrow(a, b)} {self.name(b)}"
             for a, b in pairwise(path)
-            if b not in self.dag.factor_at
+            if b not in self.dag.factor_at and b not in self.dag.common_causes
         ]
         if len(links) > _MAX_LINKS:
             links[_MAX_LINKS // 2 : -_MAX_LINKS // 2] = [" …"]
@@ -75,12 +81,16 @@ class Paths:
     def _arrow(self, before: int, after: int) -> str:
         if before in self.dag.factor_at:
             return "—"
+        if before in self.dag.common_causes:
+            return "↔"
         return "→" if before in self.dag.parents[after] else "←"
 
     def why_active(self, path: Path) -> str:
         """Say what opens each collider of an active path, or else why nothing blocks it."""
         if reasons := [self._why_open(node) for node in self.colliders(path)]:
             return listing(reasons)
+        if len(path) == 3 and path[1] in self.dag.common_causes:
+            return "they share an unnamed cause"
         if sum(node not in self.dag.factor_at for node in path) > 2:
             if self.network.cpds:
                 return "nothing on it is observed, and it has no collider"

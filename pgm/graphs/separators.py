@@ -50,39 +50,27 @@ def blanket(network: Network, variable: int) -> list[int]:
 
     In a Bayesian network that is its parents, its children and their other parents.
     """
-    return markov_blanket(network.dag, variable, network.graph.projected)
+    unnamed = network.graph.projected.union(network.dag.common_causes)
+    return markov_blanket(network.dag, variable, unnamed)
 
 
 def ancestors(network: Network, variable: int) -> set[int]:
     """Return the variables from which a directed path leads to this one, leaving out itself."""
-    return reach(network.dag.parents, [variable]).keys() - {variable}
+    return reach(network.dag.parents, [variable]).keys() - {variable, *network.dag.common_causes}
 
 
 def minimal_separator(
-    network: Network, left: Sequence[int], right: Sequence[int], graph: Any = None
+    network: Network, left: Sequence[int], right: Sequence[int]
 ) -> tuple[str, ...] | None:
     """Return a set that d-separates `left` from `right` and has no member to spare, or None.
 
-    NetworkX finds it, by the algorithm of van der Zander and Liśkiewicz (2020). Factors act as
-    observed nodes, so they are forced into the set and then left out of the answer. A caller with
-    many questions can save time by passing the result of `_numbered` as `graph`.
+    It is the nearest to `left`, and has no latent variable. Factors act as observed nodes.
     """
-    import networkx as nx
+    from pgm_solvers.graphs.minimal_separators import minimal_separators
 
-    factors = set(network.dag.factor_at)
-    usable = {*range(len(network.variables)), *factors}
-    found = nx.find_minimal_d_separator(
-        graph or _numbered(network), set(left), set(right), included=factors, restricted=usable
-    )
-    return None if found is None else named(network, set(found) - factors)
-
-
-def _numbered(network: Network) -> nx.DiGraph[int]:
-    """Return the network's DAG as a NetworkX graph whose nodes are numbers."""
-    import networkx as nx
-
-    children: dict[int, Iterable[int]] = dict(enumerate(network.dag.children))
-    return nx.DiGraph(children)
+    unseen, dag = network.latent | network.graph.projected, network.dag
+    found = next(minimal_separators(dag, left, right, unseen, dag.factor_at.keys()), None)
+    return None if found is None else named(network, found)
 
 
 def independencies(network: Network, *, pairs: bool) -> Iterator[Independence]:
@@ -93,17 +81,18 @@ def independencies(network: Network, *, pairs: bool) -> Iterator[Independence]:
     or constraints, each is independent of all the rest given its Markov blanket.
 
     With `pairs`, yield instead each pair of variables that can be separated, with a minimal
-    separator.
+    separator. That is also the list for a model with latent variables or bidirected arcs, since
+    data cannot be split by a parent that they never show. It leaves out the latent ones.
     """
     from pgm.results.verdicts import Independence
 
-    everything = range(len(network.variables))
+    everything = [v for v in range(len(network.variables)) if v not in network.latent]
+    pairs = pairs or bool(network.latent or network.bidirected)
     if len(everything) > (most := MAX_FOR_PAIRS if pairs else MAX_FOR_LOCAL):
         raise TooLarge(f"this list is made for at most {most:,} variables. Ask X ⊥ Y | Z instead.")
     if pairs:
-        graph = _numbered(network)
         for a, b in combinations(everything, 2):
-            if (separator := minimal_separator(network, [a], [b], graph)) is not None:
+            if (separator := minimal_separator(network, [a], [b])) is not None:
                 yield Independence(named(network, [a]), named(network, [b]), separator)
         return
     for variable in everything:
@@ -139,6 +128,8 @@ def to_networkx(network: Network) -> nx.Graph[str]:
         return moral_graph(network)
     names = network.variables.names
     graph: nx.DiGraph[str] = nx.DiGraph()
+    if network.bidirected:
+        graph.graph["bidirected"] = [(names[a], names[b]) for a, b in network.bidirected]
     graph.add_nodes_from(_nodes(network))
     graph.add_edges_from(
         (names[p], name) for v, name in enumerate(names) for p in network.parents(v)
@@ -147,6 +138,9 @@ def to_networkx(network: Network) -> nx.Graph[str]:
 
 
 def _nodes(network: Network) -> list[tuple[str, dict[str, Any]]]:
-    """Return each variable as a NetworkX node, with its states as an attribute."""
+    """Return each variable as a NetworkX node, with its states and whether it is latent."""
     pairs = zip(network.variables.names, network.variables.domains, strict=True)
-    return [(name, {"states": domain.names}) for name, domain in pairs]
+    nodes: list[tuple[str, dict[str, Any]]] = [(name, {"states": d.names}) for name, d in pairs]
+    for variable in network.latent:
+        nodes[variable][1]["latent"] = True
+    return nodes

@@ -1,6 +1,6 @@
 """Probabilities, tables, marginals and the most probable states."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -58,7 +58,7 @@ class Question:
         """The query as it was understood."""
         names, given = self.network.variables.names, self.given
         if self.conditions:
-            intervened = {c.variable for c in given if isinstance(c, Setting) and c.state is None}
+            intervened = {c.variable for c in given if isinstance(c, Setting) and c.ranges}
             ranging = (Name(names[v]) for v in self.conditions if v not in intervened)
             return Title(self._events_shown(), [*ranging, *given])
         return Title(self._events_shown(), given)
@@ -73,6 +73,12 @@ class Question:
     def event_variables(self) -> list[int]:
         """The variables that the events mention."""
         return variables_in(self.events)
+
+    @property
+    def variables(self) -> Iterator[int]:
+        """The variables that range over their states, and then those of the events."""
+        yield from self.scope
+        yield from self.event_variables
 
     @staticmethod
     def of(network: Network, query: ProbabilityQuery, given: Sequence[Condition]) -> "Question":
@@ -94,6 +100,7 @@ def answer(engine: Engine, question: Question, *, exact: bool) -> Probability | 
 
 def probability(engine: Engine, question: Question, *, exact: bool) -> Probability:
     """Return P(events | given), for a question in which no variable ranges over its states."""
+    engine.warn_of_guesswork(question.given, question.variables)
     with engine.answering(question.given):
         joint, total = joint_and_total(engine, question, exact=exact)
         return Probability(question.title, _as_probability(joint / total))
@@ -101,6 +108,7 @@ def probability(engine: Engine, question: Question, *, exact: bool) -> Probabili
 
 def table(engine: Engine, question: Question, *, exact: bool) -> Table:
     """Return the question's table. A row whose condition is impossible is marked as undefined."""
+    engine.warn_of_guesswork(question.given, question.variables)
     if not (exact or question.conditions or question.events):
         return _posterior(engine, question)
     with engine.answering(question.given):
@@ -163,6 +171,7 @@ def cpd(engine: Engine, variable: int, *, exact: bool) -> Table:
 
 def marginals(engine: Engine, given: Sequence[Condition], *, exact: bool) -> Marginals:
     """Return the posterior of every variable."""
+    engine.warn_of_guesswork(given, None)
     with engine.answering(given):
         values = solve.marginals(*engine.pose(given), exact=exact)
     return Marginals(engine.network.variables, values, given)
@@ -180,6 +189,7 @@ def most_probable(
     require_distinct(engine.network, variables)
     fixed = {variable for variable, states in evidence.items() if len(states) == 1}
     chosen = tuple(sorted({*variables, *fixed}))
+    engine.warn_of_guesswork(given, chosen)
     with engine.answering(given):
         planner, findings = engine.pose([_at_most_one(condition) for condition in given])
         states, weight = solve.maximise(planner, findings, chosen, exact=exact)

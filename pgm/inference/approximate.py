@@ -42,6 +42,7 @@ class Sampler(NamedTuple):
 
 def estimate(engine: Engine, question: Question, sampler: Sampler) -> Estimate:
     """Estimate the answer to a question, by counting the draws that fall in each of its cells."""
+    engine.warn_of_guesswork(question.given, question.variables)
     scope, conditions = question.scope, len(question.conditions)
     shape = [engine.network.graph.sizes[variable] for variable in scope]
     with engine.answering():
@@ -80,6 +81,7 @@ def estimate(engine: Engine, question: Question, sampler: Sampler) -> Estimate:
 
 def estimate_marginals(engine: Engine, given: Sequence[Condition], sampler: Sampler) -> Estimate:
     """Estimate the posterior of every variable. That of an observed variable has no error."""
+    engine.warn_of_guesswork(given, None)
     sizes = np.array(engine.network.graph.sizes)
     first = starts(sizes)
     frequencies, diagnostics = _run(

@@ -1,7 +1,7 @@
 """Let a state stand for its variable's being in it, as g1 does for Grade=g1 in P(g1 | i0)."""
 
 from pgm.language.formula import COUNTERS
-from pgm.language.names import Variables, quote, quote_state
+from pgm.language.names import Symbolic, Variables, quote, quote_state
 from pgm.language.syntax import Formula, Operation, Word
 from pgm.text.errors import Mismatch, listing, nearest
 
@@ -23,13 +23,14 @@ def _could_be_state(word: Word, names: Variables) -> bool:
     A number is left out since P(Die=1, 2) is a slip, which must not be answered with 0.
     """
     if not word.literal:
-        return word.text not in names.numbers
+        return word.text not in names.numbers and not isinstance(word.text, Symbolic)
     return word.text[0].isdigit() and word.text[-1].isalpha()  # such as 1st
 
 
 def _equation(word: Word, names: Variables) -> Formula:
     """Return the equation for a state of exactly one variable, and any other word as it is."""
     owners = [v for v, domain in enumerate(names.domains) if word.text in domain.numbers]
+    owners = [v for v in owners if not isinstance(names.names[v], Symbolic)]  # of the actual world
     if len(owners) == 1:
         state = word._replace(literal=quote_state(word.text) == word.text)
         return Operation("=", (Word(names.names[owners[0]], word.place), state), word.place)

@@ -9,9 +9,18 @@ import numpy as np
 from pgm.inference.bare_states import spelled_out
 from pgm.language.formula import Interpreter, show
 from pgm.language.names import Variables, spell
-from pgm.language.queries import Evidence, Intervention, Item, Likelihood, read_items, single_items
-from pgm.language.syntax import Formula, Word
-from pgm.networks.building.values import distribution
+from pgm.language.queries import (
+    Evidence,
+    Intervention,
+    Item,
+    Likelihood,
+    is_at_random,
+    read_items,
+    single_items,
+)
+from pgm.language.syntax import Formula, Operation, Value, Word
+from pgm.networks.building.tables import TOLERANCE
+from pgm.networks.building.values import distribution, probability
 from pgm.networks.network import Network
 from pgm.results.display import exactly
 from pgm.text.errors import Error
@@ -54,20 +63,28 @@ class Weighting(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """The intervention do(X=x), or with no state, do(X) for each of the variable's states."""
+    """The intervention do(X=x), or one at random, or else do(X) for each of the states in turn."""
 
     names: Variables
     variable: int
     state: int | None
+    chances: tuple[Fraction, ...] | None = None
+
+    @property
+    def ranges(self) -> bool:
+        """Whether the variable is set to each of its states in turn."""
+        return self.state is None and self.chances is None
 
     def __str__(self) -> str:
-        names, variable, state = self
+        names, variable, state, chances = self
+        if chances:
+            return f"do({names.shown(variable)}: [{', '.join(map(_as_typed, chances))}])"
         return f"do({names.shown(variable) if state is None else names.equation(variable, state)})"
 
     @property
     def key(self) -> Hashable:
         """A value that two settings share only if they do the same."""
-        return self.variable, self.state
+        return self.variable, self.state, self.chances
 
 
 Condition: TypeAlias = Observation | Weighting | Setting
@@ -122,6 +139,18 @@ def read_given(network: Network, given: Given) -> Sequence[Condition]:
     return found if len(set(variables)) == len(variables) else list(found)
 
 
+def items_of(given: Given) -> Iterable[Item]:
+    """Return evidence in any of its forms as items, whose states are not yet looked up."""
+    if given is None or isinstance(given, Evidence):
+        return given or ()
+    if isinstance(given, str):
+        return read_items(given)
+    if not hasattr(given, "items"):
+        raise Error(f"evidence is a mapping from names to states, or text; not {given!r}.")
+    pairs = ((Word(name), Word(spell(state), literal=True)) for name, state in given.items())
+    return [Operation("=", pair) for pair in pairs]
+
+
 def _state_number(names: Variables, variable: int, state: object) -> int:
     """Look up a state. A missing value is not taken for a misspelling of one."""
     text = spell(state)
@@ -145,7 +174,7 @@ def split_items(network: Network, items: Iterable[Item]) -> tuple[list[int], lis
     rest: list[Condition] = []
     for item in (with_equations(network, item) for item in items):
         word = item.setting if isinstance(item, Intervention) else item
-        if not isinstance(word, Word) or word.literal:
+        if not isinstance(word, Word) or word.literal or is_at_random(item):
             rest += conditions(network, [item])
             continue
         alone.append(network.variables.find(word.text, word.place))
@@ -160,6 +189,8 @@ def conditions(network: Network, items: Iterable[Item]) -> list[Condition]:
 
 def with_equations(network: Network, item: Item) -> Item:
     """Return the item with each bare state, such as g1, written as an equation: Grade=g1."""
+    if is_at_random(item):
+        return item
     if isinstance(item, Intervention):
         return Intervention(spelled_out(item.setting, network.variables))
     return item if isinstance(item, Likelihood) else spelled_out(item, network.variables)
@@ -172,10 +203,16 @@ def condition_of(network: Network, item: Item) -> Condition:
         return _likelihood(network.variables, item)
     if not isinstance(item, Intervention):
         return _condition(network.variables, item)
+    if item.chances is not None:
+        assert isinstance(item.setting, Word)
+        return _at_random(network, item.setting, item.chances)
     match _condition(network.variables, item.setting):
         case Observation(_, variable, (state,)):
             return _setting(network, variable, state, item.setting)
-    raise Error("do(…) sets a variable to one state: do(X=x).", item.setting.place)
+    raise Error(
+        "do(…) sets a variable to one state, do(X=x), or at random, do(X: [0.5, 0.5]).",
+        item.setting.place,
+    )
 
 
 def observed(given: Sequence[Condition]) -> dict[int, tuple[int, ...]]:
@@ -210,6 +247,24 @@ def _setting(network: Network, variable: int, state: int | None, written: Formul
             written.place,
         )
     return Setting(network.variables, variable, state)
+
+
+def _at_random(network: Network, name: Word, value: Value) -> Setting:
+    variable = network.variables.find(name.text, name.place)
+    written = distribution(value, network.variables, variable, name.place)
+    chances = [probability(number, name.place) for number in written]
+    whole = sum(chances, Fraction(0))
+    if abs(float(whole) - 1) > TOLERANCE:
+        message = f"the chances for {network.shown(variable)} sum to {float(whole):g}, not 1."
+        raise Error(message, name.place)
+    setting = _setting(network, variable, None, name)
+    return setting._replace(chances=tuple(chance / whole for chance in chances))
+
+
+def _as_typed(number: Fraction) -> str:
+    """Return a decimal where a short one is exact, and otherwise a fraction."""
+    decimal = f"{float(number):g}"
+    return decimal if Fraction(decimal) == number else exactly(number)
 
 
 def _likelihood(names: Variables, item: Likelihood) -> Weighting:

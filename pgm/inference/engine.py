@@ -1,7 +1,7 @@
 """A network with its prepared questions, and the solvers' refusals put in the user's terms."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from pgm.inference.conditions import (
@@ -13,8 +13,8 @@ from pgm.inference.conditions import (
     observed,
 )
 from pgm.language.names import quote_state
-from pgm.networks.network import Network
-from pgm.networks.transforms import do
+from pgm.networks.network import Network, require_no_bidirected
+from pgm.networks.transforms import Value, do
 from pgm.results.display import show_bytes, show_count
 from pgm.text.errors import Error, ImpossibleEvidence, TimedOut, TooLarge, listing, plural, warn
 from pgm_solvers.exact import solve
@@ -31,6 +31,8 @@ from pgm_solvers.runtime.limits import (
     ZeroWeight,
     limits,
 )
+
+TIMED_OUT = "stopped: the time limit passed before there was an answer."
 
 
 class Engine:
@@ -62,11 +64,13 @@ class Engine:
             if set_to.setdefault(setting.variable, setting) != setting:
                 raise Error(f"{set_to[setting.variable]} and {setting} contradict each other.")
         if set_to:
-            graph = self._cut({variable: setting.state for variable, setting in set_to.items()})
+            graph = self._cut(
+                {v: setting.chances or setting.state for v, setting in set_to.items()}
+            )
         added = (c.factor for c in given if isinstance(c, Weighting))
         return graph._replace(factors=(*graph.factors, *added))
 
-    def _cut(self, settings: dict[int, int | None]) -> FactorGraph:
+    def _cut(self, settings: dict[int, Value]) -> FactorGraph:
         """Return the graph under some interventions. It is cached, as they are often repeated."""
         key = ("do", frozenset(settings.items()))
         graph: FactorGraph | None = self.cache.get(key)
@@ -115,6 +119,13 @@ class Engine:
                 "exp(1), are no fractions. The answer is exact only for the rounded numbers."
             )
 
+    def warn_of_guesswork(self, given: Sequence[Condition], about: Iterable[int] | None) -> None:
+        """Warn if an effect on some variables, or on all, rests on what EM could only guess."""
+        if self.network.inferred and any(isinstance(each, Setting) for each in given):
+            from pgm.inference.causes.guesswork import warn_unless_identified
+
+            warn_unless_identified(self.network, given, about)
+
     def answering(self, given: Sequence[Condition] = (), *, signed: bool = False) -> "_Answering":
         """Return a context that turns the solvers' exceptions into errors that name things.
 
@@ -122,7 +133,14 @@ class Engine:
         """
         if self.network.is_signed and not signed:
             raise Error("this model has negative weights, so it allows only count and sat.")
+        if self.network.bidirected:
+            fault = "this model is only a graph, and has no probabilities of its own"
+            require_no_bidirected(self.network, fault, "Take an effect from data with `effect`")
         return _Answering(self, given)
+
+    def refusals(self) -> "_Answering":
+        """Return the same context for work on the graph alone, which any model allows."""
+        return _Answering(self, ())
 
     def error_for(self, refusal: BaseException, given: Sequence[Condition]) -> Error | None:
         """Return one of the solvers' exceptions in the user's terms, or None for any other."""
@@ -139,7 +157,7 @@ class Engine:
             case OverBudget():
                 return too_large(refusal)
             case OutOfTime():
-                return TimedOut("stopped: the time limit passed before there was an answer.")
+                return TimedOut(TIMED_OUT)
             case CounterFailed():
                 return TooLarge(f"this is too wide to count by elimination, and {refusal}.")
         return None

@@ -130,6 +130,8 @@ def verdict(engine: Engine, claim: Claim, *, exact: bool = False) -> Verdict:
 
     if not path:
         return conclude("structural", "Yes, whatever the numbers.")
+    if network.bidirected:
+        return conclude("connected", "Not by the graph.")
     in_context: list[str] = []
     with engine.answering(claim.context):
         try:

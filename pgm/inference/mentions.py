@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from pgm.language.formula import words
-from pgm.language.queries import Evidence, Intervention, Likelihood, read_names
+from pgm.language.names import Supposed
+from pgm.language.queries import Evidence, read_names, words_in
 from pgm.language.reading.typeset import as_typed
 from pgm.networks.dynamic.unrolling import least_step, timeline_of
 from pgm.networks.network import Network
@@ -43,12 +43,10 @@ def _names_in(argument: object) -> Iterator[str]:
         for indexed in _INDEXED.findall(as_typed(text)):
             yield from _members(indexed)
     elif isinstance(argument, Evidence):
-        for item in argument:
-            if isinstance(item, Likelihood):
-                yield item.variable.text
-            else:
-                formula = item.setting if isinstance(item, Intervention) else item
-                yield from (word.text for word in words(formula))
+        for name, *_ in (word for item in argument for word in words_in(item)):
+            if isinstance(name, Supposed):
+                yield from (word.text for word in (name.variable, *(v for v, _ in name.settings)))
+            yield name
     elif isinstance(argument, Mapping) or hasattr(argument, "items"):
         yield from (composed(str(name)) for name, _ in argument.items())
     elif isinstance(argument, Iterable):

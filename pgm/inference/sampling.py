@@ -33,6 +33,7 @@ def draws(
     A fault in the request is raised here, before the first block is asked for.
     """
     require_whole("the number of draws", count, 0)
+    engine.warn_of_guesswork(given, None)
     with engine.answering(given):
         blocks = sample(engine.planner(given), observed(given), count, generator(seed))
 

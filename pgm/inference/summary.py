@@ -51,6 +51,8 @@ def summary(engine: Engine) -> Report:
     network, graph = engine.network, engine.network.graph
     if network.time:
         return _summary_over_time(network, network.time)
+    if network.bidirected:
+        return _summary_of_graph(network)
     arcs, free, joint = _size(network)
     unknown = [network.variables.names[v] for v in network.unknown]
     scopes = [list(separators.named(network, f.scope)) for f in network.unknown_factors]
@@ -71,6 +73,8 @@ def summary(engine: Engine) -> Report:
         ["arcs", f"{arcs:,}"] if network.is_bayesian else ["factors", f"{len(graph.factors):,}"],
         ["free parameters", f"{show_count(free)}, where the full joint has {show_count(joint)}"],
     ]
+    rows += _roles(network)
+    data |= {role: list(separators.named(network, cast)) for role, cast in network.roles.items()}
     if network.shared:
         shared = [f"{name} ({plural(len(uses), 'use')})" for name, uses in network.shared.items()]
         rows.append(["shared tables", listing(shared, most=6)])
@@ -107,6 +111,26 @@ def summary(engine: Engine) -> Report:
     return Report("\n".join([kind[0].upper() + kind[1:], *columns(rows)]), data)
 
 
+def _roles(network: Network) -> list[list[str]]:
+    """Return a row for each role, which names the variables that have it."""
+    roles = network.roles.items()
+    return [[role, listing(network.in_brief(sorted(cast)), most=8)] for role, cast in roles]
+
+
+def _summary_of_graph(network: Network) -> Report:
+    """Report the size of a model with bidirected arcs, which has no numbers to solve with."""
+    counts = {
+        "variables": len(network.variables),
+        "arcs": _size(network)[0],
+        "bidirected arcs": len(network.bidirected),
+    }
+    rows = [[what, f"{count:,}"] for what, count in counts.items()] + _roles(network)
+    data: dict[str, object] = {"kind": "causal graph"}
+    data |= {what.replace(" ", "_"): count for what, count in counts.items()}
+    data |= {role: list(separators.named(network, cast)) for role, cast in network.roles.items()}
+    return Report("\n".join(["Causal graph", *columns(rows)]), data)
+
+
 def _summary_over_time(network: Network, time: "Timeline") -> Report:
     """Report the size of a dynamic network's steps, and of what each passes to the next."""
     from pgm.networks.dynamic.unrolling import first_moving, last_step_of
@@ -122,6 +146,7 @@ def _summary_over_time(network: Network, time: "Timeline") -> Report:
     rows = [
         ["each step", f"{time.listed}, with {plural(len(parents), 'arc')}"],
         *([["static", listing(list(map(quote, static)), most=8)]] if static else []),
+        *_roles(network),
         ["first step", str(time.first)],
         ["looks back", plural(time.lag, "step")],
         ["free parameters", show_count(free)],
@@ -153,7 +178,10 @@ def inventory(network: Network) -> Report:
     listed = {name: v for v, name in enumerate(names.names) if not (time and time.locate(name))}
     if time:
         listed |= {each.lagging(): names.numbers[each.at(time.last)] for each in time.series}
-    rows = [[quote(name), _states(network, variable)] for name, variable in listed.items()]
+    rows = [
+        [quote(name), _states(network, v) + ("  (latent)" if v in network.latent else "")]
+        for name, v in listed.items()
+    ]
     states = {str(name): list(names.domains[variable].names) for name, variable in listed.items()}
     return Report("\n".join(columns(rows, indent="")), {"states": states})
 
@@ -177,6 +205,8 @@ def neighbourhood(network: Network, variable: int) -> Report:
         "ancestors": separators.ancestors(network, variable),
         "Markov blanket": separators.blanket(network, variable),
     }
+    if shared := [a if b == variable else b for a, b in network.bidirected if variable in (a, b)]:
+        related["shares a cause with"] = shared
     data = {key: separators.named(network, variables) for key, variables in related.items()}
     rows = [["states", _states(network, variable)]]
     rows += [[key, listing([*map(quote, names)], most=30) or "none"] for key, names in data.items()]

@@ -8,6 +8,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 from pgm.language.arithmetic import FUNCTIONS
 from pgm.language.distributions import DISTRIBUTIONS
 from pgm.language.names import KEYWORDS
+from pgm.language.syntax import ROLES
 
 _CONNECTIVES = ("not", "and", "or", "xor")
 _OPENERS = (
@@ -37,6 +38,7 @@ class BnLexer(RegexLexer):
             (words(_OPENERS, suffix=r"(?=\s*\()"), Keyword),
             (words([*FUNCTIONS, *DISTRIBUTIONS], suffix=r"(?=\s*\()"), Name.Builtin),
             (r"(?:let|table)(?=\s+[^\W0-9]\w*(?:\[[^\]\n]*\])?\s*=)", Keyword),
+            (rf"^[ \t]*(?:{'|'.join(ROLES)})(?=[ \t]+(?!_\|_)[\w\"][^:\n]*$)", Keyword),
             (r"^[a-z]+(?=[ \t]+[\w\"(-]|[ \t]*$)", Keyword.Pseudo),  # a command
             (r"(?<!\S)--?[a-z][\w-]*", Name.Attribute),
             (r"(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\w)", Number),

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, starmap
-from typing import Any
+from typing import Any, Protocol
 
 from pgm.language.intervals import (
     Cut,
@@ -40,6 +40,46 @@ class Symbolic(str):
     """A name with a loop's counter in its index, such as X[t-1], which is typed as it stands."""
 
     __slots__ = ()
+
+
+class _Word(Protocol):
+    """What is needed here of a `Word`."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def place(self) -> Place | None: ...
+
+
+class Supposed(Symbolic):
+    """The name Y[X=x] of a counterfactual: what a variable would have been, had some been set."""
+
+    variable: _Word
+    settings: Sequence[tuple[_Word, _Word]]
+
+    @staticmethod
+    def had(variable: _Word, settings: Sequence[tuple[_Word, _Word]]) -> Supposed:
+        """Return the name of the variable in the world where each other one has its state."""
+        name = Supposed(quote(variable.text) + _world(settings))
+        name.variable, name.settings = variable, settings
+        return name
+
+    def of(self, other: str) -> Symbolic:
+        """Return the name that another variable has in this world."""
+        return Symbolic(quote(other) + _world(self.settings))
+
+    def looked_up(self, variables: Variables) -> tuple[int, dict[int, int]]:
+        """Return the number of the variable, and the state of each one that its world sets."""
+        states: dict[int, int] = {}
+        for name, state in self.settings:
+            if (number := variables.find(name.text, name.place)) in states:
+                raise Error(f"{quote(name.text)} is set twice in one world.", name.place)
+            states[number] = variables.state(number, state.text, state.place)
+        return variables.find(self.variable.text, self.variable.place), states
+
+
+def _world(settings: Sequence[tuple[_Word, _Word]]) -> str:
+    return f"[{', '.join(f'{quote(v.text)}={quote_state(state.text)}' for v, state in settings)}]"
 
 
 def quote(name: str) -> str:
@@ -279,6 +319,11 @@ class Variables:
             return self.numbers[name]
         if isinstance(name, str) and composed(name) in self.numbers:
             return self.numbers[composed(name)]
+        if isinstance(name, Supposed):
+            message = (
+                f"the counterfactual {name} can stand only in a query: P(…), E(…) and the like."
+            )
+            raise Error(message, place)
         if str(name) in self.numbers:
             raise Error(f'a variable is named by a string: write "{name}", not {name}.')
         if self.missed is not None and place:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from pgm.language.formula import conjuncts
+from lark import Tree
+
+from pgm.language.formula import conjuncts, words
+from pgm.language.names import Supposed
 from pgm.language.reading.expressions import ExpressionReader
-from pgm.language.reading.parse import parse_tree
+from pgm.language.reading.parse import may_be_counterfactual, parse_tree
 from pgm.language.reading.trees import Node, kind, parts
 from pgm.language.reading.typeset import as_typed
 from pgm.language.syntax import Formula, Value, Word
@@ -22,9 +25,10 @@ _ARITHMETIC = re.compile(rf"\s*(?:[-+(.0-9]|(?!factor\b)\w+\(|{_MEASURE})")
 
 
 class Intervention(NamedTuple):
-    """The item do(…), which sets a variable."""
+    """The item do(…), which sets a variable. With `chances`, its setting is only the variable."""
 
     setting: Formula
+    chances: Value | None = None
 
 
 class Likelihood(NamedTuple):
@@ -155,10 +159,30 @@ def read_items(text: str) -> list[Item]:
     return reader.items(parse_tree(reader.source, "items")) if text.strip() else []
 
 
+def words_in(item: Item) -> Iterator[Word]:
+    """Yield the words of an item that may name variables."""
+    if isinstance(item, Likelihood):
+        yield item.variable
+    else:
+        yield from words(item.setting if isinstance(item, Intervention) else item)
+
+
+def mentions_worlds(argument: object) -> bool:
+    """Say, without parsing, whether a query or some evidence may have a counterfactual in it."""
+    if isinstance(argument, Evidence):
+        return any(isinstance(word.text, Supposed) for item in argument for word in words_in(item))
+    return isinstance(argument, str) and may_be_counterfactual(argument)
+
+
+def is_at_random(item: Item) -> bool:
+    """Say whether the item is a do(…) that gives each state a chance."""
+    return isinstance(item, Intervention) and item.chances is not None
+
+
 def single_items(items: Iterable[Item]) -> Iterator[Item]:
     """Yield the items with each outermost "and" taken apart, so that each says one thing."""
     for item in items:
-        if isinstance(item, Likelihood):
+        if isinstance(item, Likelihood) or is_at_random(item):
             yield item
         elif isinstance(item, Intervention):
             yield from map(Intervention, conjuncts(item.setting))
@@ -194,7 +218,7 @@ class QueryReader(ExpressionReader):
         found: list[Item] = []
         for item in parts(node):
             if kind(item) == "do":
-                found += map(Intervention, self.formulas(parts(item)))
+                found += (each for setting in parts(item) for each in self._interventions(setting))
             elif kind(item) == "likelihood":
                 for name, weights in map(parts, parts(item)):
                     value, place = self.value(weights), self.place(weights)
@@ -202,3 +226,25 @@ class QueryReader(ExpressionReader):
             else:
                 found += self.formulas([item])
         return found
+
+    def _interventions(self, setting: Node) -> list[Intervention]:
+        if kind(setting) != "at_random":
+            return list(map(Intervention, self.formulas([setting])))
+        name, chances = parts(setting)
+        return [Intervention(word, self.value(chances)) for word in self.names(name)]
+
+    def names(self, node: Node) -> list[Word]:
+        """Return the names that one name stands for, in the world that follows it if one does."""
+        *own, world = parts(node)
+        if kind(world) != "world":
+            return super().names(node)
+        settings = [
+            (variable, self.word(state))
+            for name, state in map(parts, parts(world))
+            for variable in self.names(name)
+        ]
+        for word in (word for pair in settings for word in pair):
+            if isinstance(word.text, Supposed):
+                raise Error("a world sets variables to states, and holds no other.", word.place)
+        variables = super().names(Tree("name", own))
+        return [Word(Supposed.had(variable, settings), variable.place) for variable in variables]

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Shape = Literal["circle", "ellipse", "box", "diamond", "dot"]
+Mark = Literal["exposure", "outcome", "adjusted"]
 Side = Literal["left", "right"]
 
 Cell = tuple[float, float]
@@ -36,6 +37,7 @@ class NodeStyle(NamedTuple):
     observed: bool | None = None
     dashed: bool | None = None
     at: Cell | None = None
+    mark: Mark | None = None  # its part in a study of some effect
 
 
 class ArcStyle(NamedTuple):

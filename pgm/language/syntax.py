@@ -223,6 +223,24 @@ class Link(NamedTuple):
     second: Word
 
 
+class Bidirected(NamedTuple):
+    """The arc A <-> B, which says that they share a cause that has no name."""
+
+    first: Word
+    second: Word
+
+
+ROLES = ("latent", "inferred")
+"""What a variable may be: one that data never show, or one that its tables were fitted without."""
+
+
+class Role(NamedTuple):
+    """One of the `ROLES`, for a variable or for a family by its bare name."""
+
+    name: Word
+    role: str
+
+
 class Clauses(NamedTuple):
     """A formula as DIMACS has it. Its variable n is `names[n - 1]`, or hidden if that is None."""
 
@@ -289,6 +307,8 @@ Statement: TypeAlias = (
     | Constraint
     | Arc
     | Link
+    | Bidirected
+    | Role
     | Clauses
     | Look
     | Recurring

@@ -53,14 +53,14 @@ def encode(
 ) -> Rows:
     """Read a DataFrame, a CSV file or a sheet as rows of the network's states.
 
-    The columns of `ignored` variables are not read, and those of `required` ones must exist.
+    The columns of `ignored` or latent variables are not read, and other `required` ones must exist.
     `counts` names the column that says how often each row was seen, and `labels` any others that
     are known to be no variable's. `bins` says how open variables' numbers are cut into ranges.
     """
     names, counts = network.variables, heading_in("counts", counts)
     headings = [*names.names, counts] if counts else names.names
     sheet = data if isinstance(data, Sheet) else Sheet(data, headings)
-    wanted = [variable for variable in range(len(names)) if variable not in ignored]
+    wanted = [v for v in range(len(names)) if v not in ignored and v not in network.latent]
     if bins is not None and len(sheet.frame):
         cut = ranges_from_data(network, sheet, wanted, Bins.read(bins), weights_of(sheet, counts))
         network = with_states(network, cut)
@@ -164,6 +164,7 @@ def _no_column(
     message += f" Is it the column {quote(guess)}?" if guess else f" {columns_of(sheet)}"
     if may_be_hidden:
         message += " If it is never observed, name it with --hidden (in Python, hidden=)."
+        message += f" To say so in the model, write: latent {quote(lacking[0])}"
     return Error(message)
 
 

@@ -15,7 +15,7 @@ from pgm.inference.engine import Engine
 from pgm.language.syntax import MAX_CELLS, MAX_PARENTS
 from pgm.learning.encode import Rows, encode, report_unused_counts
 from pgm.learning.predicting import sum_product_by_row
-from pgm.networks.network import Network
+from pgm.networks.network import Network, require_no_bidirected
 from pgm.results.display import show_bytes
 from pgm.text.errors import Error, TooLarge, listing, plural, warn
 from pgm_solvers.exact.costs import require_table
@@ -33,6 +33,8 @@ RESTARTS = 8
 def learnable(network: Network) -> list[int]:
     """Return the variables that have a P(…) table, or refuse a network that cannot be learned."""
     variables = [v for v, factor in network.cpds.items() if not isinstance(factor, Gate)]
+    fault = "no tables can be learned"
+    require_no_bidirected(network, fault, "Take an effect from the data with `effect`")
     if network.unknown_factors:
         raise Error(
             f"learning needs a Bayesian network, and {network.meaning(network.unknown_factors[0])} "
@@ -287,6 +289,7 @@ class Learner:
         network = with_tables(self.network, tables)
         is_rounded = self.network.is_rounded and has_own
         network = replace(network, row_counts=row_counts, is_rounded=is_rounded)
+        network = network.with_role("inferred", self._inferred(row_counts))
         if is_quiet:
             return network
         even = {variables[0] for variables in self.users.values()} - unchanged - trusted
@@ -297,6 +300,17 @@ class Learner:
         )
         _report_no_data(network, even - dropped, "got even odds")
         return network
+
+    def _never_seen(self) -> set[int]:
+        """Return the variables that no row shows."""
+        return set(np.flatnonzero((self.codes < 0).all(axis=1)).tolist())
+
+    def _inferred(self, row_counts: Mapping[int, Floats]) -> set[int]:
+        """Return the variables about which the tables say what no data have shown."""
+        network = self.network
+        fitted = {variable for variable, counts in row_counts.items() if counts.any()}
+        involved = fitted.union(*map(network.parents, fitted)).intersection(learnable(network))
+        return (self._never_seen() & involved) | (network.inferred - fitted)
 
     def _own_cells(self, variable: int) -> Cells | None:
         with self.engine.answering():

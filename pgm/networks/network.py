@@ -1,13 +1,14 @@
 """A checked model: names on top of a factor graph."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pgm.language.formula import in_symbols, show
-from pgm.language.names import Variables, heading_of, quote
+from pgm.language.names import Supposed, Variables, heading_of, quote
+from pgm.language.styles import Mark
 from pgm.language.syntax import Formula
 from pgm.networks.looks import Looks
 from pgm.text.errors import Error
@@ -49,6 +50,35 @@ class Network:
     """How a dynamic network goes on for ever, after the steps that `graph` holds."""
     cut_after: int | None = None
     """The last step, if this is a dynamic network that has been unrolled."""
+    roles: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """The variables that have each role. A role that none has is left out."""
+    bidirected: tuple[tuple[int, int], ...] = ()
+    """The pairs that share an unnamed cause, in ascending order. No table allows for it."""
+
+    @property
+    def latent(self) -> frozenset[int]:
+        """The variables that data never show."""
+        return self.roles.get("latent", frozenset())
+
+    @property
+    def inferred(self) -> frozenset[int]:
+        """The variables that were never seen in the data to which EM fitted their tables."""
+        return self.roles.get("inferred", frozenset())
+
+    @property
+    def has_worlds(self) -> bool:
+        """Whether it was made for one counterfactual question, and holds only with its evidence."""
+        return any(isinstance(name, Supposed) for name in self.variables.names)
+
+    def with_role(self, role: str, variables: Iterable[int]) -> "Network":
+        """Return the network in which just these variables have the role."""
+        roles = {**self.roles, role: frozenset(variables)}
+        return replace(self, roles={name: cast for name, cast in roles.items() if cast})
+
+    def marked(self, mark: Mark) -> list[int]:
+        """Return the variables whose style gives them this mark."""
+        styles = self.looks.nodes.items()
+        return sorted(self.variables.numbers[name] for name, style in styles if style.mark == mark)
 
     @cached_property
     def graph_as_written(self) -> FactorGraph:
@@ -130,7 +160,7 @@ class Network:
 
     @cached_property
     def dag(self) -> Dag:
-        return Dag.of(self.graph)
+        return Dag.of(self.graph, self.bidirected)
 
     def shown(self, variable: int) -> str:
         """Return the variable's name as it must be typed, or "(hidden)" if it has no name."""
@@ -175,6 +205,15 @@ class Network:
         """Return the heading of the variable's table, such as P(Wet | Rains, Outside)."""
         shown = self.variables.shown
         return heading_of(shown(variable), map(shown, self.parents(variable)))
+
+
+def require_no_bidirected(network: Network, fault: str, mend: str = "") -> None:
+    """Raise an error if the network has an arc <->. The `fault` says what cannot be done then."""
+    if network.bidirected:
+        one, other = map(network.shown, network.bidirected[0])
+        named = f"name their common cause: latent U  arcs {one} <- U -> {other}"
+        advice = f"{mend}, or {named}" if mend else f"Instead, {named}"
+        raise Error(f"with the arc {one} <-> {other}, {fault}. {advice}")
 
 
 def require_distinct(network: Network, variables: Sequence[int]) -> None:

@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from fractions import Fraction
+from typing import TypeAlias
 
 import numpy as np
 
 from pgm.networks.network import Network
 from pgm_solvers.ir.factors import Cells, Table
 
+Value: TypeAlias = int | tuple[Fraction, ...] | None
+"""What a variable is set to: a state, a chance for each state, or each state in turn."""
 
-def do(network: Network, settings: Mapping[int, int | None]) -> Network:
-    """Return the Bayesian network in which each of some variables is set to a state.
+
+def do(network: Network, settings: Mapping[int, Value]) -> Network:
+    """Return the Bayesian network in which each of some variables is set.
 
     An intervention is graph surgery (Pearl, 2009): the variable's table is replaced by one that has
     no parents, and every other table stays as it was, even one that the variable shared. With the
@@ -22,7 +27,7 @@ def do(network: Network, settings: Mapping[int, int | None]) -> Network:
     factors = list(graph.factors)
     cut = {network.positions[variable] for variable in settings}
     for variable, state in settings.items():
-        factors[network.positions[variable]] = _set_to(variable, graph.sizes[variable], state)
+        factors[network.positions[variable]] = set_to(variable, graph.sizes[variable], state)
     shared = dict(network.shared)
     for name in {network.shared_names[position] for position in network.shared_names.keys() & cut}:
         shared[name] = tuple(position for position in shared[name] if position not in cut)
@@ -39,13 +44,16 @@ def do(network: Network, settings: Mapping[int, int | None]) -> Network:
         as_written=frozenset(),
         looks=network.looks._replace(arcs=arcs),
         shared=shared,
+        bidirected=tuple(pair for pair in network.bidirected if settings.keys().isdisjoint(pair)),
     )
 
 
-def _set_to(variable: int, size: int, state: int | None) -> Table:
-    """Return the table of a variable that is set: 1 at its state, or the same at every state."""
+def set_to(variable: int, size: int, state: Value) -> Table:
+    """Return the table of a variable that is set: 1 at its state, its chances, or all the same."""
     if state is None:
         weights = np.ones(size)
+    elif isinstance(state, tuple):
+        weights = np.array(state)
     else:
         weights = np.zeros(size)
         weights[state] = 1

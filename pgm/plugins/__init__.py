@@ -4,6 +4,7 @@ The built-in commands are written with these names and those of `pgm`, and with 
 """
 
 from pgm.api import reports
+from pgm.api.causes import EffectStudy
 from pgm.api.discovery import Discoverer
 from pgm.drawing.output import FORMATS as PICTURE_FORMATS
 from pgm.drawing.plots import plot
@@ -45,6 +46,7 @@ from pgm_solvers.runtime.jobs import run_jobs
 __all__ = [
     "PICTURE_FORMATS",
     "Discoverer",
+    "EffectStudy",
     "Evidence",
     "FileText",
     "Report",

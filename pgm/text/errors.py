@@ -291,6 +291,28 @@ class TimedOut(Error):
     """
 
 
+class Undetermined(Error):
+    """Raised when a model's tables do not fix the answer to a counterfactual question.
+
+    Attributes
+    ----------
+    bounds : pair of numbers, or None
+        The least and the greatest that the answer can be, if it is one number and they are known.
+
+    Examples
+    --------
+    >>> import pgm
+    >>> model = pgm.parse("P(X) = 1/2  P(Y | X) = T: 17/25  F: 1/5")
+    >>> try:
+    ...     model.ask("P(Y[X=F]=T | X=T, Y=T)", exact=True)
+    ... except pgm.Undetermined as error:
+    ...     print(*error.bounds)
+    0 5/17
+    """
+
+    bounds: tuple[Any, Any] | None = None
+
+
 class InputWarning(UserWarning):
     """Issued when the input was read, but something in it is doubtful.
 

@@ -6,7 +6,7 @@ A class that may be imported later, or alone by a pickle of 0.1.0, is `tagged` w
 from pgm.api.model import Model
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Observation, Setting, Weighting
-from pgm.language.names import Domain, Symbolic, Variables
+from pgm.language.names import Domain, Supposed, Symbolic, Variables
 from pgm.language.queries import Evidence, Intervention, Likelihood
 from pgm.language.styles import ArcStyle, Label, Loop, Maths, NodeStyle
 from pgm.language.syntax import Named, Operation, Word
@@ -24,6 +24,7 @@ from pgm.text.errors import (
     Source,
     TimedOut,
     TooLarge,
+    Undetermined,
 )
 from pgm_solvers.ir.factors import (
     Cause,
@@ -85,6 +86,7 @@ _CORE: dict[str, type] = {
     "ImpossibleEvidence": ImpossibleEvidence,
     "TooLarge": TooLarge,
     "TimedOut": TimedOut,
+    "Undetermined": Undetermined,
     "InputWarning": InputWarning,
     "Place": Place,
     "Source": Source,
@@ -96,3 +98,4 @@ def register_classes() -> None:
     for tag, kind in _CORE.items():
         tagged(tag)(kind)
     tagged("Table")(Marginal)  # One of the marginals is stored as a Table.
+    tagged("Symbolic")(Supposed)  # Once it names a variable, it is only text.

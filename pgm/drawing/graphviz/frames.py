@@ -116,13 +116,16 @@ def _add_edge(graph: Any, edge: Edge, route: Route, theme: Theme) -> None:
     head = _ARROWHEAD + pen.width
     if pen.is_barred:  # A bar is shorter than an arrowhead, and its corners need more room.
         route, head = shortened(route, 3), head / 2
-    line = " ".join(map(point, shortened(route, head) if edge.directed else route))
+    shaft = shortened(route, head) if edge.directed else route
+    line = " ".join(map(point, shortened(shaft[::-1], head)[::-1] if edge.bidirected else shaft))
     if edge.stroke == "active":
         glow = {"color": theme.active_tint, "penwidth": "11"}
         graph.edge(edge.tail, edge.head, pos=line, dir="none", **glow)
     look = (
         {"pos": f"e,{point(route[-1])} {line}"} if edge.directed else {"pos": line, "dir": "none"}
     )
+    if edge.bidirected:
+        look = {"pos": f"s,{point(route[0])} e,{point(route[-1])} {line}", "dir": "both"}
     if pen.ink != plain.ink:
         look["color"] = theme.colour(pen.ink)
     if pen.width != plain.width:

@@ -162,8 +162,8 @@ class Labeller:
                 "border": 2 if swatch.is_bold else 1,
                 "color": self.theme.colour(swatch.outline),
             }
-        if swatch.is_round:
-            look["style"] = "rounded"
+        if swatch.is_round or swatch.is_dashed:
+            look["style"] = "dashed" if swatch.is_dashed else "rounded"
         size = _fixed(self._length(swatch.width), self._length(swatch.height))
         return _table([_row(_cell("", border=0, **_fixed(1, 1)))], **look, **size)
 

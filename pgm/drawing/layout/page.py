@@ -17,7 +17,13 @@ from pgm_solvers.ir.arithmetic import Floats
 SLIDE = np.array([720.0, 405.0])
 """The width and height of a slide, in points."""
 
-_CORNERS = {"heading": (-1, 1), "badge": (1, 1), "panel": (1, 1), "key": (-1, -1)}
+_CORNERS = {
+    "heading": (-1, 1),
+    "badge": (1, 1),
+    "panel": (1, 1),
+    "key": (-1, -1),
+    "footer": (0, -1),
+}
 _SPACE = 28
 _USUAL_HEADING, _USUAL_KEY = 62, 26
 """The heights that are left for these around a layout by hand, whether they are there or not."""
@@ -33,7 +39,7 @@ def surroundings(scene: Scene) -> dict[str, Content]:
     """Return each part that the scene has around its graph. Its key comes as a row and a column."""
     title = Text(scene.title, TITLE, face="bold") if scene.title else None
     heading = stack(title, scene.subtitle, gap=3, left=True) if title or scene.subtitle else None
-    parts = {"heading": heading, "badge": scene.badge, "panel": scene.panel}
+    parts = {"heading": heading, "badge": scene.badge, "panel": scene.panel, "footer": scene.footer}
     if scene.legend:
         entries = [
             Row((mark, Text(words, SMALL, "secondary")), 6) for words, mark in scene.legend.items()
@@ -44,6 +50,8 @@ def surroundings(scene: Scene) -> dict[str, Content]:
 
 class Page:
     """A page with a heading and a badge above the graph, a panel on its right, and a key below.
+
+    A footer goes between the graph and the key.
 
     `room` is the width and height that those leave for the graph, and `shrink` holds the factor
     that fits each of them on a slide.
@@ -61,11 +69,15 @@ class Page:
         if slide:
             self.shrink["heading"] = self.shrink["badge"] = inner[0] / max(across, inner[0])
             self.shrink["key"] = inner[0] / max(largest["key"][0], inner[0])
-        self.across = 1.03 * max(across, largest["key"][0])  # Type scales only roughly.
+            self.shrink["footer"] = inner[0] / max(largest["footer"][0], inner[0])
+        # Type scales only roughly.
+        self.across = 1.03 * max(across, largest["key"][0], largest["footer"][0])
         above = max(largest["heading"][1], largest["badge"][1]) * self.shrink["heading"]
         self.above, self.below = _with_space(above, 8), _with_space(largest["key"][1], 8)
         if slide and scenes[0].by_hand:
             self.above, self.below = max(self.above, _USUAL_HEADING), max(self.below, _USUAL_KEY)
+        self.under_footer = self.below
+        self.below += _with_space(largest["footer"][1] * self.shrink["footer"], 16)
         inner[1] -= self.above + self.below
         if slide:
             self.shrink["panel"] = 1 / max(1, *(largest["panel"] / (inner * [0.5, 1])))
@@ -107,7 +119,8 @@ class Page:
         """Put the heading and the key on the left of a tall graph, if that leaves it larger."""
         left = max(self.largest["heading"][0], self.largest["column"][0]) + _SPACE
         room = SLIDE - 2 * self.margin - [left, 16]
-        if self.right or self.largest["badge"].any() or room[0] <= 0:
+        is_taken = self.largest["badge"].any() or self.largest["footer"].any()
+        if self.right or is_taken or room[0] <= 0:
             return
         if _is_larger_in(graph, room, self.room):
             self.left, self.above, self.below = left, 8, 8
@@ -128,6 +141,8 @@ class Page:
             scale = min(self.growth, _MAX_GROWTH) * self.shrink[name]
             size = self.sizes[parts[name]] * scale
             point = self.box.centre + (self.box.size / 2 - self.growth * self.margin) * corner
+            if name == "footer":
+                point = point + self.growth * np.array([0, self.under_footer + 4])
             if name == "panel":  # Panels of different widths share a centre line.
                 point = point - self.growth * np.array([self.panel[0] / 2, self.above])
                 corner = (0, 1)

@@ -87,7 +87,7 @@ def route_edges(
         route = known.get((edge.tail, edge.head))
         routes.append(straight(edge, boxes) if route is None else route)
         may_bend = route is None and len(blocked) <= MAX_BENT
-        if edge.bend or (may_bend and obstacles.hit_by(routes[-1], edge)):
+        if edge.bend or (may_bend and (edge.bidirected or obstacles.hit_by(routes[-1], edge))):
             blocked.append(number)
     if len(blocked) > MAX_BENT:
         blocked = [number for number in blocked if edges[number].bend]
@@ -132,7 +132,7 @@ class _Bender:
     def bend(self, edge: Edge) -> Route:
         """Return the best bend. Edges with the same span bend alike, as the rungs of a ladder."""
         span = self.boxes[edge.head].centre - self.boxes[edge.tail].centre
-        kind = (*span.round().tolist(), edge.bend)
+        kind = (*span.round().tolist(), edge.bend, edge.bidirected)
         depth = self.usual.get(kind)
         if depth is None or self.obstacles.hit_by(self._curve(edge, depth), edge):
             depths = self._clear_depths(edge, span)
@@ -173,6 +173,8 @@ class _Bender:
         """
         tail, head = self.boxes[edge.tail], self.boxes[edge.head]
         length = math.dist(tail.centre, head.centre)
+        if edge.bidirected:  # It must stand well clear of any arc between the same two.
+            return min(max(length / 3, 46), 135)
         if edge.bend:
             return min(length / 4, 80)
         return min(length / 6, 1.5 * float(max(tail.size.min(), head.size.min())), 66)

@@ -45,6 +45,7 @@ PENS: dict[Stroke, Pen] = {
     "cut": Pen("faint", line="dashed", is_barred=True),
     "married": Pen("accent", line="dashed"),
     "assumed": Pen("accent"),
+    "causal": Pen("accent", 2.6),
 }
 
 PLATE_OPACITY = 0.08

@@ -55,7 +55,7 @@ def answer_to(engine: Engine, question: Question) -> Content:
     kinds = {"do(…)" if isinstance(known, Setting) else "evidence" for known in question.given}
     query = f"P({event} | {', '.join(sorted(kinds))})" if kinds else f"P({event})"
     parts = [Text(query, BODY, "accent", "bold"), Text(share(posterior), NAME + 2, face="bold")]
-    if question.given:
+    if question.given and not engine.network.has_worlds:
         parts.append(aside(f"prior {share(prior)}"))
     return Patch(Row(tuple(parts), gap=10), "accent_tint", 8)
 

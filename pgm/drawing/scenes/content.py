@@ -85,6 +85,7 @@ class Swatch:
     outline: str | None = None
     is_bold: bool = False
     is_round: bool = False
+    is_dashed: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A model as a scene: its DAG, CPDAG, factor graph or moral graph, with tables or bars."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -29,8 +30,8 @@ from pgm.inference import answer
 from pgm.inference.answer import Question
 from pgm.inference.conditions import Condition, Observation, Setting
 from pgm.inference.engine import Engine
-from pgm.language.styles import Label, NodeStyle
-from pgm.networks.network import Network
+from pgm.language.styles import Label, Mark, NodeStyle
+from pgm.networks.network import Network, require_no_bidirected
 from pgm.results.cpdags import NO_PROOF
 from pgm.results.tables import Marginals
 from pgm.text.errors import Error, choose
@@ -40,6 +41,7 @@ GRAPHS = ("dag", "factor", "moral", "cpdag")
 
 _FEW = 12
 """The most variables that are drawn at full size, and the most factors that get symbols."""
+_MARKED: dict[Mark, Emphasis] = {"exposure": "focus", "outcome": "asked", "adjusted": "observed"}
 
 
 class Request(NamedTuple):
@@ -82,6 +84,8 @@ class ModelPicture:
         undirected = "moral" if _has_only_links(network) and not request.cpts else "factor"
         default = "dag" if has_arcs else undirected
         self.graph = choose("graph", request.graph or default, GRAPHS)
+        if self.graph != "dag":
+            require_no_bidirected(network, f"the graph {self.graph} cannot be drawn")
         self.layered = has_arcs and self.graph != "factor"
         self.shown: Collection[int] = range(len(network.graph.sizes))
         if around is not None:
@@ -94,6 +98,13 @@ class ModelPicture:
         """The scope of the factor that each square stands for."""
         self.default_emphasis: Emphasis = "plain"
         self.default_stroke: Stroke = "plain"
+        self.meanings: dict[Emphasis, str] = {
+            "focus": "asked about",
+            "asked": "asked about",
+            "observed": "observed" if request.blanket is None else "its Markov blanket",
+            "set": "set by do(…), its arcs cut",
+        }
+        """What the legend says of each emphasis."""
         if request.blanket is not None:
             self._mark_blanket(request.blanket)
         if question := request.question:
@@ -102,6 +113,10 @@ class ModelPicture:
         self.emphases |= dict.fromkeys([*request.observed, *seen], "observed")
         self.settings = {c.variable: c for c in request.given if isinstance(c, Setting)}
         self.emphases |= dict.fromkeys(self.settings, "set")
+
+    def name_the_marks(self) -> None:
+        """Make the legend call three of the emphases by their parts in a study of an effect."""
+        self.meanings |= {"focus": "exposure", "asked": "outcome", "observed": "adjusted for"}
 
     def _mark_blanket(self, centre: int) -> None:
         """Shade the variable's Markov blanket, and highlight the factors that put them in it."""
@@ -169,7 +184,7 @@ class ModelPicture:
         self.priors: Marginals | None = None
         if self.with_bars:
             self.posteriors = answer.marginals(self.engine, request.given, exact=False)
-        if self.posteriors and request.given:
+        if self.posteriors and request.given and not self.network.has_worlds:
             self.priors = answer.marginals(self.engine, [], exact=False)
 
     def _shade_as_styled(self) -> None:
@@ -179,17 +194,25 @@ class ModelPicture:
         """
         request = self.request
         asks = request.posteriors or request.question or request.blanket is not None
-        if not asks and self.default_emphasis == "plain":
-            for name, style in self.network.looks.nodes.items():
-                if style.observed:
-                    self.emphases.setdefault(self.network.variables.numbers[name], "observed")
+        if asks or self.default_emphasis != "plain":
+            return
+        numbers, styles = self.network.variables.numbers, self.network.looks.nodes
+        marks = {numbers[name]: _MARKED[style.mark] for name, style in styles.items() if style.mark}
+        is_free = not self.emphases
+        for name in (name for name, style in styles.items() if style.observed):
+            self.emphases.setdefault(numbers[name], "observed")
+        if marks and is_free:
+            shading = self.meanings["observed"] if self.emphases else None
+            self.name_the_marks()
+            self.meanings["observed"] = shading or self.meanings["observed"]
+            self.emphases |= marks
 
     def _look_of(self, variable: int) -> Hashable:
         """Return a value that two variables share if one node can stand for both."""
         name, cpd = self.network.variables.names[variable], self.network.cpds.get(variable)
         style = self.network.looks.nodes.get(name, NodeStyle())
         words = (label and label.pieces for label in (style.label, style.note))
-        outline = style.shape, bool(style.dashed)
+        outline = style.shape, bool(style.dashed), variable in self.network.latent
         look: list[Hashable] = [self.emphases.get(variable), outline, style.fill, *words]
         if self.request.cpts and isinstance(cpd, Table):
             look.append(cpd.cells and cpd.cells.floats.tobytes())
@@ -242,9 +265,24 @@ class ModelPicture:
                     is_folded = any(len(self.folding.members[node]) > 1 for node in nodes)
                     kind = (nodes, self.folding.repeats(factor.scope)) if is_folded else index
                     squares.setdefault(kind, (index, nodes))
+        self._add_bidirected(arcs)
         scene.edges += arcs.values()
         require_drawable(len(scene.nodes) + len(squares), len(scene.edges))
         self._add_squares(scene, squares.values())
+
+    def _add_bidirected(self, arcs: dict[tuple[int, ...], Edge]) -> None:
+        """Add each arc <->. Beside an arc it runs the other way, since routes go by their ends."""
+        network, drawn = self.network, set()
+        for cause, pair in zip(network.dag.common_causes, network.bidirected, strict=True):
+            ends = self.folding.nodes_for(pair) if all(v in self.shown for v in pair) else None
+            if ends is None or len(ends) < 2 or frozenset(ends) in drawn:
+                continue
+            drawn.add(frozenset(ends))
+            tail, head = ends[::-1] if ends in arcs else ends
+            is_cut = not self.settings.keys().isdisjoint(pair)
+            stroke = "faint" if is_cut else self._stroke(pair[0], cause)
+            edge = Edge(variable_id(tail), variable_id(head), True, stroke, dashed=True)
+            arcs[tail, head, cause] = edge._replace(bidirected=True)
 
     def _add_squares(self, scene: Scene, squares: Collection[tuple[int, tuple[int, ...]]]) -> None:
         """Add a node for each factor, joined to these variables, and a key to the symbols.
@@ -350,19 +388,19 @@ class ModelPicture:
             legend["posterior" if self.priors else "probability"] = Swatch(20, 10, "accent")
         if self.priors:
             legend["prior"] = Swatch(2, 14, "ink")
-        meanings: dict[Emphasis, str] = {
-            "asked": "asked about",
-            "focus": "asked about",
-            "observed": "observed" if request.blanket is None else "its Markov blanket",
-            "set": "set by do(…), its arcs cut",
-        }
         present = {node.emphasis for node in scene.nodes.values() if not node.fill}
         if request.around is not None and not request.question:
             present.discard("asked")
         is_round = scene.is_round and not (request.cpts or self.posteriors)
-        for emphasis, meaning in meanings.items():
+        for emphasis, meaning in self.meanings.items():
             if emphasis in present:
                 legend[meaning] = swatch(emphasis, is_round=is_round)
+        if not self.network.latent.isdisjoint(self.shown):
+            legend["latent: never measured"] = replace(
+                swatch("plain", is_round=is_round), is_dashed=True
+            )
+        if any(edge.bidirected for edge in scene.edges):
+            legend["share a latent cause"] = Text("←– –→", BODY, "edge", "bold")
         if request.blanket is not None and "active" in (edge.stroke for edge in scene.edges):
             legend["the links that matter"] = Swatch(14 if is_round else 20, 4, "active")
         for share in (1, 0.5, 0.1) if request.strengths else ():

@@ -12,6 +12,9 @@ from pgm.inference.independence import Claim, verdict
 from pgm.text.errors import Error, listing
 from pgm_solvers.graphs.separation import Path
 
+Notes = dict[int, tuple[str, str]]
+"""What some nodes are on a path, and why."""
+
 _CONCLUSIONS = {
     "structural": "{} are independent, whatever the numbers",
     "accidental": "{} are independent all the same, with these numbers",
@@ -32,16 +35,12 @@ def path_scene(picture: ModelPicture, claim: Claim) -> Scene:
     picture.emphases |= dict.fromkeys(claim.given, "observed")
     picture.emphases |= dict.fromkeys([*claim.left, *claim.right], "asked")
     if paths.active:
-        notes = _mark_active(picture, paths, paths.active)
+        notes = mark_active(picture, paths, paths.active)
     else:
-        notes = _mark_blocked(picture, paths)
+        notes = mark_blocked(picture, paths)
 
     scene = picture.scene()
-    ink = "active_text" if paths.active else "ink"
-    for node, (what, why) in notes.items():
-        if (key := variable_id(node)) in scene.nodes:
-            reason = Text(what, BODY + 1, ink, "bold"), cards.aside(why, SMALL + 1)
-            scene.nodes[key] = scene.nodes[key]._replace(note=stack(*reason, scene.nodes[key].note))
+    add_notes(scene, notes, "active_text" if paths.active else "ink")
     ends = listing([network.variables.names[v] for v in (*claim.left, *claim.right)], most=4)
     if paths.active:
         scene.title = "A path is active"
@@ -64,7 +63,15 @@ def path_scene(picture: ModelPicture, claim: Claim) -> Scene:
     return scene
 
 
-def _trace(picture: ModelPicture, path: Path, stroke: Stroke) -> None:
+def add_notes(scene: Scene, notes: Notes, ink: str) -> None:
+    """Put each note beside its variable, above any that the variable has."""
+    for node, (what, why) in notes.items():
+        if (key := variable_id(node)) in scene.nodes:
+            reason = Text(what, BODY + 1, ink, "bold"), cards.aside(why, SMALL + 1)
+            scene.nodes[key] = scene.nodes[key]._replace(note=stack(*reason, scene.nodes[key].note))
+
+
+def trace(picture: ModelPicture, path: Path, stroke: Stroke) -> None:
     """Highlight the nodes and links of a path, except those that are highlighted already."""
     for node in path:
         picture.emphases.setdefault(node, "active" if stroke == "active" else "plain")
@@ -74,12 +81,12 @@ def _trace(picture: ModelPicture, path: Path, stroke: Stroke) -> None:
         picture.strokes.setdefault(frozenset(link), stroke)
 
 
-def _mark_active(picture: ModelPicture, paths: Paths, path: Path) -> dict[int, tuple[str, str]]:
+def mark_active(picture: ModelPicture, paths: Paths, path: Path) -> Notes:
     """Highlight an active path, and the way down from each collider to what opens it.
 
     Return a note for each collider: what it is, and why it is open.
     """
-    _trace(picture, path, "active")
+    trace(picture, path, "active")
     notes = {}
     for collider in paths.colliders(path):
         down, opener = [collider], paths.opened[collider]
@@ -87,7 +94,7 @@ def _mark_active(picture: ModelPicture, paths: Paths, path: Path) -> dict[int, t
         while down[-1] != opener:
             below = (c for c in paths.dag.children[down[-1]] if paths.opened.get(c) == opener)
             down.append(min(below, key=nearness.__getitem__))
-        _trace(picture, tuple(down), "opening")
+        trace(picture, tuple(down), "opening")
         if opener in paths.dag.factor_at:
             why = "a factor lies below it"
         elif opener == collider:
@@ -98,11 +105,11 @@ def _mark_active(picture: ModelPicture, paths: Paths, path: Path) -> dict[int, t
     return notes
 
 
-def _mark_blocked(picture: ModelPicture, paths: Paths) -> dict[int, tuple[str, str]]:
+def mark_blocked(picture: ModelPicture, paths: Paths) -> Notes:
     """Highlight the first few paths, and return a note for each blocking node: what, and why."""
     notes = {}
     for path in paths.blocked()[0]:
-        _trace(picture, path, "blocked")
+        trace(picture, path, "blocked")
         node = paths.blocker(path)
         at = path.index(node)
         if node not in paths.given:

@@ -19,7 +19,9 @@ of a loop that are left out.
 Emphasis = Literal["plain", "observed", "set", "asked", "focus", "active", "faint", "gone"]
 """The part that a node plays in a picture, which decides how it looks."""
 
-Stroke = Literal["plain", "faint", "active", "opening", "blocked", "cut", "married", "assumed"]
+Stroke = Literal[
+    "plain", "faint", "active", "opening", "blocked", "cut", "married", "assumed", "causal"
+]
 """The part that an edge plays in a picture, which decides how it looks."""
 
 
@@ -53,6 +55,7 @@ class Edge(NamedTuple):
     dashed: bool = False
     bend: Side | None = None
     strength: float | None = None  # from 0 to 1, which its thickness shows
+    bidirected: bool = False  # whether it has an arrowhead at its tail too, and so is always bent
 
 
 class Plate(NamedTuple):
@@ -67,8 +70,8 @@ class Plate(NamedTuple):
 class Scene:
     """A graph, and what surrounds it on one page.
 
-    The badge goes at the top right, and the panel beside the graph. The legend maps each meaning to
-    the sample that shows it.
+    The badge goes at the top right, the panel beside the graph, and the footer under it. The legend
+    maps each meaning to the sample that shows it.
     """
 
     nodes: dict[str, Node] = field(default_factory=dict)
@@ -89,6 +92,7 @@ class Scene:
     subtitle: Content | None = None
     badge: Content | None = None
     panel: Content | None = None
+    footer: Content | None = None
     legend: dict[str, Content] = field(default_factory=dict)
 
     def neighbours(self) -> dict[str, list[str]]:

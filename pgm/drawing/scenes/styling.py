@@ -39,7 +39,7 @@ class Dresser:
         self, network: Network, shown: Iterable[int], counters: Mapping[int, str] = {}
     ) -> None:
         self.names, self.looks, self.counters = network.variables.names, network.looks, counters
-        self.factors = network.graph.factors
+        self.factors, self.latent = network.graph.factors, network.latent
         named = [variable for variable in shown if variable < len(self.names)]
         self.is_round = all(self.style(v).shape or self._is_short(v) for v in named)
         pieces = (piece for v in named for piece in (self.style(v).label or Label(())).pieces)
@@ -122,17 +122,19 @@ class Dresser:
             name=self.name(variable),
             note=note,
             fill=colour_of(style.fill) if style.fill and is_free else None,
-            dashed=bool(style.dashed),
+            dashed=variable in self.latent if style.dashed is None else style.dashed,
         )
 
     def edge(self, edge: Edge, tail: int, head: int) -> Edge:
         """Return the edge between two variables, with the style that the model gives it."""
+        edge = edge._replace(dashed=edge.directed and tail in self.latent)
         if not self.looks.arcs or max(tail, head) >= len(self.names):
             return edge
         style = self.looks.arc(self.names[tail], self.names[head])
         label = style.label and self._label(head if head in self.counters else tail, style.label)
         content = label and content_of(label, BODY, "accent")
-        return edge._replace(label=content, dashed=bool(style.dashed), bend=style.bend)
+        dashed = edge.dashed if style.dashed is None else style.dashed
+        return edge._replace(label=content, dashed=dashed, bend=style.bend)
 
     def square(self, factor: AnyFactor) -> SquareStyle:
         """Return the style of a factor's square.

@@ -179,6 +179,8 @@ class Writer:
             yield _width(width_for(edge.strength))
         if edge.dashed:
             yield "dashed"
+        if edge.bidirected:
+            yield "latex-latex"
 
     def _pen(self, pen: Pen) -> str:
         options = [f"color={self.setter.colour(pen.ink)}", _width(pen.width)]

@@ -193,6 +193,8 @@ class Setter:
         if swatch.outline:
             weight = "thick" if swatch.is_bold else "thin"
             paint += f", draw={self.colour(swatch.outline)}, {weight}"
+        if swatch.is_dashed:
+            paint += ", densely dashed"
         if swatch.is_round:
             outline = f"(0,0) circle ({length(swatch.width / 2)})"
         else:

@@ -1,21 +1,24 @@
 """Look up the operands of a calculation in a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
 
 from pgm.inference.answer import Question, probability
 from pgm.inference.bare_states import spelled_out
-from pgm.inference.conditions import Condition, Setting, split_items, variables_in
+from pgm.inference.causes import counterfactuals
+from pgm.inference.conditions import Condition, Setting, split_items, variables_in, with_equations
 from pgm.inference.engine import Engine
 from pgm.inference.quantities.information import Joint
 from pgm.inference.quantities.margins import IN_FLOATS, Measured
 from pgm.inference.quantities.moments import Moments, Rows
 from pgm.inference.quantities.terms import Sum, with_leaves
 from pgm.inference.quantities.titles import written
-from pgm.language.arithmetic import Calculation, Rounded
+from pgm.language.arithmetic import Calculation, Rounded, leaves
 from pgm.language.formula import show
-from pgm.language.queries import Item, ProbabilityQuery
+from pgm.language.queries import Item, ProbabilityQuery, words_in
 from pgm.language.reading.quantities import Measure
 from pgm.language.syntax import Word
 from pgm.networks.network import require_distinct
@@ -48,7 +51,8 @@ class Operands:
 
     def __init__(self, engine: Engine, given: Sequence[Condition]) -> None:
         self._engine, self._network, self._given = engine, engine.network, given
-        self._midpoints: dict[int, None] = {}
+        self._midpoints: dict[str, None] = {}
+        self._actual = self  # A copy that is about several worlds keeps this.
 
     def look_up(self, expression: Any) -> Any:
         """Return the expression with an `Operand` for each leaf. Only a lone one may be a table."""
@@ -58,7 +62,7 @@ class Operands:
 
     def notes(self) -> tuple[str, ...]:
         """Return what a reader must know of how the operands were understood."""
-        names = listing(list(map(self._network.shown, self._midpoints)), most=6)
+        names = listing(list(self._midpoints), most=6)
         return (f"Each range of {names} counts as its midpoint.",) if names else ()
 
     def _number(self, leaf: Any) -> Operand:
@@ -81,14 +85,45 @@ class Operands:
         return operand
 
     def _operand(self, measure: Measure) -> Operand:
+        here = self._actual._in_worlds(measure)
         if measure.symbol == "P":
-            operand = self._probability(measure)
+            operand = here._probability(measure)
         else:
-            conditions, evidence = split_items(self._network, measure.given)
-            require_distinct(self._network, conditions)
-            look_up = self._moment if measure.symbol in ("E", "Var") else self._information
-            operand = look_up(measure, conditions, [*evidence, *self._given])
+            conditions, evidence = split_items(here._network, measure.given)
+            require_distinct(here._network, conditions)
+            given = [*evidence, *self._given]
+            here._engine.warn_of_guesswork(given, here._mentioned(_items_of(measure)))
+            look_up = here._moment if measure.symbol in ("E", "Var") else here._information
+            operand = look_up(measure, conditions, given)
         return operand._replace(rows=cache(operand.rows))
+
+    def _in_worlds(self, measure: Measure) -> "Operands":
+        """Return operands on a network that has the measure's counterfactuals, if it has any."""
+        if not (names := list(counterfactuals.supposed_in(_items_of(measure)))):
+            return self
+        here = copy(self)
+        if measure.symbol == "P":
+            query = ProbabilityQuery(measure.subjects[0], measure.given)
+            network = counterfactuals.network_for(self._engine, query, self._given, exact=False)
+            here._engine, here._network = Engine(network), network
+            return here
+        worlds = counterfactuals.worlds_for(self._engine, names, measure.given, self._given)
+        here._engine, here._network = Engine(worlds.network), worlds.network
+        # The mean of a sum needs its terms only one at a time.
+        terms = _terms_of(measure.subjects[0]) if measure.symbol == "E" else [None]
+        for term in terms:
+            part = measure if term is None else measure._replace(subjects=[term])
+            needed = [*here._mentioned(_items_of(part)), *variables_in(self._given)]
+            if culprits := worlds.undetermined(needed):
+                asked = f"this {measure.symbol}(…)"
+                raise counterfactuals.undetermined(self._network, asked, culprits)
+        return here
+
+    def _mentioned(self, items: Iterable[Item]) -> Iterator[int]:
+        """Yield the variables that some items name, by themselves or by a bare state."""
+        numbers = self._network.variables.numbers
+        for item in (with_equations(self._network, item) for item in items):
+            yield from (numbers[word.text] for word in words_in(item) if word.text in numbers)
 
     def _probability(self, measure: Measure) -> Operand:
         query = ProbabilityQuery(measure.subjects[0], measure.given)
@@ -119,7 +154,7 @@ class Operands:
             expression = with_leaves(subject, known)
             with self._engine.answering(given):
                 function = Sum(self._engine, expression, conditions, given)
-                self._midpoints |= dict.fromkeys(function.midpoints)
+                self._midpoints |= dict.fromkeys(map(self._network.shown, function.midpoints))
                 moments = Moments(function, conditions, exact=exact)
                 return moments.expectation() if measure.symbol == "E" else moments.variance()
 
@@ -129,7 +164,7 @@ class Operands:
         self, measure: Measure, conditions: list[int], given: list[Condition]
     ) -> Operand:
         for setting in given:
-            if isinstance(setting, Setting) and setting.state is None:
+            if isinstance(setting, Setting) and setting.ranges:
                 example = self._network.variables.equation(setting.variable, 0)
                 raise Error(
                     f"{measure.symbol}(…) averages over what follows the bar, and {setting} has no "
@@ -167,6 +202,23 @@ class Operands:
         after = Question(self._network, conditions=conditions, given=given).title.given
         bar = f" | {', '.join(map(str, after))}" if after else ""
         return f"{measure.symbol}({subject}{bar})"
+
+
+def _items_of(measure: Measure) -> Iterator[Item]:
+    """Yield all that a measure says of variables, but for what the measures within it say."""
+    for subject in measure.subjects:
+        parts = subject if isinstance(subject, list) else leaves(subject)
+        yield from (part for part in parts if not isinstance(part, Measure))
+    yield from measure.given
+
+
+def _terms_of(expression: Any) -> list[Any]:
+    """Return the terms of a sum, or of a multiple of one. Anything else is one term."""
+    if isinstance(expression, Calculation):
+        varying = [part for part in expression.operands if not isinstance(part, Fraction)]
+        if expression.operator in ("+", "-") or (expression.operator == "*" and len(varying) == 1):
+            return [term for part in varying for term in _terms_of(part)]
+    return [expression]
 
 
 def unit_of(expression: Any) -> str:

@@ -17,6 +17,7 @@ from pgm.language.styles import (
     Cell,
     Label,
     Loop,
+    Mark,
     Maths,
     NodeStyle,
     Shape,
@@ -33,6 +34,7 @@ CHOICES: dict[str, Sequence[str]] = {
     "bend": get_args(Side),
     "observed": ("true", "false"),
     "dashed": ("true", "false"),
+    "mark": get_args(Mark),
 }
 """The values of each property that has only a few."""
 
@@ -115,6 +117,9 @@ class LooksReader(RowReader):
             message = "a style is for nodes or for arcs. Give each arc both ends: A -> C, B -> C."
             raise Error(message, self.place(chain[0]))
         for tail, head, arrow in self.links(chain):
+            if arrow == "bidirected":
+                message = "an arc <-> takes no style. To style the common cause, give it a name:"
+                raise Error(f"{message} latent U, with an arc to each end.", tail.place)
             yield ArcLook(tail, head, style, directed=arrow != "undirected")
 
     def _properties(self, node: Node, owner: str) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from pgm.language.reading.trees import Node, first_token, is_plain_name, is_rang
 from pgm.language.syntax import (
     Arc,
     ArcLook,
+    Bidirected,
     Conditional,
     Constraint,
     Declaration,
@@ -23,6 +24,7 @@ from pgm.language.syntax import (
     NodeLook,
     Potential,
     Recurring,
+    Role,
     Statement,
     Word,
 )
@@ -137,7 +139,7 @@ def looking_forward(child: str, parent: str, place: Place | None) -> Error:
 def names_in(statement: Statement) -> Sequence[Word]:
     """Return the names that may be variables in a statement, with the one that it gives first."""
     match statement:
-        case Declaration(name) | NodeLook(name):
+        case Declaration(name) | NodeLook(name) | Role(name):
             return [name]
         case Conditional(child, parents):
             return [child, *parents]
@@ -149,7 +151,7 @@ def names_in(statement: Statement) -> Sequence[Word]:
             return scope
         case Constraint(formula):
             return list(words(formula))
-        case Arc(tail, head) | Link(tail, head) | ArcLook(tail, head):
+        case Arc(tail, head) | Link(tail, head) | Bidirected(tail, head) | ArcLook(tail, head):
             return [head, tail]
     return []
 

@@ -1,7 +1,8 @@
 """Run a Lark grammar over a text, and say in the user's terms where that fails."""
 
+import re
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import cache, partial
 from pkgutil import get_data
 from typing import Any
@@ -11,6 +12,8 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from pgm.language.names import KEYWORDS
 from pgm.language.reading.tokens import Tokeniser
 from pgm.language.reading.typeset import as_typed
+from pgm.language.reading.unreserved import OPENERS, UnreservedWords
+from pgm.language.syntax import ROLES
 from pgm.storage.folders import cache_folder
 from pgm.text.errors import Error, Place, Source, listing
 
@@ -21,12 +24,10 @@ It takes the place, the text that was found there and the terminals that were ex
 """
 
 _MODEL = ("model", "tables", "formula", "arithmetic", "names")
-"""The parts of the grammar of a model, but for its looks."""
-_OPENERS = {
-    "_LET", "VAR", "_P", "_FACTOR", "_TABLE", "ARCS", "DEFINE", "CONSTRAINT", "FOR", "STYLE",
-    "LAYOUT",
-}  # fmt: skip
-"""The terminals with which a statement can begin, other than a parameter's name."""
+"""The parts of the grammar of a model, but for its looks and roles."""
+_SELDOM_USED = ("style", "layout", *ROLES)
+"""The words that call for those other parts."""
+_UNRESERVED = UnreservedWords()
 _ONLY_IN_LOOKS = {"EMPTY_CELL", "MATHS"}
 """The terminals that have no use outside a style or a layout."""
 
@@ -65,7 +66,7 @@ def run_parser(
         if word := _lone_word(error):
             place = Place(source, word.start_pos or 0)
             raise Error(explain(place, str(word), ("_P", "VAR")), place) from None
-        if token.type in _OPENERS or ("COLON" in expected and "VAR" not in expected):
+        if token.type in OPENERS or ("COLON" in expected and "VAR" not in expected):
             place = _unfinished(parser, place, text or source.text)
         raise Error(explain(place, str(token), expected), place) from None
 
@@ -128,41 +129,33 @@ def parse_tree(source: Source, start: str, *, with_extents: bool = False) -> Any
     `with_extents`, each node of a model's tree knows where it begins and ends, which takes longer.
     """
     text = as_typed(source.text)
-    if start == "model" and ("style" in text or "layout" in text or with_extents):
-        return _parse_with_looks(source, text, with_extents)
-    starts = ("model", "query", "items", "lone_formula")
-    parser = load_grammar(*_MODEL, "query", starts=starts, lexer=Tokeniser)
+    if start == "model" and (with_extents or any(word in text for word in _SELDOM_USED)):
+        return _parse_in_full(source, text, with_extents)
+    starts: tuple[str, ...] = ("model", "query", "items", "lone_formula")
+    grammar = [*_MODEL, "query"]
+    if start != "model" and may_be_counterfactual(text):
+        grammar, starts = [*grammar, "counterfactuals"], starts[1:]
+    parser = load_grammar(*grammar, starts=starts, lexer=Tokeniser)
     return run_parser(
         parser, source, partial(syntax_message, in_model=start == "model"), start, text
     )
 
 
-class _LayoutAsBound:
-    """A pass over the tokens that takes layout for a name in `for t in 1..layout {`."""
-
-    always_accept = ()
-
-    def process(self, tokens: Iterator[Token]) -> Iterator[Token]:
-        before = ""
-        for token in tokens:
-            ends_a_bound = token.type == "LAYOUT" and before in ("..", "+", "-", "*", "/", "^")
-            yield token.update("NAME") if ends_a_bound else token
-            before = token
+def may_be_counterfactual(text: str) -> bool:
+    """Say whether the text has an equals sign within brackets, as Y[X=x] has."""
+    return "]" in text and re.search(r'=(?:"(?:[^"\\]|\\.)*+"|[^][="])*+\]', text) is not None
 
 
-_LAYOUT_AS_BOUND = _LayoutAsBound()
-
-
-def _parse_with_looks(source: Source, text: str, with_extents: bool) -> Any:
-    """Parse a model by the grammar that has style and layout too, which others need not load."""
-    options = {"postlex": _LAYOUT_AS_BOUND, "propagate_positions": with_extents}
-    parser = load_grammar(*_MODEL, "looks", starts=("model",), lexer=Tokeniser, **options)
+def _parse_in_full(source: Source, text: str, with_extents: bool) -> Any:
+    """Parse a model by the grammar that has looks and roles too, which others need not load."""
+    options = {"postlex": _UNRESERVED, "propagate_positions": with_extents}
+    parser = load_grammar(*_MODEL, "looks", "roles", starts=("model",), lexer=Tokeniser, **options)
     try:
         return run_parser(parser, source, partial(syntax_message, in_model=True), "model", text)
     except Error as error:
         from pgm.language.reading.mends.looks import in_looks
 
-        better = error.place and in_looks(parser.lex(text), error.place, _OPENERS)
+        better = error.place and in_looks(parser.lex(text), error.place, OPENERS)
         raise better or error from None
 
 

@@ -14,7 +14,7 @@ from pgm.language.reading.trees import Node, kind, parts, ungrouped
 from pgm.language.reading.typeset import as_typed
 from pgm.text.errors import Error, Place
 
-_GRAMMAR = ("query", "formula", "arithmetic", "names", "quantities")
+_GRAMMAR = ("query", "formula", "arithmetic", "names", "quantities", "counterfactuals")
 _MEASURES = ("probability", "moment", "entropy", "information")
 _ARITHMETIC = ("calculation", "arithmetic", "group", "call", "moment")
 """The rules in which a measure may stand."""

@@ -24,6 +24,7 @@ from pgm.language.reading.trees import (
 from pgm.language.syntax import (
     MAX_VARIABLES,
     Arc,
+    Bidirected,
     Causes,
     Conditional,
     Constraint,
@@ -37,6 +38,7 @@ from pgm.language.syntax import (
     Parameter,
     Potential,
     Recurring,
+    Role,
     Row,
     SharedTable,
     Statement,
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _INFINITY = ("inf", "Inf", "infinity", "∞")
+_JOINING: dict[str, type[Link | Bidirected]] = {"undirected": Link, "bidirected": Bidirected}
 
 
 class StatementReader(LooksReader):
@@ -365,7 +368,10 @@ class StatementReader(LooksReader):
     def _arcs(self, *chains: Node) -> Iterator[Statement]:
         for chain in map(parts, chains):
             for tail, head, arrow in self.links(chain):
-                yield Link(tail, head) if arrow == "undirected" else Arc(tail, head)
+                yield _JOINING.get(arrow, Arc)(tail, head)
+
+    def _role(self, role: Node, *names: Node) -> Iterator[Statement]:
+        yield from (Role(name, str(role)) for name in self.all_names(list(names)))
 
 
 def _plain_and_indexed(

@@ -121,6 +121,10 @@ class SequenceLearner(Learner):
         _require_possible(self.columns, self.engine.network, self.records, self.weights)
         return np.empty(0, np.int64)
 
+    def _never_seen(self) -> set[int]:
+        is_seen = self.records.codes.max(axis=0) >= 0
+        return {v for v, column in enumerate(self.columns.of_variable) if not is_seen[column]}
+
     @cached_property
     def fitter(self) -> Fitter:
         """The solver that counts and runs Baum-Welch for these tables and sequences."""

@@ -84,9 +84,10 @@ def read_sequences(columns: Columns, data: object, request: Request) -> Reading:
             "of one step in that step's row, under the name of its series."
         )
     absent = {column for column, name in enumerate(names) if sheet.position(name) is None}
-    ignored = {*request.ignored, *absent.intersection(request.optional)}
+    unseen = {*request.ignored, *(columns.of_variable[v] for v in columns.network.latent)}
+    ignored = unseen | absent.intersection(request.optional)
     if len(ignored) == len(names):
-        ignored = set(request.ignored)
+        ignored = unseen
     unused = likely_labels(sheet, {*names, *labels})
     rows = encode(
         _flat(columns), sheet, counts=counts, ignored=ignored, required=request.required,

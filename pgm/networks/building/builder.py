@@ -15,6 +15,7 @@ from pgm.language.syntax import (
     TOO_MANY_VARIABLES,
     Arc,
     ArcLook,
+    Bidirected,
     Causes,
     Clauses,
     Computed,
@@ -32,6 +33,7 @@ from pgm.language.syntax import (
     Parameter,
     Potential,
     Recurring,
+    Role,
     SharedTable,
     Statement,
     Whole,
@@ -123,6 +125,7 @@ class _Builder:
         self.is_signed = False
         self.as_written: set[int] = set()  # variables whose rounded rows keep their sums
         self.series: Sequence[Series] = ()  # the variables that open loops give at every step
+        self.roles: dict[str, set[int]] = {}
         self.incomplete = any(fault.lost for fault in self._all(Fault))
 
     def build(self) -> Network:
@@ -145,7 +148,7 @@ class _Builder:
         )
         self._definitions()
         self._each(self.statements, self._add)
-        self._arcs(self._all(Arc))
+        self._arcs(self._all(Arc), self._all(Bidirected))
         self.other_factors = links.with_links(self.other_factors, self._all(Link), self.variables)
         parents_first({v: cpd.scope[:-1] for v, cpd in self.cpds.items()}, self._report_cycle)
         looks = self._looks()
@@ -179,6 +182,8 @@ class _Builder:
             as_written=as_written,
             looks=looks,
             is_rounded=self.parts.is_rounded,
+            roles={role: frozenset(cast) for role, cast in self.roles.items()},
+            bidirected=links.pairs_of(self._all(Bidirected), self.variables),
         )
 
     def _all(self, kind: type[S]) -> list[S]:
@@ -224,7 +229,7 @@ class _Builder:
             case Clauses(names):
                 for word in filter(None, names):
                     self.declared.setdefault(word.text, None)
-            case Arc() | Link():
+            case Arc() | Link() | Bidirected():
                 ends = sorted(statement, key=lambda end: end.place.offset if end.place else 0)
                 for end in ends:
                     self.declared.setdefault(end.text, None)
@@ -240,6 +245,12 @@ class _Builder:
                 self._potential(statement)
             case Link():
                 links.require_two_ends(statement)
+            case Bidirected():
+                links.require_two_ends(statement)
+                links.require_no_time(statement, has_open_loop=Recurring in self.kinds)
+            case Role(name, role):
+                members = self._members(name)
+                self.roles.setdefault(role, set()).update(members)
             case Clauses():
                 self._clauses(statement)
             case Constraint(formula):
@@ -249,6 +260,13 @@ class _Builder:
         if (name := parameter.name).text in self.declared:
             message = f"{quote(name.text)} is both a parameter and a variable. Rename one of them."
             raise Error(f"{message} For its table, write P({quote(name.text)}) = …", name.place)
+
+    def _members(self, name: Word) -> list[int]:
+        """Return the variable that has this name, or else the members of that family."""
+        variables = self.variables
+        if name.text not in variables.numbers and name.text in variables.families:
+            return [variables.numbers[member] for member in variables.families[name.text]]
+        return [variables.find(name.text, name.place, _UNDECLARED)]
 
     def _scope(self, words: Sequence[Word], *, of_a_factor: bool = False) -> tuple[int, ...] | None:
         """Return the variables' numbers, or None once the faults have been reported."""
@@ -390,7 +408,7 @@ class _Builder:
             self.other_factors.append(Table((), Cells(np.array(statement.multiplier))))
             self.is_signed |= statement.multiplier < 0
 
-    def _arcs(self, arcs: list[Arc]) -> None:
+    def _arcs(self, arcs: list[Arc], bidirected: list[Bidirected]) -> None:
         """Give unknown tables to the variables that have only arcs, and check the other arcs."""
         numbers = self.variables.numbers
         parents: dict[int, dict[int, None]] = {}
@@ -407,11 +425,13 @@ class _Builder:
                     f"give a new table: P({shown(head)} | {given}) = ? leaves it to be learned."
                 )
                 self._report(Mismatch(message, parent.place))
-        for parent, child in arcs:
+        for parent, child in (*arcs, *bidirected):
             for name in (child, parent):
                 if (variable := numbers[name.text]) not in self.table_names:
                     self.table_names[variable] = name
-                    self.cpds[variable] = Table((*parents[variable], variable), None, variable)
+                    self.cpds[variable] = Table(
+                        (*parents.get(variable, ()), variable), None, variable
+                    )
 
     def _looks(self) -> Looks:
         """Check the styles and layouts against the variables and arcs, and merge them."""

@@ -11,6 +11,7 @@ from pgm.language.numbers import Written
 from pgm.language.styles import NodeStyle
 from pgm.language.syntax import (
     ArcLook,
+    Bidirected,
     Causes,
     Clauses,
     Conditional,
@@ -22,6 +23,7 @@ from pgm.language.syntax import (
     NodeLook,
     Potential,
     Recurring,
+    Role,
     Row,
     SharedTable,
     Statement,
@@ -88,6 +90,9 @@ def statements_of(network: Network) -> Iterator[Statement]:
                 yield Conditional(scope[-1], scope[:-1], _rows(network, factor))
             case Table() if not _needs_dimacs(factor):
                 yield Potential(scope, _rows(network, factor))
+    yield from (Bidirected(words[one], words[other]) for one, other in network.bidirected)
+    for role, cast in network.roles.items():
+        yield from (Role(words[variable], role) for variable in sorted(cast))
     yield from _looks(network.looks)
     if time := network.time:
         for family, position in time.positions.items():

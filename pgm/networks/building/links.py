@@ -1,19 +1,38 @@
-"""Turn undirected structure, A -- B or factor(A, B) = ?, into factors that have no numbers yet."""
+"""Check the edges that are no arcs, A -- B and A <-> B.
+
+Undirected structure, A -- B or factor(A, B) = ?, becomes factors that have no numbers yet.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from pgm.language.names import Variables, quote
-from pgm.language.syntax import Link
+from pgm.language.syntax import Bidirected, Link
 from pgm.text.errors import Error
 from pgm_solvers.ir.factors import AnyFactor, Table, is_unknown
 
 
-def require_two_ends(link: Link) -> None:
+def require_two_ends(link: Link | Bidirected) -> None:
     """Raise an error if the link joins a variable to itself."""
     if link.first.text == link.second.text:
-        name = quote(link.first.text)
-        message = f"{name} -- {name} joins {name} to itself. Remove it, or name another variable."
-        raise Error(message, link.second.place)
+        name, sign = quote(link.first.text), "--" if isinstance(link, Link) else "<->"
+        message = f"{name} {sign} {name} joins {name} to itself."
+        raise Error(f"{message} Remove it, or name another variable.", link.second.place)
+
+
+def require_no_time(arc: Bidirected, *, has_open_loop: bool) -> None:
+    """Raise an error for an arc <-> in a dynamic network, whose steps are made of tables."""
+    if has_open_loop:
+        raise Error(
+            "a model that has a loop with no end holds no arc <->. Name the common cause and make "
+            "it latent, or give the loop an end.",
+            arc.first.place,
+        )
+
+
+def pairs_of(arcs: Iterable[Bidirected], variables: Variables) -> tuple[tuple[int, int], ...]:
+    """Return the ends of each arc once, however it was written, in ascending order."""
+    ends = ([variables.numbers[end.text] for end in arc] for arc in arcs)
+    return tuple(sorted({(min(pair), max(pair)) for pair in ends}))
 
 
 def with_links(

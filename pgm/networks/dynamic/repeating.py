@@ -26,7 +26,7 @@ def as_dynamic(
     """
     places = {variable: word.place for variable, word in table_names.items()}
     steps = _Steps(network, series, places)
-    network = steps.with_one_set_of_states(network)
+    network = steps.with_one_set_of_roles(steps.with_one_set_of_states(network))
     steps.require_backward(network)
     recurring = [each for each in statements if isinstance(each, Recurring)]
     network = steps.tied(network, {None, *(each.place for each in recurring)})
@@ -85,6 +85,14 @@ class _Steps:
             graph=network.graph._replace(sizes=tuple(map(len, domains))),
             open=network.open.difference(like),
         )
+
+    def with_one_set_of_roles(self, network: Network) -> Network:
+        """Give all the steps of a series each role that any one of them has."""
+        for role, cast in network.roles.items():
+            series = {self.located[variable][0] for variable in cast & self.located.keys()}
+            steps = (variable for variable, (number, _) in self.located.items() if number in series)
+            network = network.with_role(role, cast.union(steps))
+        return network
 
     def require_backward(self, network: Network) -> None:
         """Raise an error if some variable depends on a later one, even through a static one."""

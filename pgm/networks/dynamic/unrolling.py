@@ -148,6 +148,11 @@ def shortened(network: Network, last: int) -> Network:
         row_counts={v: rows for v, rows in network.row_counts.items() if v < count},
         looks=looks_through(network, last),
         shared=shared,
+        roles={
+            role: staying
+            for role, cast in network.roles.items()
+            if (staying := frozenset(variable for variable in cast if variable < count))
+        },
         time=replace(time, last=last),
     )
 
@@ -190,12 +195,14 @@ def lengthened(network: Network, last: int) -> Network:
         if position in network.shared_names:
             shared[network.shared_names[position]] += range(end + number, end + added, len(tables))
     row_counts, still_open = dict(network.row_counts), set(network.open)
+    roles = dict(network.roles)
     for model in models:
         later = range(model + width, len(variables), width)
         if model in row_counts:
             row_counts |= dict.fromkeys(later, row_counts[model])
         if model in still_open:
             still_open.update(later)
+        roles |= {role: cast.union(later) for role, cast in roles.items() if model in cast}
     sizes, others = network.graph.sizes, network.graph.factors[end:]
     return replace(
         network,
@@ -206,6 +213,7 @@ def lengthened(network: Network, last: int) -> Network:
         open=frozenset(still_open),
         formulas=formulas,
         row_counts=row_counts,
+        roles=roles,
         looks=looks_through(network, last),
         shared={name: tuple(sorted(uses)) for name, uses in shared.items()},
         time=replace(time, last=last),

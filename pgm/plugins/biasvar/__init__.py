@@ -4,6 +4,7 @@ This is a plug-in like anyone else's. It uses only the public interface.
 """
 
 from pgm.plugins.biasvar.decomposition import Decomposition, ZeroOne, decompose
+from pgm.plugins.biasvar.effects import EffectSpread, effect
 from pgm.plugins.biasvar.estimates import parameters, query
 from pgm.plugins.biasvar.out_of_bag import ensembles, predictions, trade_off
 from pgm.plugins.biasvar.resampling import Spread, bootstrap
@@ -19,6 +20,7 @@ from pgm.plugins.biasvar.validation import (
 __all__ = [
     "Comparison",
     "Decomposition",
+    "EffectSpread",
     "Scores",
     "Spread",
     "ZeroOne",
@@ -28,6 +30,7 @@ __all__ = [
     "cross_validate",
     "cross_validate_discovery",
     "decompose",
+    "effect",
     "ensembles",
     "parameters",
     "predictions",
@@ -36,5 +39,5 @@ __all__ = [
 ]
 
 # A pickle names a class by its module, so each result is given the public one.
-for _result in (Comparison, Decomposition, Scores, Spread, ZeroOne):
+for _result in (Comparison, Decomposition, EffectSpread, Scores, Spread, ZeroOne):
     _result.__module__ = __name__

@@ -1,4 +1,4 @@
-"""The `biasvar` and `crossval` commands."""
+"""The commands `biasvar`, `crossval` and `effect`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,8 +11,10 @@ import pandas as pd
 import pgm
 from pgm import plugins
 from pgm.plugins import Report, biasvar
+from pgm.plugins.biasvar.effects import spread_of
 from pgm.plugins.biasvar.learners import require_rows
 from pgm.plugins.biasvar.noise import NOISES
+from pgm.plugins.biasvar.resampling import check_level
 from pgm.plugins.biasvar.showing import plots, reports
 from pgm.plugins.biasvar.truth import long_enough
 
@@ -242,3 +244,44 @@ def crossval_command(
         models = {"the model": model} | {path: pgm.load(path) for path in against}
         found = biasvar.compare(models, data, target, priors=prior or (0,), **options)
     return reports.of_comparison(found, target, options["folds"], searched=model is None)
+
+
+@plugins.command("effect")
+@plugins.model_argument
+@click.argument("data")
+@click.argument("query", metavar="QUERY", nargs=-1, required=True)
+@click.option("--level", metavar="P", type=float, default=0.95, show_default=True)
+@plugins.given_option
+@plugins.bins_option
+@plugins.counts_option
+@plugins.hidden_option
+@plugins.exact_option
+@plugins.seed_option
+@plugins.memory_option
+@plugins.timeout_option
+@plugins.parallel_options
+def effect_command(
+    model: pgm.Model,
+    data: str,
+    query: tuple[str, ...],
+    level: float,
+    hidden: tuple[str, ...],
+    exact: bool,
+    seed: int | None,
+    **options: Any,
+) -> pgm.Effect:
+    """Estimate an effect from data, or bound it, with an interval and the naive answer.
+
+    The query is one P(...) with a do(...), or the difference of two. Only the graph of the model is
+    used, and none of its tables.
+
+    Example: pgm effect kidney_stones kidney_stones.csv 'P(Well=T | do(Cure))' --counts n
+    """
+    check_level(level)
+    unseen = plugins.names_in(model, hidden)
+    # The REPL parts a difference at its spaces.
+    study = plugins.EffectStudy(model, data, " ".join(query), hidden=unseen, **options)
+    if (study.weights != study.weights.round()).any():
+        plugins.note("There is no interval, since the counts are not whole numbers of rows.")
+        return study.effect(exact=exact)
+    return spread_of(study, 200, level, 1 if seed is None else seed, exact=exact).effect

@@ -266,7 +266,7 @@ def query(
         found["truth"] = real.answer(query, given, like).ravel()
         found["real_bias"] = found.pop("real_mean") - found["truth"]
     values = found.pop("replicates").reshape(replicates, *np.shape(getattr(like, "values", like)))
-    fields = {name: _shaped(value, like) for name, value in found.items()}
+    fields = {name: shaped(value, like) for name, value in found.items()}
     return Spread(
         replicates=values, query=title, identified=identified, sequences=study.sequences, **fields
     )
@@ -283,7 +283,7 @@ def _holding(estimate: Array, ends: Array) -> dict[str, Array]:
     return {"low": np.where(low < 1e-12, 0, low), "high": np.where(high > 1 - 1e-12, 1, high)}
 
 
-def _shaped(values: Array, like: Any) -> Any:
+def shaped(values: Array, like: Any) -> Any:
     """Return the values as a Series with the labels of the table `like`, or else as a float."""
     if not isinstance(like, pgm.Table):
         return float(values[0])

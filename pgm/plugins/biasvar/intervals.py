@@ -319,7 +319,7 @@ def _draws(
     seed: int | None,
 ) -> Array:
     """Run a job on as many draws as the level needs, as there are replicates, or as are cheap."""
-    count = max(replicates, min(math.ceil(2 * _DRAWS_IN_A_TAIL / (1 - level) - 1e-6), 10**7))
+    count = max(replicates, least_draws(level))
     if support.has_gaps:
         found = replicate(job, count, max(len(support.data), support.layout.size), seed)
     else:
@@ -327,6 +327,11 @@ def _draws(
         count = max(count, min(DRAWS, cheap, _CELLS_TO_DRAW // weighed))
         found = replicate(job, count, max(weighed, support.layout.size), seed, most=DRAWS)
     return np.concatenate(list(found))
+
+
+def least_draws(level: float) -> int:
+    """Return how many draws it takes to find the ends of an interval at this level."""
+    return min(math.ceil(2 * _DRAWS_IN_A_TAIL / (1 - level) - 1e-6), 10**7)
 
 
 def _ends(draws: Array, level: float) -> Array:

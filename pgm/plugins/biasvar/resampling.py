@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import pgm
-from pgm.plugins import Discoverer, printable, run_jobs
+from pgm.plugins import Discoverer, EffectStudy, printable, run_jobs
 
 Array: TypeAlias = NDArray[Any]
 Generator: TypeAlias = np.random.Generator
@@ -74,7 +74,7 @@ def _run_seeded(job: Callable[[int, Generator], T], item: tuple[int, np.random.S
     return job(count, np.random.default_rng(seed))
 
 
-def whole_counts(data: pgm.Data | Discoverer) -> Array:
+def whole_counts(data: pgm.Data | Discoverer | EffectStudy) -> Array:
     """Return the count of each row as an integer, or refuse data that cannot be resampled."""
     if (data.weights != data.weights.round()).any():
         raise pgm.Error("resampling draws whole rows, so the counts cannot be fractions.")

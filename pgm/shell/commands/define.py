@@ -20,6 +20,11 @@ Action = Callable[..., Answer | Iterable[Answer] | None]
 
 COMMANDS: dict[str, click.Command] = {}
 
+LATER = frozenset(
+    ["compile", "track", "stationary", "discover", "adjust", "identify", "effect", "falsify"]
+)
+"""The commands that are newer than the first release. A plug-in that has such a name keeps it."""
+
 
 class Command(click.Command):
     """A click command whose answers can be had as values."""
@@ -102,7 +107,8 @@ def command(name: str, *, json: bool = True) -> Callable[[Action], click.Command
                 click.Option(["--json", "as_json"], is_flag=True, help="Print JSON.")
             )
         add_model_options(made)
-        if action.__module__.startswith("pgm.shell."):
+        module = action.__module__
+        if module.startswith("pgm.shell.") or (module.startswith("pgm.") and name in LATER):
             COMMANDS.setdefault(name, made)  # A plug-in may have been imported first.
         else:
             COMMANDS[name] = made

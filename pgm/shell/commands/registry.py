@@ -6,14 +6,20 @@ from importlib import import_module
 
 import click
 
-from pgm.shell.commands.define import COMMANDS, Command
+from pgm.shell.commands.define import COMMANDS, LATER, Command
 from pgm.shell.output import note
 
-_MODULES = ("questions", "models", "reasoning", "pictures", "learning", "sequences", "discovery")
+_MODULES = (
+    "questions",
+    "models",
+    "reasoning",
+    "pictures",
+    "learning",
+    "sequences",
+    "discovery",
+    "causes",
+)
 """The modules of the built-in commands, with the most used first."""
-
-_LATER = frozenset(["compile", "track", "stationary", "discover"])
-"""The commands that are newer than the first release. A plug-in that has such a name keeps it."""
 
 
 def built_in_commands() -> Iterator[tuple[str, click.Command]]:
@@ -27,14 +33,14 @@ def built_in_commands() -> Iterator[tuple[str, click.Command]]:
 def find_command(name: str) -> click.Command | None:
     """Find a command, and import no more than it takes to find it, to keep start-up short."""
     found = (command for its_name, command in built_in_commands() if its_name == name)
-    return (None if name in _LATER else next(found, None)) or all_commands().get(name)
+    return (None if name in LATER else next(found, None)) or all_commands().get(name)
 
 
 def all_commands() -> dict[str, click.Command]:
     """Return every command by name. A plug-in cannot replace one of the first release."""
     built_in = dict(built_in_commands())
     _load_plug_ins()
-    return built_in | COMMANDS | {name: built_in[name] for name in built_in.keys() - _LATER}
+    return built_in | COMMANDS | {name: built_in[name] for name in built_in.keys() - LATER}
 
 
 @cache

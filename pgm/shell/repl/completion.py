@@ -26,7 +26,7 @@ _VALUE = re.compile(r"(?!define\b|constraint\b)(.*\)\s*=|[^()]*:|((let|table)\s+
 """What stands on a line before a number: a heading, a row's labels, or a name to be defined."""
 _OPENERS = [
     "P(", "E(", "Var(", "H(", "I(", "let", "var", "table", "arcs", "define", "constraint",
-    "factor(", "for", "style", "layout",
+    "factor(", "for", "style", "layout", "latent",
 ]  # fmt: skip
 _IN_VALUES = [f"{name}(" for name in (*FUNCTIONS, *DISTRIBUTIONS, "noisy_or", "noisy_max")]
 _IN_QUERIES = ["P(", "E(", "Var(", "H(", "I(", *(f"{name}(" for name in FUNCTIONS)]

@@ -103,6 +103,8 @@ def _agrees(found: Any, expected: Expected) -> bool:
     if isinstance(expected, dict):
         verdicts = [_agrees(*pair) for pair in _paired_by_name(found, expected)]
         return all(verdicts)
+    if expected == []:  # A list of no sets is not a list of the empty set.
+        return bool(found in ([], {}))
     values: list[Expected] = expected if isinstance(expected, list) else [expected]
     if all(isinstance(value, str) for value in values):
         parts = _entries(found)
@@ -187,6 +189,8 @@ def _matches(found: Any, value: str) -> bool:
 
 def _described(found: Any, expected: Expected) -> str:
     """Return the answer for a message, by name if that is how it was expected."""
+    if not _entries(found):
+        return str(found)
     if isinstance(found, dict) and isinstance(expected, dict):
         parts = [
             f"{quote_state(k)}: {_described(v, expected)}" for k, v in islice(found.items(), 21)

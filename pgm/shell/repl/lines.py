@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pgm.language.queries import is_query
 from pgm.language.reading.typeset import as_typed
+from pgm.language.syntax import ROLES
 from pgm.text.errors import composed
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -18,6 +19,7 @@ _INDEX = r"(\[[^\]]*\])?"
 _TABLE = re.compile(r"\s*(P|p|Pr)\s*\(")
 _STATEMENT = re.compile(
     rf"\s*((var|arcs|define|constraint|for)\b|factor\s*\(|(let|table)\s+\w+{_INDEX}\s*=)"
+    rf'|\s*({"|".join(ROLES)})\s+(?!(in|and|or|xor)\b|_\|_)(?=["\w])(?![^:⊥⫫⟂|]*[:⊥⫫⟂|])'
     rf"|{_TABLE.pattern}"
 )
 _PARAMETER = re.compile(rf"\s*[^\W0-9]\w*{_INDEX}\s*=(?![=>])")
@@ -32,7 +34,7 @@ _ROW = re.compile(
     rf'|\s*[\w*"]+(\s+-?[\w*"]+)+\s*:\s+{_NUMBERS}'
     rf"|\s*{_NUMBERS}"
 )
-_OPERATOR = r"([=,+*/^×·&∧∨⊕→↔←]|=>|->|<-|--|\b(and|or|xor|in)\b)"
+_OPERATOR = r"([=,+*/^×·&∧∨⊕→↔←]|=>|<->|->|<-|--|\b(and|or|xor|in)\b)"
 _HANGING = re.compile(rf"({_OPERATOR}|[-:])\s*$")
 _LEADING = re.compile(rf"\s*({_OPERATOR}|[-\[])")
 

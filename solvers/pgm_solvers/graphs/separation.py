@@ -5,23 +5,29 @@ test also gives separation in an undirected model, and respects a constraint on 
 """
 
 from collections import deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pgm_solvers.ir.factors import FactorGraph
 
 Path = tuple[int, ...]
+_Visit = tuple[int, bool]
+"""A node, and whether a path enters it from a parent."""
 
 
 class Dag(NamedTuple):
-    """A directed acyclic graph over the variables, then the factors that are not conditional."""
+    """A directed acyclic graph over the variables, then the factors that are not conditional.
+
+    Last comes a node for each bidirected arc, which is a parent of both its ends.
+    """
 
     parents: list[tuple[int, ...]]
     children: list[list[int]]
     factor_at: dict[int, int]  # for each factor's node, its position in the graph's factors
+    common_causes: range = range(0)  # the nodes that stand for bidirected arcs
 
     @staticmethod
-    def of(graph: FactorGraph) -> "Dag":
+    def of(graph: FactorGraph, bidirected: Sequence[tuple[int, int]] = ()) -> "Dag":
         parents: list[tuple[int, ...]] = [()] * len(graph.sizes)
         factor_at = {}
         for index, factor in enumerate(graph.factors):
@@ -30,11 +36,39 @@ class Dag(NamedTuple):
                 parents.append(factor.scope)
             else:
                 parents[factor.child] = factor.scope[:-1]
+        common_causes = range(len(parents), len(parents) + len(bidirected))
+        for cause, ends in zip(common_causes, bidirected, strict=True):
+            parents.append(())
+            for end in ends:
+                parents[end] += (cause,)
+        return Dag.of_parents(parents, factor_at, common_causes)
+
+    @staticmethod
+    def of_parents(
+        parents: list[tuple[int, ...]], factor_at: dict[int, int], common_causes: range
+    ) -> "Dag":
         children: list[list[int]] = [[] for _ in parents]
         for node, above in enumerate(parents):
             for parent in above:
                 children[parent].append(node)
-        return Dag(parents, children, factor_at)
+        return Dag(parents, children, factor_at, common_causes)
+
+    def without(self, arcs: Iterable[tuple[int, int]]) -> "Dag":
+        """Return the graph without these arcs, each of which is a parent and its child."""
+        gone, parents, children = set(arcs), list(self.parents), list(self.children)
+        for child in {child for _, child in gone}:
+            parents[child] = tuple(p for p in parents[child] if (p, child) not in gone)
+        for parent in {parent for parent, _ in gone}:
+            children[parent] = [c for c in children[parent] if (parent, c) not in gone]
+        return self._replace(parents=parents, children=children)
+
+    def without_arcs_into(self, nodes: Iterable[int]) -> "Dag":
+        """Return the graph as an intervention on these nodes leaves it."""
+        return self.without((parent, node) for node in nodes for parent in self.parents[node])
+
+    def without_arcs_from(self, nodes: Iterable[int]) -> "Dag":
+        """Return the graph in which paths can leave these nodes only by their back doors."""
+        return self.without((node, child) for node in nodes for child in self.children[node])
 
     def is_collider(self, before: int, node: int, after: int) -> bool:
         """Return whether both arcs of the path `before`, `node`, `after` point into `node`."""
@@ -61,23 +95,38 @@ def openers(dag: Dag, given: Iterable[int]) -> dict[int, int]:
 def find_active_path(
     dag: Dag, starts: Iterable[int], ends: Collection[int], given: Collection[int]
 ) -> Path | None:
-    """Return a shortest active path, or None if `given` d-separates `starts` from `ends`.
-
-    This is the reachability search of Geiger, Verma and Pearl (1990). It runs breadth first over
-    pairs of a node and whether the path enters that node from a parent.
-    """
-    open_colliders, given, ends = openers(dag, given), set(given), set(ends)
-    came_from = {(start, False): (-1, False) for start in starts}
-    queue = deque(came_from)
-    while queue:
-        here = queue.popleft()
-        node, from_parent = here
-        if node in ends:
+    """Return a shortest active path, or None if `given` d-separates `starts` from `ends`."""
+    ends, came_from = set(ends), {}
+    for here, before in _active_walk(dag, starts, given):
+        came_from[here] = before
+        if here[0] in ends:
             path = []
             while here[0] >= 0:
                 path.append(here[0])
                 here = came_from[here]
             return tuple(reversed(path))
+    return None
+
+
+def connected(dag: Dag, starts: Iterable[int], given: Collection[int] = ()) -> set[int]:
+    """Return the nodes to which an active path leads from the `starts`, and the starts too."""
+    return {node for (node, _), _ in _active_walk(dag, starts, given)}
+
+
+def _active_walk(
+    dag: Dag, starts: Iterable[int], given: Collection[int]
+) -> Iterator[tuple[_Visit, _Visit]]:
+    """Yield each visit that an active path can make, the nearest first, with the one before it.
+
+    This is the reachability search of Geiger, Verma and Pearl (1990). A start comes from node -1.
+    """
+    open_colliders, given = openers(dag, given), set(given)
+    came_from = {(start, False): (-1, False) for start in starts}
+    queue = deque(came_from)
+    while queue:
+        here = queue.popleft()
+        yield here, came_from[here]
+        node, from_parent = here
         is_unobserved = node not in given
         # A path that comes from one parent and goes on to another makes this node a collider.
         may_go_up = node in open_colliders if from_parent else is_unobserved
@@ -88,7 +137,6 @@ def find_active_path(
                 if (other, down) not in came_from:
                     came_from[other, down] = here
                     queue.append((other, down))
-    return None
 
 
 def some_paths(

@@ -65,6 +65,7 @@ _GUESSES: Sequence[Kind] = (statements.misspelt_keyword, signs.remark)
 # Where no text can be offered, these give advice. Each pattern has ‸ at the fault.
 _ADVICE: Sequence[tuple[str, str]] = (
     (r"noisy_(or|max)\b.*‸(,|&|and\b|or\b)", "Each cause tests one parent, and has its own value."),
+    (r"^(?!\s*arcs\b).*‸<->", '"If and only if" is written <=>, and an arc follows the word arcs.'),
     (r"&‸&", 'For "and", write and, or one &.'),
     (r"\*‸\*", "A power is written with ^, as in 2^3."),
     (r"^(?!\s*arcs\b).*[\w)]\s*‸--\s*[\w.(]", "Write one minus sign, not two."),
@@ -96,6 +97,8 @@ _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
     (r"^\s*(‸//|‸/\*|‸%)", "A comment begins with #."),
     (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
     (r"^\s*arcs\b.*(\s‸-|‸=>|‸[–—])", "An arc is written A -> B, and an undirected one A -- B."),
+    (r"^\s*latent\b.*‸", "Name the variables with commas between them: latent U, V."),
+    (r"^\s*‸p?dag\s*\{", "This is dagitty's text. Load it from a file whose name ends in .dag."),
     (r"^\s*P\([^|)]*‸,", "A table is for one variable; use factor(…) for several."),
     (r"^\s*var\b[^{(]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),
     (r"^\s*for\b[^{]*‸", "A loop is written for t in 1..30 { … }, or with no end, 1.. { … }."),

@@ -22,12 +22,13 @@ from pgm.text.errors import listing, nearest
 
 FACTOR = r"(?:(?i:phi|psi|pot|potential|factor)|[φϕΦψΨfg])(?:[_\d]\w*+)?+"
 """The names that books give to factors."""
-_ARROW = r"(?:[-—–]++>|<[-—–]++|--++|[→←⟶—–]|(?<=\s)-(?=\s))"
+_ARROW = r"(?:<[-—–]++>|[-—–]++>|<[-—–]++|--++|[→←↔⟶—–]|(?<=\s)-(?=\s))"
 _CONNECTIVE = r"\b(?:and|or|xor|not|exactly|at_least|at_most)\b|[⊕∧∨¬]"
-_OPENERS = ["let", "var", "arcs", "define", "constraint", "factor", "table", "for"]
+_OPENERS = ["let", "var", "arcs", "define", "constraint", "factor", "table", "for", "latent"]
 _ELSEWHERE = {
     "variable": "var", "variables": "var", "node": "var", "nodes": "var", "const": "let",
     "param": "let", "parameter": "let", "def": "define", "edge": "arcs", "edges": "arcs",
+    "hidden": "latent", "unobserved": "latent",
 }  # fmt: skip
 
 
@@ -88,6 +89,8 @@ def bare_arcs(line: Line) -> str:
     def plain(found: re.Match[str]) -> str:
         if re.fullmatch(NAME, found[0]):
             return found[0]
+        if found[0] == "↔" or (found[0][0], found[0][-1]) == ("<", ">"):
+            return "<->"
         return "->" if found[0][-1] in ">→⟶" else "<-" if found[0][0] in "<←" else "--"
 
     def arcs(found: re.Match[str]) -> str:

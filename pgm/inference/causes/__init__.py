@@ -1,0 +1,1 @@
+"""Questions about causes, by name: adjustment, identification and counterfactuals."""

@@ -1,0 +1,1 @@
+"""Causes from data: the size of an effect, and tests of the graph."""

@@ -1,0 +1,51 @@
+"""Test a graph against data, by each independence that it implies among the observed variables."""
+
+from collections.abc import Collection
+
+from pgm.graphs.separators import independencies
+from pgm.inference.engine import Engine
+from pgm.learning.encode import encode, report_unused_counts
+from pgm.networks.network import Network
+from pgm.results.effects import GraphCheck, IndependenceCheck
+from pgm.text.errors import Error
+from pgm_solvers.effects.checking import check, holm
+from pgm_solvers.ir.factors import Gate
+from pgm_solvers.runtime.limits import check_time
+from pgm_solvers.structure.sample import Sample
+
+
+def falsify(
+    network: Network,
+    data: object,
+    alpha: float,
+    *,
+    counts: str | None,
+    hidden: Collection[int],
+    bins: object,
+) -> GraphCheck:
+    """Test each pair that observed variables can separate, given a minimal set that does."""
+    if isinstance(alpha, bool) or not isinstance(alpha, float | int) or not 0 < alpha < 1:
+        raise Error(f"alpha must lie between 0 and 1, as 0.05 does; not {alpha!r}.")
+    everything = range(len(network.variables))
+    required = {v for v in everything if not isinstance(network.cpds.get(v), Gate)}
+    rows = encode(network, data, counts=counts, ignored=hidden, required=required, bins=bins)
+    if counts is None:
+        report_unused_counts(rows)
+    unseen = (variable for variable in everything if (rows.codes[variable] < 0).all())
+    network, numbers = rows.network.with_role("latent", unseen), network.variables.numbers
+    sample = Sample(rows.codes, network.graph.sizes[: len(everything)], rows.weights)
+    found = []
+    with Engine(network).refusals():
+        for claim in independencies(network, pairs=True):
+            check_time()
+            one, other, *given = (numbers[n] for n in (*claim.left, *claim.right, *claim.given))
+            test = check(sample, one, other, given)
+            found.append((test.p_value, test, claim))
+    # Chances too small for a float are told apart by the statistic beyond what is expected of it.
+    found.sort(key=lambda each: (each[0], each[1].freedom - each[1].statistic))
+    corrected = holm([p_value for p_value, _, _ in found])
+    tests = (
+        IndependenceCheck(claim, test.statistic, test.freedom, test.rows, p_value, after)
+        for (p_value, test, claim), after in zip(found, corrected, strict=True)
+    )
+    return GraphCheck(tuple(tests), float(alpha))
