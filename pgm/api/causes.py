@@ -86,8 +86,8 @@ class EffectStudy:
     >>> rows = pd.DataFrame({"X": list("TTFF"), "Y": list("TFTT")})
     >>> study = EffectStudy(pgm.parse("arcs X -> Y"), rows, "P(Y=T | do(X=T))")
     >>> study.weights.tolist()
-    [1.0, 1.0, 2.0, 0.0]
-    >>> study.bounds([[3, 1, 1, 0], [0, 0, 1, 0]]).tolist()
+    [0.0, 2.0, 1.0, 1.0]
+    >>> study.bounds([[0, 1, 1, 3], [0, 1, 0, 0]]).tolist()
     [[[0.75], [0.75]], [[0.0], [1.0]]]
     """
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 from lark import Token
 
 from pgm.formats.exporting import require_names, require_variables
@@ -98,7 +99,7 @@ class _Reader:
             ends = (other, one) if arrow == "<-" else (one, other)
             self.edges.append(Bidirected(*ends) if arrow == "<->" else Arc(*ends))
 
-    def _note(self, name: Word, key: Node, value: Node | None = None) -> None:
+    def _note(self, name: Word, key: Node, value: "Node | None" = None) -> None:
         """Take in one attribute of a node. Those that bear on no answer are passed over."""
         word, place = _text(key), self.place(key)
         if word in _LATENT:
@@ -142,7 +143,7 @@ def _text(token: Node) -> str:
     """Return a name or a value without its quotes. A backslash hides a quote or a line break."""
     if not (text := str(token)).startswith('"'):
         return text
-    return re.sub(r'\\(?:(")|\r?\n)', lambda found: found[1] or "", text[1:-1])
+    return re.sub(r'\\(?:(")|\n)', lambda found: found[1] or "", text[1:-1])
 
 
 def write(network: Network) -> Iterator[str]:
@@ -157,8 +158,9 @@ def write(network: Network) -> Iterator[str]:
     for variable, name in enumerate(network.variables.names):
         style = network.looks.nodes.get(name, NodeStyle())
         attributes = [style.mark, "latent" if variable in network.latent else None]
-        # It reads no exponents.
-        attributes += ['pos="{:.3f},{:.3f}"'.format(*style.at)] if style.at else []
+        if style.at:  # dagitty reads no exponents.
+            point = (np.format_float_positional(number, min_digits=3) for number in style.at)
+            attributes.append(f'pos="{",".join(point)}"')
         listed = ",".join(filter(None, attributes))
         yield f"{names[variable]} [{listed}]\n" if listed else f"{names[variable]}\n"
     for child, name in enumerate(names):

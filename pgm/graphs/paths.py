@@ -24,7 +24,8 @@ class Paths:
 
     `active` is a shortest active path, or None if the sets are d-separated. `opened` maps each node
     that is open as a collider to the nearest observed node at or below it. A `dag` takes the
-    place of the network's own, which it is with some arcs left out.
+    place of the network's own, which it is with some arcs left out. The explanations say that a
+    given node is `known_as`: observed, or adjusted for.
     """
 
     def __init__(
@@ -34,8 +35,9 @@ class Paths:
         right: Sequence[int],
         given: Collection[int],
         dag: Dag | None = None,
+        known_as: str = "observed",
     ) -> None:
-        self.network, self.dag = network, dag or network.dag
+        self.network, self.dag, self.known_as = network, dag or network.dag, known_as
         self.left, self.right, self.given = left, right, given
         self.opened = openers(self.dag, given)
         self.active = find_active_path(self.dag, left, right, given)
@@ -93,23 +95,24 @@ class Paths:
             return "they share an unnamed cause"
         if sum(node not in self.dag.factor_at for node in path) > 2:
             if self.network.cpds:
-                return "nothing on it is observed, and it has no collider"
-            return "nothing on it is observed"
+                return f"nothing on it is {self.known_as}, and it has no collider"
+            return f"nothing on it is {self.known_as}"
         return "they share a factor" if len(path) > 2 else "it is a single arc"
 
     def _why_open(self, collider: int) -> str:
         name, opener = self.name(collider), self.opened[collider]
         if opener == collider:
-            return f"the collider {name} is observed"
+            return f"the collider {name} is {self.known_as}"
         if opener in self.dag.factor_at:
             return f"the collider {name} is opened by {self.name(opener)}, which acts as evidence"
-        return f"the collider {name} is opened by its observed descendant {self.name(opener)}"
+        descendant = "observed descendant" if self.known_as == "observed" else "descendant"
+        return f"the collider {name} is opened by its {descendant} {self.name(opener)}"
 
     def why_blocked(self, path: Path) -> str:
         """Name the node that blocks the path, and say why it does."""
         if (node := self.blocker(path)) in self.given:
-            return f"{self.name(node)}, which is observed"
-        return f"the collider {self.name(node)}: neither it nor any descendant is observed"
+            return f"{self.name(node)}, which is {self.known_as}"
+        return f"the collider {self.name(node)}: neither it nor any descendant is {self.known_as}"
 
     def reasons(self) -> Iterator[str]:
         """Yield a sentence about the active path, or else one about each of a few blocked paths."""

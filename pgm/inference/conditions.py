@@ -19,6 +19,7 @@ from pgm.language.queries import (
     single_items,
 )
 from pgm.language.syntax import Formula, Operation, Value, Word
+from pgm.networks import transforms
 from pgm.networks.building.tables import TOLERANCE
 from pgm.networks.building.values import distribution, probability
 from pgm.networks.network import Network
@@ -67,16 +68,25 @@ class Setting(NamedTuple):
 
     names: Variables
     variable: int
-    state: int | None
-    chances: tuple[Fraction, ...] | None = None
+    value: transforms.Value
+
+    @property
+    def state(self) -> int | None:
+        """The one state that the variable is set to, if there is one."""
+        return self.value if isinstance(self.value, int) else None
+
+    @property
+    def chances(self) -> tuple[Fraction, ...] | None:
+        """The chance of each state, if the variable is set at random."""
+        return self.value if isinstance(self.value, tuple) else None
 
     @property
     def ranges(self) -> bool:
         """Whether the variable is set to each of its states in turn."""
-        return self.state is None and self.chances is None
+        return self.value is None
 
     def __str__(self) -> str:
-        names, variable, state, chances = self
+        names, variable, state, chances = self.names, self.variable, self.state, self.chances
         if chances:
             return f"do({names.shown(variable)}: [{', '.join(map(_as_typed, chances))}])"
         return f"do({names.shown(variable) if state is None else names.equation(variable, state)})"
@@ -84,7 +94,7 @@ class Setting(NamedTuple):
     @property
     def key(self) -> Hashable:
         """A value that two settings share only if they do the same."""
-        return self.variable, self.state, self.chances
+        return self.variable, self.value
 
 
 Condition: TypeAlias = Observation | Weighting | Setting
@@ -240,13 +250,13 @@ def _condition(names: Variables, formula: Formula) -> Condition:
     return Observation(names, gate.scope[0], states, "" if len(states) == 1 else show(formula))
 
 
-def _setting(network: Network, variable: int, state: int | None, written: Formula) -> Setting:
+def _setting(network: Network, variable: int, value: transforms.Value, written: Formula) -> Setting:
     if not network.is_bayesian:
         raise Error(
             "do(…) needs a Bayesian network: a P(…) for each variable, no factor or constraint.",
             written.place,
         )
-    return Setting(network.variables, variable, state)
+    return Setting(network.variables, variable, value)
 
 
 def _at_random(network: Network, name: Word, value: Value) -> Setting:
@@ -257,8 +267,7 @@ def _at_random(network: Network, name: Word, value: Value) -> Setting:
     if abs(float(whole) - 1) > TOLERANCE:
         message = f"the chances for {network.shown(variable)} sum to {float(whole):g}, not 1."
         raise Error(message, name.place)
-    setting = _setting(network, variable, None, name)
-    return setting._replace(chances=tuple(chance / whole for chance in chances))
+    return _setting(network, variable, tuple(chance / whole for chance in chances), name)
 
 
 def _as_typed(number: Fraction) -> str:

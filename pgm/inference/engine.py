@@ -64,9 +64,7 @@ class Engine:
             if set_to.setdefault(setting.variable, setting) != setting:
                 raise Error(f"{set_to[setting.variable]} and {setting} contradict each other.")
         if set_to:
-            graph = self._cut(
-                {v: setting.chances or setting.state for v, setting in set_to.items()}
-            )
+            graph = self._cut({v: setting.value for v, setting in set_to.items()})
         added = (c.factor for c in given if isinstance(c, Weighting))
         return graph._replace(factors=(*graph.factors, *added))
 

@@ -43,7 +43,8 @@ def size_in_words(network: Network, *, numbers: bool) -> str:
     if numbers and free < joint:
         return f"{plural(free, 'number')} instead of {show_count(joint)}"
     links = (arcs, "arc") if network.is_bayesian else (len(network.graph.factors), "factor")
-    return f"{plural(len(network.variables), 'variable')}, {plural(*links)}"
+    more = f", {plural(len(network.bidirected), 'unnamed cause')}" if network.bidirected else ""
+    return f"{plural(len(network.variables), 'variable')}, {plural(*links)}{more}"
 
 
 def summary(engine: Engine) -> Report:

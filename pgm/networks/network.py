@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pgm.language.formula import in_symbols, show
-from pgm.language.names import Supposed, Variables, heading_of, quote
+from pgm.language.names import Symbolic, Variables, heading_of, quote
 from pgm.language.styles import Mark
 from pgm.language.syntax import Formula
 from pgm.networks.looks import Looks
@@ -68,7 +68,7 @@ class Network:
     @property
     def has_worlds(self) -> bool:
         """Whether it was made for one counterfactual question, and holds only with its evidence."""
-        return any(isinstance(name, Supposed) for name in self.variables.names)
+        return any(isinstance(name, Symbolic) for name in self.variables.names)
 
     def with_role(self, role: str, variables: Iterable[int]) -> "Network":
         """Return the network in which just these variables have the role."""

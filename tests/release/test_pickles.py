@@ -11,6 +11,7 @@ from recording import VERSION_1, contents, picklable_values
 
 import pgm
 from pgm import plugins
+from pgm.plugins import biasvar
 
 PUBLIC_MODULES = {"pgm", "pgm.plugins", "pgm.plugins.biasvar"}
 
@@ -20,7 +21,25 @@ pytestmark = pytest.mark.filterwarnings("ignore:1 row had no data")
 @pytest.fixture(scope="module")
 def values():
     with contextlib.chdir(VERSION_1), warnings.catch_warnings(action="ignore"):
-        return picklable_values() | {"cpdag": pgm.load("sprinkler").cpdag([("Cloudy", "Rain")])}
+        return picklable_values() | later_values()
+
+
+def later_values():
+    """Values of the classes that are newer than the first release."""
+    robot, query = pgm.load("rusty_robot"), "P(Rusty | do(Wet))"
+    with pytest.raises(pgm.Undetermined) as undetermined:
+        robot.ask("P(Rusty[Wet=F]=T | Wet=T, Rusty=T)")
+    return {
+        "cpdag": pgm.load("sprinkler").cpdag([("Cloudy", "Rain")]),
+        "latent": pgm.load("smoking"),
+        "adjustment": robot.check_adjustment("Wet", "Rusty", "Rains"),
+        "estimand": robot.identify(query),
+        "effect": biasvar.effect(robot, "robots.csv", query).effect,
+        "check": pgm.falsify(robot, "robots.csv"),
+        "trial": robot.query("Rusty", given="do(Wet: 1/3)"),
+        "counterfactual": robot.ask("P(Rusty[Wet=T] | Wet=F)"),
+        "undetermined": undetermined.value,
+    }
 
 
 class PublicUnpickler(pickle.Unpickler):

@@ -16,7 +16,7 @@ from pgm.inference.causes.notation import LatexNotation
 from pgm.inference.causes.questions import EffectQuestion
 from pgm.language.maths import read_maths
 from pgm.results.estimands import Estimand
-from pgm.text.errors import Error
+from pgm.text.errors import Error, plural
 from pgm_solvers.graphs.criteria import mediators
 from pgm_solvers.graphs.estimands import Derivation
 from pgm_solvers.graphs.identification import Hedge, Query
@@ -24,6 +24,8 @@ from pgm_solvers.graphs.separation import reach
 
 _MAX_FORMULA = 240
 """The most characters of a formula, as text, that a picture has room for."""
+_MAX_SET = 40
+"""The most characters of a set that a title spells out."""
 _TITLES = {
     "no effect": "There is no effect",
     "no confounding": "Doing is the same as seeing",
@@ -68,7 +70,9 @@ def adjustment_scene(
 
     scene = picture.scene()
     add_notes(scene, notes, "ink" if verdict else "active_text")
-    subject = cards.brief(as_set(picture.network, members, most=5))
+    subject = as_set(picture.network, members)
+    if len(subject) > _MAX_SET:
+        subject = f"the {plural(len(members), 'shaded variable')}"
     if members:
         scene.title = title or f"Adjusting for {subject} {'serves' if verdict else 'fails'}"
     else:

@@ -98,9 +98,9 @@ def mark_active(picture: ModelPicture, paths: Paths, path: Path) -> Notes:
         if opener in paths.dag.factor_at:
             why = "a factor lies below it"
         elif opener == collider:
-            why = "it is observed"
+            why = f"it is {paths.known_as}"
         else:
-            why = "its descendant is observed"
+            why = f"its descendant is {paths.known_as}"
         notes[collider] = "open collider", why
     return notes
 
@@ -113,11 +113,11 @@ def mark_blocked(picture: ModelPicture, paths: Paths) -> Notes:
         node = paths.blocker(path)
         at = path.index(node)
         if node not in paths.given:
-            notes[node] = "closed collider", "nothing at or below it is observed"
+            notes[node] = "closed collider", f"nothing at or below it is {paths.known_as}"
         elif any(path[at + side] in paths.dag.parents[node] for side in (-1, 1)):
-            notes[node] = "blocked chain", "its middle node is observed"
+            notes[node] = "blocked chain", f"its middle node is {paths.known_as}"
         elif node in picture.network.cpds:
-            notes[node] = "blocked fork", "its middle node is observed"
+            notes[node] = "blocked fork", f"its middle node is {paths.known_as}"
         else:
-            notes[node] = "blocked", "it is observed"
+            notes[node] = "blocked", f"it is {paths.known_as}"
     return notes

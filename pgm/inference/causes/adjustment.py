@@ -122,7 +122,8 @@ class Adjuster:
 
     def paths(self, members: Sequence[int]) -> Paths:
         """Return the paths that a set has to block, as it leaves them."""
-        return Paths(self.network, self.exposures, self.outcomes, set(members), self.criterion.dag)
+        dag, given = self.criterion.dag, set(members)
+        return Paths(self.network, self.exposures, self.outcomes, given, dag, "adjusted for")
 
     def check(self, members: Sequence[int]) -> Adjustment:
         """Say whether a set serves, and why."""
@@ -138,8 +139,7 @@ class Adjuster:
         paths = self.paths(members)
         if paths.active:
             path = paths.active
-            why = paths.why_active(path).replace("is observed", "is adjusted for")
-            reasons.append(f"{paths.text(path)} is open: {why.replace('observed', 'adjusted')}.")
+            reasons.append(f"{paths.text(path)} is open: {paths.why_active(path)}.")
         serves = not reasons
         verdict = "serves" if serves else "does not serve"
         subject = f"Adjusting for {as_set(network, members) if members else 'nothing'}"
@@ -181,8 +181,7 @@ class Adjuster:
         if is_complete and not blocked:
             yield "There is no other path to block."
         for path in blocked:
-            why = paths.why_blocked(path).replace("is observed", "is adjusted for")
-            yield f"{paths.text(path)} is blocked at {why}."
+            yield f"{paths.text(path)} is blocked at {paths.why_blocked(path)}."
         if not is_complete:
             yield "Every other path that could mislead is blocked too."
 

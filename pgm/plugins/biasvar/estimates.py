@@ -244,7 +244,10 @@ def query(
     study = _Study(encoded, prior, bdeu, level)
     support, answer = study.support, Answer(study.support.layout, query, given)
     estimate = answer.values(study.fitted)[0]  # This refuses anything but a P(…) query.
-    title, like = study.wording(query, given, is_possible=not np.isnan(estimate).all())
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        title, like = study.wording(query, given, is_possible=not np.isnan(estimate).all())
+    # The graph may show that an effect is not identified, even if no rival tables are found.
+    is_guesswork = any("not identified" in str(doubt.message) for doubt in doubts)
     real = study.against(truth)
     found = study.spread(answer.values, estimate, replicates, seed, real)
     study.report_few_sequences()
@@ -258,7 +261,7 @@ def query(
     if study.is_inferred.any() and study.sequences != 1:
         entries = np.arange(len(estimate))
         ends, unidentified = rivals.widened(support, answer, entries, ends, level, seed)
-        identified = not unidentified.any()
+        identified = not (unidentified.any() or is_guesswork)
         if not identified:
             warn(f"{title} is not identified by the data: {_WIDENED}")
     found |= _holding(estimate, ends)

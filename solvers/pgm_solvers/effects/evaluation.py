@@ -60,7 +60,8 @@ class Weighted(NamedTuple):
 def share(part: Array, whole: Array, otherwise: int) -> Array:
     """Return part / whole, or `otherwise` where the whole is 0."""
     is_empty = whole == 0
-    return np.where(is_empty, part * 0 + otherwise, part / (whole + is_empty))
+    shares: Array = np.where(is_empty, part * 0 + otherwise, part / (whole + is_empty))
+    return shares
 
 
 class _Leaf(NamedTuple):

@@ -31,8 +31,10 @@ WRITERS = {
     "track": ("track umbrella_world d.csv -o", ".csv"),
     "draw": ("draw m.bn -o", ".dot"),
     "biasvar --plot": ("biasvar m.bn d.csv --replicates 20 --plot", ".svg"),
+    "adjust": ("adjust m.bn A B --plot", ".dot"),
+    "identify": ("identify m.bn P(B|do(A)) --plot", ".dot"),
 }
-SLOW = ("draw", "biasvar --plot")
+SLOW = ("draw", "adjust", "identify", "biasvar --plot")
 each_writer = pytest.mark.parametrize(
     ("words", "suffix"),
     [

@@ -97,7 +97,7 @@ _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
     (r"^\s*(‸//|‸/\*|‸%)", "A comment begins with #."),
     (r"^\s*arcs\b.*(‸,|‸\s*$)", "Each arc needs both its ends: A -> C, B -> C."),
     (r"^\s*arcs\b.*(\s‸-|‸=>|‸[–—])", "An arc is written A -> B, and an undirected one A -- B."),
-    (r"^\s*latent\b.*‸", "Name the variables with commas between them: latent U, V."),
+    (r"\blatent\s+[\w\"][^():=]*‸", "Name the variables with commas between them: latent U, V."),
     (r"^\s*‸p?dag\s*\{", "This is dagitty's text. Load it from a file whose name ends in .dag."),
     (r"^\s*P\([^|)]*‸,", "A table is for one variable; use factor(…) for several."),
     (r"^\s*var\b[^{(]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),

@@ -131,7 +131,7 @@ def test_a_loop_typed_again_is_listed_once_and_can_be_labelled(repl):
         ("layout {\n A ;\n X", ["X", "X[1]"]),
         (
             "style A { label: $x$,\n  ",
-            ["note: ", "shape: ", "fill: ", "observed: ", "dashed: ", "at: "],
+            ["note: ", "shape: ", "fill: ", "observed: ", "dashed: ", "at: ", "mark: "],
         ),
         ("style A -> B { ", ["label: ", "dashed: ", "bend: "]),
         ("style A { shape: d", ["diamond", "dot"]),
