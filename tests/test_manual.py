@@ -16,7 +16,7 @@ from pgm.shell.repl.loop import Repl
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_SHELL = ("learning", "time", "uncertainty")
+RUN_SHELL = ("causes", "learning", "time", "uncertainty")
 SLOW = (*RUN_SHELL, "discovery")
 PROMPT = re.compile(r"^(?:\[(.*)\] )?(\w+)> (.*(?:\n *\.\.\..*)*)\n", re.MULTILINE)
 
@@ -51,7 +51,9 @@ def test_examples(page, tmp_path, monkeypatch, capsys, request):
                 assert_prints(expected, cli(*shlex.split(line)).stdout)
         elif kind == "sh" and page.stem in RUN_SHELL:
             for program, *words in map(shlex.split, block.splitlines()):
-                if program == "pgm":
+                if program == "pgm" and words[-2] == ">":
+                    Path(words[-1]).write_text(cli(*words[:-2]).stdout)
+                elif program == "pgm":
                     cli(*words)
                 else:  # This is echo or printf.
                     Path(words[-1]).write_text(words[0].replace("\\n", "\n"))

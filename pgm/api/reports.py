@@ -20,7 +20,7 @@ from pgm.api.model import (
     unrolling,
     with_children,
 )
-from pgm.formats.files import bundled, scripts
+from pgm.formats.files import bundled, data_files, scripts
 from pgm.graphs import separators
 from pgm.inference.conditions import Given, read_given
 from pgm.results import tables
@@ -332,12 +332,12 @@ def compile() -> Result:
 
 
 def examples(name: str | None = None) -> Result:
-    """List the bundled models and scripts, or give the text of one.
+    """List the bundled models, scripts and data, or give the text of one.
 
     Parameters
     ----------
     name : str, optional
-        The model or script whose text is wanted.
+        The model, script or CSV file whose text is wanted.
 
     Returns
     -------
@@ -354,7 +354,9 @@ def examples(name: str | None = None) -> Result:
         lines = columns(list(about.items()), indent="")
         lines.insert(len(bundled()), "\nScripts, for pgm run:")
         runnable = {stem: about.pop(stem) for stem in scripts()}
-        return Report("\n".join(lines), {"examples": about, "scripts": runnable})
+        lines += ["\nData:", ", ".join(data := list(data_files()))]
+        return Report("\n".join(lines), {"examples": about, "scripts": runnable, "data": data})
+    texts |= {whole: read_source(path).text for whole, path in data_files().items()}
     if name not in texts:
         guess = nearest(name, texts)
         mend = f"Did you mean {guess}?" if guess else "Leave out the name to list them."

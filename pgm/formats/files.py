@@ -60,6 +60,11 @@ def scripts() -> dict[str, Path]:
     return _examples([".pgm"])
 
 
+def data_files() -> dict[str, Path]:
+    """Return the paths of the data that the example scripts read, by their whole names."""
+    return {path.name: path for path in _examples([".csv"]).values()}
+
+
 def locate(model: str | os.PathLike[str]) -> Path:
     """Return the path of a model, which is a file or the name of a bundled one."""
     return _find(model, bundled(), "model")

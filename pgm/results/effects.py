@@ -235,6 +235,8 @@ class GraphCheck(ComparedByValue):
             return "The graph implies no independence that data could show, so none can refute it."
         total, rejected = plural(len(self.tests), "independence"), len(self.rejected)
         verdict = f"The data reject {f'{rejected:,}' if rejected else 'none'} of the {total}"
+        if len(self.tests) == 1:
+            verdict = f"The data {'reject' if rejected else 'do not reject'} the one independence"
         rows = [["", "χ²", "df", "p", "corrected", ""]]
         for test in self.tests[:_MAX_TESTS]:
             chances = ("<1e-300" if p < 1e-300 else show_number(p) for p in test[-2:])

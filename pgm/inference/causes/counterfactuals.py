@@ -120,7 +120,8 @@ def network_for(
         return worlds.network
     bounds = list(tian_pearl_bounds(engine, question, names, exact=exact))
     ranges = [
-        f"{title} lies between {_shown(low)} and {_shown(high)}" for title, low, high in bounds
+        f"{title if question.scope else 'it'} lies between {_shown(low)} and {_shown(high)}"
+        for title, low, high in bounds
     ]
     known = f" By the bounds of Tian and Pearl, {listing(ranges, most=4)}." if bounds else ""
     error = undetermined(engine.network, str(question.title), culprits, known)

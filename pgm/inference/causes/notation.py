@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from pgm.language.names import family_of
 from pgm.networks.network import Network
@@ -32,6 +32,7 @@ class Notation:
         order = parents_first(dict(enumerate(network.dag.parents)))
         self._rank = {variable: rank for rank, variable in enumerate(order)}
         self._primes = Counter(query.variables)
+        self._names = {variable: self.name(variable) for variable in named}
 
     def name(self, variable: int) -> str:
         shown = self.network.shown(variable)
@@ -82,10 +83,11 @@ class Notation:
         over = self.summation(",".join(self._values(factor.over, inner)))
         return f"{over} {self._product(factor.term, inner)}"
 
-    def _values(self, variables: Iterable[int], primes: Primes) -> list[str]:
+    def _values(self, variables: frozenset[int], primes: Primes) -> list[str]:
         """Name some variables: the treatments first, and then in the order of their declaration."""
-        ordered = sorted(variables, key=lambda v: (v not in self.query.treatments, v))
-        return [self.name(variable) + self.prime * (primes[variable] - 1) for variable in ordered]
+        treatments = variables.intersection(self.query.treatments)
+        ordered = sorted(treatments) + sorted(variables - treatments)
+        return [self._names[variable] + self.prime * (primes[variable] - 1) for variable in ordered]
 
 
 class LatexNotation(Notation):
@@ -96,8 +98,8 @@ class LatexNotation(Notation):
     def __init__(
         self, network: Network, query: Query, formula: Formula, escape: Callable[[str], str]
     ) -> None:
-        super().__init__(network, query, formula)
         self._escape = escape
+        super().__init__(network, query, formula)
 
     def name(self, variable: int) -> str:
         family, indices = family_of(self.network.variables.names[variable])

@@ -91,7 +91,7 @@ def convert(model: Model, file: Path) -> None:
 @command("examples")
 @click.argument("name", required=False)
 def examples(name: str | None) -> Result:
-    """List the bundled models and scripts, or print one.
+    """List the bundled models, scripts and data, or print one.
 
     Example: pgm examples rusty_robot
     """

@@ -28,6 +28,7 @@ A statement extends the model, or replaces a part of it. They may come in any or
   constraint Rains or Wet
   arcs Class -> Fare <- Port              a graph to draw, to test, or to learn
   arcs A -- B -- C                        an undirected one
+  latent Class                            data never show it; see help causes
   for t in 1..3 { P(X[t]) = 0.5 }         with no end, it goes on for ever; see help time
   style Wet { fill: gold }                how it is drawn; see help looks""",
     "tables": """\
@@ -81,6 +82,18 @@ A loop with no end makes a dynamic network. Its passes share their tables.
   learn days.csv --hidden Rain --sequence id
   stationary                              the long run
   explain P(Rain[2] | Umbrella[1..2] = [T, T]) --forward""",
+    "causes": """\
+Read the arcs as causes, and say what nobody sees.
+
+  arcs Gene -> Smokes -> Tar -> Cancer <- Gene
+  latent Gene                             data never show it
+  arcs Price <-> Demand                   a common cause with no name
+  adjust Tar Cancer                       the minimal sets; --check Smokes says why one serves
+  identify P(Cancer | do(Smokes))         the formula, or the obstacle to any
+  effect rows.csv P(Cancer=T | do(Smokes))    its value on data, or bounds
+  falsify rows.csv                        test the independences that the graph implies
+  P(Cancer | do(Smokes: [0.5, 0.5]))      set at random; this and the next need tables
+  P(Cancer[Smokes=F]=T | Smokes=T)        a counterfactual: had Smokes been F""",
     "queries": """\
 The bar means "given", and a comma "and". A variable that stands alone ranges over its states.
 
@@ -88,7 +101,7 @@ The bar means "given", and a comma "and". A variable that stands alone ranges ov
   P(Rains=T | Wet=F)                      a number; add --exact for a fraction
   P(Wet | Rains, Outside)                 a conditional table
   P(Rusty or Wet)                         any formula, on either side
-  P(Rusty | do(Wet=T))                    after an intervention
+  P(Rusty | do(Wet=T))                    after an intervention; see help causes
   P(Wet | likelihood(Rains: [0.8, 0.2]))  with soft evidence
   P(g1 | i0)                              a state of just one variable needs no Grade=
   P(Wet=T | Rains=T) / P(Wet=T)           arithmetic: + - * / ^ log exp sqrt abs min max
@@ -107,6 +120,7 @@ With no model, each variable is a fair coin: P((x or y) and not z) is 3/8.""",
 
 _TOPIC_OF = {
     **dict.fromkeys(["style", "layout"], "looks"),
+    **dict.fromkeys(["latent", "inferred", "do"], "causes"),
     **dict.fromkeys(["table", "noisy_max"], "tables"),
     **dict.fromkeys(["let", "ranges", *FUNCTIONS, *DISTRIBUTIONS], "numbers"),
     **dict.fromkeys(["P", "E", "Var", "H", "I"], "queries"),

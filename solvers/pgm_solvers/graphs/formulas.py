@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import count
 from typing import TypeAlias
 
-MAX_SIZE = 200_000
+MAX_SIZE = 50_000
 """The most times that a formula may name a variable."""
 
 

@@ -105,6 +105,12 @@ def test_every_example_is_listed_and_prints_as_a_model(tmp_path):
         assert pgm.load(copy).variables == pgm.load(name).variables
 
 
+def test_the_bundled_data_print_as_csv():
+    [listed] = cli_json("examples")
+    assert "smoking.csv" in listed["data"]
+    assert cli("examples", "smoking.csv").stdout.startswith("Smokes,Tar,Cancer,n\nT,T,T,323\n")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
