@@ -37,6 +37,12 @@ MANY_STRATA = network(
     X=("ABCD", lambda *causes: 0.2 + 0.15 * sum(causes)),
     Y=("XABCD", lambda x, *causes: 0.1 + 0.2 * x + 0.15 * sum(causes)),
 )
+HUNDRED_STRATA = pgm.parse("""
+    var A, B in {1..10}
+    P(A) = uniform  P(B) = uniform
+    P(X | A, B) = else: 0.25
+    P(Y | X, A, B) = else: 0.5
+""")
 NAPKIN = network(
     U=("", lambda: 0.5),
     V=("", lambda: 0.4),
@@ -62,6 +68,7 @@ EFFECTS = [
     ("16 strata", MANY_STRATA, 150, EFFECT),
     ("16 strata", MANY_STRATA, 400, DIFFERENCE),
     ("16 strata", MANY_STRATA, 5000, DIFFERENCE),
+    ("100 strata", HUNDRED_STRATA, 2000, DIFFERENCE),
     ("front door", FRONT_DOOR.update("latent U"), 100, EFFECT),
     ("front door", FRONT_DOOR.update("latent U"), 2000, DIFFERENCE),
     ("napkin", NAPKIN, 1000, EFFECT),

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def effect(
     model: Model,
     data: Source,
-    query: str,
+    query: str | None = None,
     counts: str | None = None,
     *,
     given: Given = None,
@@ -38,9 +38,9 @@ def effect(
         The graph, whose arcs are read as causes.
     data : DataFrame or path
         The rows, or a file of them.
-    query : str
+    query : str, optional
         An effect, such as "P(Y=T | do(X=T))" or "P(Y | do(X), Z)"; or the difference of two, such
-        as "P(Y=T | do(X=T)) - P(Y=T | do(X=F))".
+        as "P(Y=T | do(X=T)) - P(Y=T | do(X=F))". By default it is that of the marked exposure.
     counts : str, optional
         The column that says how many times each row was seen. Counts may be fractions.
     given : mapping or str, optional
@@ -95,7 +95,7 @@ class EffectStudy:
         self,
         model: Model,
         data: Source,
-        query: str,
+        query: str | None = None,
         counts: str | None = None,
         *,
         given: Given = None,

@@ -1100,7 +1100,7 @@ class Model:
         question = read_effect(self._network, query, given)
         with self._engine.refusals():
             way = next(ways_to(self._network, question))
-        return estimand_of(self._network, question.query, way)
+        return estimand_of(self._network, question, way)
 
     @unrolling
     def to_networkx(self) -> "nx.Graph[str]":

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING
 
 from pgm.language.formula import in_symbols, show
@@ -211,7 +212,12 @@ def require_no_bidirected(network: Network, fault: str, mend: str = "") -> None:
     """Raise an error if the network has an arc <->. The `fault` says what cannot be done then."""
     if network.bidirected:
         one, other = map(network.shown, network.bidirected[0])
-        named = f"name their common cause: latent U  arcs {one} <- U -> {other}"
+        taken = network.variables.numbers.keys() | network.variables.families
+        cause = next(name for n in count(1) if (name := f"U{n}" if n > 1 else "U") not in taken)
+        named = (
+            f"take that arc out (of the file, or with undo) and name their common cause: latent "
+            f"{cause}  arcs {one} <- {cause} -> {other}"
+        )
         advice = f"{mend}, or {named}" if mend else f"Instead, {named}"
         raise Error(f"with the arc {one} <-> {other}, {fault}. {advice}")
 

@@ -74,6 +74,27 @@ class Worlds:
             self._new(name, self._domains[same], gate)
         return self._numbers[name]
 
+    def tied_to_actual(self, names: Iterable[Supposed]) -> Network:
+        """Return the network in which each Y[X=x] equals Y wherever X is x in fact.
+
+        Copies that draw their own luck do not. Each world must set just one variable.
+        """
+        for name in names:
+            self._tie(name)
+        del self.network
+        return self.network
+
+    def _tie(self, name: Supposed) -> None:
+        variable, settings = name.looked_up(self._actual.variables)
+        [(cause, state)], copy = settings.items(), self._numbers.pop(name)
+        self._names[copy] = Symbolic(f"{name}′")
+        self._numbers[self._names[copy]] = copy
+        domain, new = self._domains[variable], len(self._names)
+        same = np.eye(len(domain))
+        rows = np.empty((len(self._domains[cause]), len(domain), *same.shape))
+        rows[:], rows[state] = same, same[:, None]
+        self._new(name, domain, Table((cause, variable, copy, new), Cells(rows, rows=True), new))
+
     def _new(self, name: str, domain: Domain, factor: AnyFactor) -> int:
         self._numbers[name] = len(self._names)
         self._names.append(name)
@@ -157,7 +178,7 @@ class Worlds:
 
     @cached_property
     def network(self) -> Network:
-        """The network of all the worlds. No variable can be added once it has been asked for."""
+        """The network of all the worlds. `add` may not be called once it has been asked for."""
         actual, names = self._actual, self._names
         formulas = dict(actual.formulas)
         for copy, variable in self._original.items():
@@ -165,7 +186,7 @@ class Worlds:
                 pairs = zip(actual.cpds[variable].scope, self._factors[copy].scope, strict=True)
                 new_names = {names[old]: names[new] for old, new in pairs}
                 formulas[copy] = with_names(actual.formulas[variable], new_names)
-        twin = replace(
+        return replace(
             actual,
             variables=Variables(names, self._domains),
             graph=FactorGraph(tuple(map(len, self._domains)), tuple(self._factors)),
@@ -173,4 +194,3 @@ class Worlds:
             as_written=frozenset(),
             shared={},
         )
-        return twin.with_role("inferred", ())

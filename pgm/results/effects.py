@@ -50,7 +50,8 @@ class Effect(ComparedByValue):
         The least and the greatest that the effect can be, if the data's frequencies are the true
         ones. Where there is a value, both are that.
     naive : number, Table or None
-        The answer with do(…) read as seeing. It is None if no row shows that.
+        The answer with do(…) read as seeing. It is from all the rows that show the query's
+        variables, and is None if none has the case.
     rows : float
         The number of rows that were used.
     notes : tuple of str
@@ -142,7 +143,9 @@ class Effect(ComparedByValue):
     @printing
     def __str__(self) -> str:
         answer = self._as_table(self._low) if isinstance(self._low, Table) else self._as_number()
-        source = f"From {self.rows:,.15g} row{'' if self.rows == 1 else 's'}."
+        source = f"From {self.rows:,.15g} rows."
+        if self.rows <= 1 or self.rows % 1:
+            source = f"From rows whose counts add up to {self.rows:,.6g}."
         return "\n".join([*answer, str(self.estimand), *self.notes, source])
 
     def _as_number(self) -> list[str]:
@@ -201,6 +204,8 @@ class GraphCheck(ComparedByValue):
         The level of significance.
     rejected : tuple of Independence
         Those whose corrected p value is below `alpha`. Each speaks against the graph.
+    notes : tuple of str
+        What else in the data could bring about a rejection: gaps, and numbers cut into ranges.
 
     Examples
     --------
@@ -212,6 +217,7 @@ class GraphCheck(ComparedByValue):
 
     tests: tuple[IndependenceCheck, ...]
     alpha: float
+    notes: tuple[str, ...] = ()
 
     @property
     def rejected(self) -> tuple[Independence, ...]:
@@ -225,14 +231,15 @@ class GraphCheck(ComparedByValue):
         return [test.statistic for test in self.tests]
 
     def to_json(self) -> dict[str, Any]:
-        """Return a dictionary with the keys `alpha`, `tests`, and `rejected`, which is a count."""
+        """Return a dictionary with a key for each attribute. `rejected` is a count there."""
         tests = [t._asdict() | {"independence": t.independence.to_json()} for t in self.tests]
-        return {"alpha": self.alpha, "rejected": len(self.rejected), "tests": tests}
+        verdict = {"alpha": self.alpha, "rejected": len(self.rejected)}
+        return verdict | {"tests": tests, "notes": list(self.notes)}
 
     @printing
     def __str__(self) -> str:
         if not self.tests:
-            return "The graph implies no independence that data could show, so none can refute it."
+            return "The graph implies no independence that data could show, so there is no test."
         total, rejected = plural(len(self.tests), "independence"), len(self.rejected)
         verdict = f"The data reject {f'{rejected:,}' if rejected else 'none'} of the {total}"
         if len(self.tests) == 1:
@@ -258,7 +265,7 @@ class GraphCheck(ComparedByValue):
             )
         else:
             lines.append("That is no proof of the graph: others imply the same, or less.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
 
 def _is_weak(test: IndependenceCheck) -> bool:

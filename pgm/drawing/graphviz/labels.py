@@ -156,16 +156,32 @@ class Labeller:
         """Return a block of colour. Tables cannot be round, so a round one has rounded corners."""
         if swatch.is_round and not swatch.outline:
             return self._text(Text("•", 2.5 * swatch.width, swatch.fill))
+        if swatch.is_dashed:
+            return self._dashed_box(swatch)
         look: dict[str, object] = {"bgcolor": self.theme.colour(swatch.fill)}
         if swatch.outline:
             look |= {
                 "border": 2 if swatch.is_bold else 1,
                 "color": self.theme.colour(swatch.outline),
             }
-        if swatch.is_round or swatch.is_dashed:
-            look["style"] = "dashed" if swatch.is_dashed else "rounded"
+        if swatch.is_round:
+            look["style"] = "rounded"
         size = _fixed(self._length(swatch.width), self._length(swatch.height))
         return _table([_row(_cell("", border=0, **_fixed(1, 1)))], **look, **size)
+
+    def _dashed_box(self, swatch: Swatch) -> str:
+        """Return an outline made of cells. For a dashed table, Graphviz writes garbage as JSON."""
+        ink = {"bgcolor": self.theme.colour(swatch.outline or swatch.fill)}
+        across, down = (swatch.width - 2) / 5, (swatch.height - 2) / 3
+        widths, heights = [1, *[across] * 5, 1], [1, *[down] * 3, 1]
+        pattern = ["xx x xx", "x     x", "       ", "x     x", "xx x xx"]
+        rows = []
+        for line, height in zip(pattern, heights, strict=True):
+            cells = zip(line, widths, strict=True)
+            rows.append(
+                _row(*(self._space(w, height, **(ink if c == "x" else {})) for c, w in cells))
+            )
+        return _table(rows)
 
 
 def _escaped(words: str) -> str:

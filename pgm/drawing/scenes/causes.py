@@ -56,7 +56,10 @@ def adjustment_scene(
         )
     verdict, paths = adjuster.check(members), adjuster.paths(members)
     picture.default_emphasis = picture.default_stroke = "faint"
-    picture.emphases |= dict.fromkeys(members, "observed")
+    shaded = members
+    if title and paths.active:  # Of all that may be adjusted for, show only what opens the path.
+        shaded = [paths.opened[collider] for collider in paths.colliders(paths.active)]
+    picture.emphases |= dict.fromkeys(shaded, "observed")
     _mark_ends(picture, adjuster.exposures, adjuster.outcomes)
     notes: Notes = {}
     if paths.active:
@@ -103,7 +106,7 @@ def estimand_scene(picture: ModelPicture, question: EffectQuestion) -> Scene:
     """Show the graph over the formula for an effect, or with the hedge that rules any out."""
     network, query = picture.network, question.query
     way = next(ways_to(network, question))
-    estimand = estimand_of(network, query, way)
+    estimand = estimand_of(network, question, way)
     picture.emphases |= dict.fromkeys(query.given, "observed")
     if estimand.method == "back door" and isinstance(way, Derivation):
         picture.emphases |= dict.fromkeys(way.through, "observed")

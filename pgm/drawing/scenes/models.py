@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pgm.drawing.scenes import captions, cards
 from pgm.drawing.scenes.appearance import swatch, width_for
-from pgm.drawing.scenes.content import Content, Swatch, Text, stack
+from pgm.drawing.scenes.content import Content, Patch, Swatch, Text, stack
 from pgm.drawing.scenes.families import Families
 from pgm.drawing.scenes.lattice import place
 from pgm.drawing.scenes.plates import Folding
@@ -28,6 +28,7 @@ from pgm.graphs import separators
 from pgm.graphs.equivalence import cpdag
 from pgm.inference import answer
 from pgm.inference.answer import Question
+from pgm.inference.causes.guesswork import guessed_for_effect, guessed_for_worlds
 from pgm.inference.conditions import Condition, Observation, Setting
 from pgm.inference.engine import Engine
 from pgm.language.styles import Label, Mark, NodeStyle
@@ -172,7 +173,18 @@ class ModelPicture:
         scene.subtitle = self._subtitle()
         if request.question and not request.question.scope:
             scene.badge = captions.answer_to(self.engine, request.question)
+        if self._is_guesswork():
+            caveat = "Not identified: other tables may fit the data as well, and give other numbers"
+            scene.footer = Patch(Text(caveat, BODY, "active_text", "bold"), "active_tint", 9)
         return scene
+
+    def _is_guesswork(self) -> bool:
+        """Say whether the numbers shown rest on tables that EM could only guess."""
+        network, given, question = self.network, self.request.given, self.request.question
+        if not (network.inferred and (question or self.with_bars)):
+            return False
+        about = question.variables if question and not self.request.posteriors else None
+        return bool(guessed_for_worlds(network) or guessed_for_effect(network, given, about))
 
     def _compute_bars(self) -> None:
         """Find which variables get bars, their posteriors, and under evidence their priors."""

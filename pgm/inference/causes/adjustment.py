@@ -71,8 +71,7 @@ class Adjuster:
             lines += [f"  {as_set(network, members, most=200)}" for members in sets]
             if is_cut:
                 lines.append(f"The list is cut after {plural(limit, 'set')}. --limit shows more.")
-        if sets and (remark := self._remark()):
-            lines.append(remark)
+        lines += filter(None, [self._remark(), self._on_the_marked_set()])
         if instruments := self.instruments():
             word = "Instruments" if len(instruments) > 1 else "An instrument"
             lines.append(f"{word}: {names(network, instruments)}.")
@@ -96,6 +95,16 @@ class Adjuster:
             return ""
         lacking = "such arc" if self.direct else "causal path"
         return f"By the graph that effect is nil: there is no {lacking}."
+
+    def _on_the_marked_set(self) -> str:
+        """Give the verdict on the set that is marked as adjusted, if it is for this effect."""
+        network, ends = self.network, [{*self.exposures}, {*self.outcomes}]
+        members = network.marked("adjusted")
+        if not members or ends != [{*network.marked(mark)} for mark in ("exposure", "outcome")]:
+            return ""
+        serves = network.latent.isdisjoint(members) and self.check(members)
+        verdict = "serves" if serves else "does not serve; --check says why"
+        return f"The set that is marked as adjusted, {as_set(network, members)}, {verdict}."
 
     def everything_allowed(self) -> list[int]:
         """Return the set that serves if any does: all the ancestors that may be adjusted for."""

@@ -1,10 +1,12 @@
 """Put a counterfactual question to a network of several worlds, if the tables fix its answer."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from pgm.inference.answer import Question
 from pgm.inference.causes.causation import tian_pearl_bounds
+from pgm.inference.causes.guesswork import guessed_for_worlds
 from pgm.inference.conditions import (
     Condition,
     Given,
@@ -32,7 +34,6 @@ from pgm.networks.network import Network
 from pgm.networks.worlds import Worlds
 from pgm.results.display import show_alone
 from pgm.text.errors import Error, Undetermined, listing, warn
-from pgm_solvers.graphs.separation import reach
 from pgm_solvers.ir.arithmetic import Number
 
 
@@ -61,8 +62,9 @@ def worlds_for(
     conditions = [*split_items(network, actual)[1], *given]
     known = {v: states[0] for v, states in observed(conditions).items() if len(states) == 1}
     worlds = Worlds(network, known, {c.variable for c in conditions if isinstance(c, Setting)})
-    added = list(map(worlds.add, names))
-    if unseen := sorted(network.inferred.intersection(reach(worlds.network.dag.parents, added))):
+    for name in names:
+        worlds.add(name)
+    if unseen := guessed_for_worlds(worlds.network):
         warn(
             f"the tables were fitted with {listing(network.in_brief(unseen), most=5)} never seen, "
             "so this counterfactual is not identified: others may fit as well and answer otherwise."
@@ -119,6 +121,11 @@ def network_for(
     if not (culprits := worlds.undetermined(needed)):
         return worlds.network
     bounds = list(tian_pearl_bounds(engine, question, names, exact=exact))
+    entries = math.prod(worlds.network.graph.sizes[variable] for variable in question.scope)
+    meet = (a == b if exact else math.isclose(a, b, rel_tol=1e-13) for _, a, b in bounds)
+    if len(bounds) == entries and all(meet):
+        # However the draws go together, the answer is the same. So any one way will give it.
+        return worlds.tied_to_actual(names)
     ranges = [
         f"{title if question.scope else 'it'} lies between {_shown(low)} and {_shown(high)}"
         for title, low, high in bounds

@@ -6,7 +6,6 @@ from itertools import pairwise
 from pgm.graphs.separators import named
 from pgm.inference.causes.notation import LatexNotation, Notation
 from pgm.inference.causes.questions import EffectQuestion
-from pgm.language.queries import Intervention
 from pgm.networks.network import Network
 from pgm.results.estimands import Estimand
 from pgm.text import tex
@@ -19,13 +18,8 @@ from pgm_solvers.graphs.separation import reach
 
 def ways_to(network: Network, question: EffectQuestion) -> Iterator[Derivation | Hedge]:
     """Yield the formulas for an effect, the plainest first; or else the obstacle to any."""
-    said = (question.items.get(variable, ()) for variable in question.query.treatments)
-    at_random = [
-        variable
-        for variable, items in zip(question.query.treatments, said, strict=True)
-        if any(isinstance(item, Intervention) and item.chances is not None for item in items)
-    ]
-    if affected := reach(network.dag.children, at_random).keys() & set(question.query.given):
+    below = reach(network.dag.children, question.at_random)
+    if affected := below.keys() & set(question.query.given):
         raise Error(
             f"{network.shown(min(affected))} is given, and what is set at random may affect it. "
             "Ask for it before the bar instead, or set one state."
@@ -34,10 +28,10 @@ def ways_to(network: Network, question: EffectQuestion) -> Iterator[Derivation |
 
 
 def estimand_of(
-    network: Network, query: Query, found: Derivation | Hedge, *, advise: bool = True
+    network: Network, question: EffectQuestion, found: Derivation | Hedge, *, advise: bool = True
 ) -> Estimand:
     """Return a formula or an obstacle in words. With `advise`, say what to do about an obstacle."""
-    formula = () if isinstance(found, Hedge) else found.formula or ()
+    query, formula = question.query, () if isinstance(found, Hedge) else found.formula or ()
     text = Notation(network, query, formula)
     latex = LatexNotation(network, query, formula, tex.escape)
     if isinstance(found, Hedge):
@@ -45,6 +39,11 @@ def estimand_of(
         advice = _advice(network, query) if advise else ""
         return Estimand(text.effect(), None, None, hedge, reason, latex.effect(), advice)
     reason, through = _reason(network, query, found), named(network, found.through)
+    if question.at_random:
+        reason += (
+            f"\nThat is for one state of {names(network, question.at_random)}. For do(…) at "
+            "random, weigh each state's answer by its chance."
+        )
     if found.formula is None:
         return Estimand(text.effect(), found.method, None, through, reason, latex.effect())
     equation = f"{latex.effect()} = {latex.value()}"

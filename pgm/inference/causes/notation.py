@@ -23,6 +23,7 @@ class Notation:
     """
 
     bar, gap, prime, do = " | ", " ", "′", "do"
+    divides_inline = True
 
     def __init__(self, network: Network, query: Query, formula: Formula) -> None:
         self.network, self.query, self.formula = network, query, formula
@@ -61,7 +62,7 @@ class Notation:
         factors = sorted(formula, key=self._place)
         texts = [self._factor(factor, primes) for factor in factors]
         for at, factor in enumerate(factors[:-1]):
-            if isinstance(factor, Sum):
+            if isinstance(factor, Sum) or (isinstance(factor, Quotient) and self.divides_inline):
                 texts[at] = self.bracketed(texts[at])
         return self.gap.join(texts) or "1"
 
@@ -94,6 +95,7 @@ class LatexNotation(Notation):
     r"""A writer of the same as mathematics. `escape` makes a name fit to stand in \text{…}."""
 
     bar, gap, prime, do = r" \mid ", r" \, ", "'", r"\mathrm{do}"
+    divides_inline = False
 
     def __init__(
         self, network: Network, query: Query, formula: Formula, escape: Callable[[str], str]

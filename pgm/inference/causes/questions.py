@@ -32,6 +32,15 @@ class EffectQuestion(NamedTuple):
     query: Query
     items: Mapping[int, Sequence[Item]]
 
+    @property
+    def at_random(self) -> list[int]:
+        """The treatments that are set at random."""
+        return [
+            variable
+            for variable, items in self.items.items()
+            if any(isinstance(item, Intervention) and item.chances is not None for item in items)
+        ]
+
 
 def require_causal(network: Network) -> None:
     """Raise an error unless the network is a directed graph, whose arcs can be read as causes."""
@@ -57,6 +66,8 @@ def require_apart(network: Network, query: Query) -> None:
             raise Error(f"{name} is among its own outcomes. Ask for its effect on other variables.")
         if variable in query.given:
             raise Error(f"{name} is both set and given. Keep one.")
+    for variable in (variable for variable in query.outcomes if variable in query.given):
+        raise Error(f"{network.shown(variable)} is an outcome, and so cannot be given or observed.")
     require_distinct(network, query.variables)
     require_seen(network, query.variables, "they can say nothing of this effect")
 

@@ -21,7 +21,7 @@ from pgm_solvers.ir.arithmetic import Array
 _DIFFERENCE = "P(Y=T | do(X=T)) - P(Y=T | do(X=F))"
 
 
-def read_effects(network: Network, text: str, given: Given) -> list[EffectQuestion]:
+def read_effects(network: Network, text: str | None, given: Given) -> list[EffectQuestion]:
     """Read one effect, or the two of a difference."""
     if not isinstance(text, str) or not is_calculation(text):
         return [read_effect(network, text, given)]

@@ -13,6 +13,7 @@ from pgm.inference.causes.identification import estimand_of, names, ways_to
 from pgm.inference.causes.questions import EffectQuestion
 from pgm.inference.conditions import Given
 from pgm.inference.engine import TIMED_OUT
+from pgm.learning.causes.caveats import coarseness
 from pgm.learning.causes.entries import Entries, read_effects
 from pgm.learning.encode import encode, heading_in, report_unused_counts
 from pgm.learning.sheet import Sheet
@@ -20,7 +21,7 @@ from pgm.networks.network import Network
 from pgm.results.display import show_count
 from pgm.results.effects import Effect, Interval
 from pgm.results.tables import Table, Title
-from pgm.text.errors import Error, InputWarning, TimedOut, TooLarge, listing, warn
+from pgm.text.errors import Error, InputWarning, Mismatch, TimedOut, TooLarge, listing, warn
 from pgm_solvers.effects.bounds import instrumental_bounds, natural_bounds
 from pgm_solvers.effects.evaluation import Evaluation, Range, Weighted
 from pgm_solvers.graphs import criteria
@@ -42,7 +43,7 @@ _ROUNDING = 1e-12
 def estimator_for(
     network: Network,
     data: object,
-    text: str,
+    text: str | None,
     given: Given,
     *,
     counts: str | None,
@@ -83,6 +84,18 @@ def _within_limits() -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def _naming_open_states(network: Network, variables: Sequence[int]) -> Iterator[None]:
+    """Add to a complaint about a state that the states came from the data, if any did."""
+    try:
+        yield
+    except Mismatch as error:
+        if network.open.isdisjoint(variables):
+            raise
+        mend = "A variable with no var has just the states that the data show."
+        raise Error(f"{error.message} {mend}", error.place) from None
+
+
 class Estimator:
     """One formula for an effect, or the obstacle to any, with the rows that it needs.
 
@@ -99,7 +112,8 @@ class Estimator:
         bins: object,
     ) -> None:
         self.query = query = questions[0].query
-        self.estimand, self.notes = estimand_of(network, query, way, advise=False), list[str]()
+        self.estimand = estimand_of(network, questions[0], way, advise=False)
+        self.notes: list[str] = []
         self.formula: Formula | None = None
         self.instruments: list[int] = []
         if isinstance(way, Hedge):
@@ -114,7 +128,8 @@ class Estimator:
         if counts is None:
             report_unused_counts(rows)
         self.network, everything = rows.network, Sample(rows.codes, (), rows.weights)
-        complete = everything._replace(sizes=self.network.graph.sizes).showing(needed)
+        everything = everything._replace(sizes=self.network.graph.sizes)
+        complete = everything.showing(needed)
         if not complete.total:
             raise Error(f"no row of {sheet} shows {names(network, needed)} without a gap.")
         if complete.total < everything.total:
@@ -122,9 +137,12 @@ class Estimator:
                 f"Rows with a gap are left out, {everything.total - complete.total:,.15g} in all. "
                 "That is sound only if the gaps have nothing to do with the states."
             )
+        held_fixed = named_in(self.formula or ()).difference(query.outcomes, query.treatments)
+        self.notes += coarseness(self.network, sorted(held_fixed), "confounding may remain")
+        self._naive_cases = _as_cases(everything.showing(query.variables))
         cases = _as_cases(complete)
         self._codes, self.weights = dict(zip(needed, cases.codes, strict=True)), cases.weights
-        with _within_limits():
+        with _within_limits(), _naming_open_states(network, query.variables):
             self.entries = Entries(self.network, questions)
         if self.instruments and not self._are_instruments_possible():
             self.instruments = []
@@ -147,12 +165,12 @@ class Estimator:
             low, high = self._bounds(self._weighted(self.weights[None]))
         if (low <= high + _ROUNDING).all():
             return True
-        doubt = (
-            f"the data contradict the graph, by which {names(self.network, self.instruments)} "
-            "would be an instrument. With few rows that may be chance. The bounds do without it."
+        listed = names(self.network, self.instruments)
+        warn(
+            f"the data contradict the graph, by which {listed} would be an instrument. With few "
+            "rows that may be chance."
         )
-        warn(doubt)
-        self.notes.append(doubt[0].upper() + doubt[1:])
+        self.notes.append(f"The bounds do without {listed}, which fails as an instrument here.")
         return False
 
     @property
@@ -216,9 +234,8 @@ class Estimator:
         """Return the answer on the data as they are. An interval is a level and its two ends."""
         weights = to_fractions(self.weights[None]) if exact else self.weights[None]
         [low], [high] = self.ranges(weights) if exact else self._on_the_data
-        seeing = probability(self.query.outcomes, self.entries.context)
         with _within_limits():
-            [naive], [at_most] = self._evaluated(seeing, self._weighted(weights))
+            [naive], [at_most] = self._naive(exact=exact)
             notes = [*self._explanation(), *self.notes]
         titles = self.entries.titles
         ends = None
@@ -236,6 +253,14 @@ class Estimator:
             tuple(notes),
             ends,
         )
+
+    def _naive(self, *, exact: bool) -> Range:
+        """Return the answer with do(…) read as seeing, from all the rows that show the query."""
+        cases = self._naive_cases
+        codes = dict(zip(self.query.variables, cases.codes, strict=True))
+        weights = to_fractions(cases.weights[None]) if exact else cases.weights[None]
+        seeing = probability(self.query.outcomes, self.entries.context)
+        return self._evaluated(seeing, Weighted(codes, self.network.graph.sizes, weights))
 
     def _shaped(
         self, entries: Array, titles: list[Title], undefined: Array | None = None

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from pgm.graphs.separators import independencies
 from pgm.inference.engine import Engine
+from pgm.learning.causes.caveats import coarseness
 from pgm.learning.encode import encode, report_unused_counts
 from pgm.networks.network import Network
 from pgm.results.effects import GraphCheck, IndependenceCheck
@@ -34,12 +35,13 @@ def falsify(
     unseen = (variable for variable in everything if (rows.codes[variable] < 0).all())
     network, numbers = rows.network.with_role("latent", unseen), network.variables.numbers
     sample = Sample(rows.codes, network.graph.sizes[: len(everything)], rows.weights)
-    found = []
+    found, held_fixed = [], set()
     with Engine(network).refusals():
         for claim in independencies(network, pairs=True):
             check_time()
             one, other, *given = (numbers[n] for n in (*claim.left, *claim.right, *claim.given))
             test = check(sample, one, other, given)
+            held_fixed.update(given)
             found.append((test.p_value, test, claim))
     # Chances too small for a float are told apart by the statistic beyond what is expected of it.
     found.sort(key=lambda each: (each[0], each[1].freedom - each[1].statistic))
@@ -48,4 +50,10 @@ def falsify(
         IndependenceCheck(claim, test.statistic, test.freedom, test.rows, p_value, after)
         for (p_value, test, claim), after in zip(found, corrected, strict=True)
     )
-    return GraphCheck(tuple(tests), float(alpha))
+    notes = coarseness(network, sorted(held_fixed), "a true graph may be rejected")
+    if lost := max((round(sample.total - test.rows, 6) for _, test, _ in found), default=0):
+        notes.append(
+            f"A test leaves out the rows with a gap in its variables, up to {lost:,.15g} of "
+            f"{sample.total:,.15g}. If gaps depend on the states, a true graph may be rejected."
+        )
+    return GraphCheck(tuple(tests), float(alpha), tuple(notes))

@@ -249,7 +249,7 @@ def crossval_command(
 @plugins.command("effect")
 @plugins.model_argument
 @click.argument("data")
-@click.argument("query", metavar="QUERY", nargs=-1, required=True)
+@click.argument("query", metavar="[QUERY]", nargs=-1)
 @click.option("--level", metavar="P", type=float, default=0.95, show_default=True)
 @plugins.given_option
 @plugins.bins_option
@@ -273,14 +273,14 @@ def effect_command(
     """Estimate an effect from data, or bound it, with an interval and the naive answer.
 
     The query is one P(...) with a do(...), or the difference of two. Only the graph of the model is
-    used, and none of its tables.
+    used, and none of its tables. The query may be left out if it marks an exposure and an outcome.
 
     Example: pgm effect kidney_stones kidney_stones.csv 'P(Well=T | do(Cure))' --counts n
     """
     check_level(level)
     unseen = plugins.names_in(model, hidden)
     # The REPL parts a difference at its spaces.
-    study = plugins.EffectStudy(model, data, " ".join(query), hidden=unseen, **options)
+    study = plugins.EffectStudy(model, data, " ".join(query) or None, hidden=unseen, **options)
     if (study.weights != study.weights.round()).any():
         plugins.note("There is no interval, since the counts are not whole numbers of rows.")
         return study.effect(exact=exact)

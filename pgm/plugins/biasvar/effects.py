@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ from pgm.plugins.biasvar.resampling import (
 
 _CELLS_TO_DRAW = 2**24
 """How many numbers in all it is cheap to work on, for the draws or for the extra observations."""
+_OUTWARDS = np.array([[-1], [1]])
+"""The direction in which each end widens an interval."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +58,7 @@ class EffectSpread(Spread):
 def effect(
     model: pgm.Model,
     data: Any,
-    query: str,
+    query: str | None = None,
     counts: str | None = None,
     *,
     replicates: int = 200,
@@ -144,8 +147,41 @@ def _interval(
     job = partial(_drawn, study, extra)
     draws = np.concatenate(list(replicate(job, count, study.size, seed, most=DRAWS)))
     tail = (1 - level) / 2
-    low, high = quantile(draws[:, 0], tail), quantile(draws[:, 1], 1 - tail)
+    ends = np.array([quantile(draws[:, 0], tail), quantile(draws[:, 1], 1 - tail)])
+    # The variance that the draws miss is added to the square of each margin.
+    middles, z = np.median(draws, axis=0), NormalDist().inv_cdf(1 - tail)
+    margins = np.sqrt((ends - middles) ** 2 + z**2 * _missed_variance(study, bounds))
+    [widest] = study.bounds([np.zeros(len(study.weights))])
+    low, high = np.clip(middles + _OUTWARDS * margins, *widest)
     return np.minimum(low, bounds[0]), np.maximum(high, bounds[1])
+
+
+def _with_changed(study: EffectStudy, cases: Array, change: int) -> Array:
+    """Return (case, end, entry), with the count of each of these cases changed in turn."""
+    everyone = np.arange(len(study.weights))
+    return np.concatenate(
+        [
+            study.bounds(study.weights + change * np.equal.outer(cases[part], everyone))
+            for part in split_into_jobs(len(cases), study.size, most=len(cases))
+        ]
+    )
+
+
+def _missed_variance(study: EffectStudy, bounds: Array) -> Array:
+    """Return for each end and entry the variance that the draws miss in small strata.
+
+    In a stratum of n rows, the draws show p(1 − p)/(n + 1) where p(1 − p)/(n − 1) is right. To drop
+    a row moves p by 1/(n − 1) of its distance from the row, and to repeat it by 1/(n + 1). So half
+    the difference of those squares, added over the rows, is about what is missed. The extra
+    observation makes up for the case that misses most. Of many cases, an even sample is tried.
+    """
+    seen = np.flatnonzero(study.weights)
+    seen = seen[np.argsort(study.weights[seen], kind="stable")]
+    stride = math.ceil(len(seen) * study.size / _CELLS_TO_DRAW)
+    tried = seen[::stride]
+    dropped, repeated = (_with_changed(study, tried, change) - bounds for change in (-1, 1))
+    missed = study.weights[tried, None, None] * (dropped**2 - repeated**2) / 2
+    return np.asarray(np.maximum(stride * (missed.sum(axis=0) - missed.max(axis=0)), 0))
 
 
 def _most_telling(study: EffectStudy) -> Array:
@@ -153,13 +189,8 @@ def _most_telling(study: EffectStudy) -> Array:
 
     Of many cases only the rarest are tried, since one more of a common case changes little.
     """
-    weights = study.weights
-    tried = np.argsort(weights, kind="stable")[: math.ceil(_CELLS_TO_DRAW / study.size)]
-    moved = [
-        study.bounds(weights + np.equal.outer(tried[part], np.arange(len(weights))))
-        for part in split_into_jobs(len(tried), study.size, most=len(tried))
-    ]
-    outwards = np.concatenate(moved) * np.array([[-1], [1]])
+    tried = np.argsort(study.weights, kind="stable")[: math.ceil(_CELLS_TO_DRAW / study.size)]
+    outwards = _with_changed(study, tried, 1) * _OUTWARDS
     return np.asarray(tried[outwards.round(12).argmax(axis=0)])
 
 

@@ -30,7 +30,12 @@ from pgm.shell.commands.options import (
 @click.argument("exposure", metavar="[X]", required=False)
 @click.argument("outcome", metavar="[Y]", required=False)
 @click.option("--direct", is_flag=True, help="For the direct effect, and not the total one.")
-@click.option("--check", metavar="VAR,...", help="Say why this set serves or fails; {} is empty.")
+@click.option(
+    "--check",
+    metavar="VAR,...",
+    multiple=True,
+    help="Say why this set serves or fails; {} is empty.",
+)
 @click.option(
     "--limit", metavar="N", type=click.IntRange(1, 100_000), default=50, help="[default: 50 sets]"
 )
@@ -42,7 +47,7 @@ def adjust(
     exposure: str | None,
     outcome: str | None,
     direct: bool,
-    check: str | None,
+    check: tuple[str, ...],
     limit: int,
     plot: Path | None,
     **look: Any,
@@ -55,7 +60,7 @@ def adjust(
     Example: pgm adjust kidney_stones Cure Well
     """
     x, y = (None if each is None else names_in(model, each) for each in (exposure, outcome))
-    members = None if check is None else names_in(model, check.strip().strip("{}"))
+    members = names_in(model, [each.strip().strip("{}") for each in check]) if check else None
     if members is None:
         answer = reports.adjust(model, x, y, direct=direct, limit=limit)
     else:

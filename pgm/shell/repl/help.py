@@ -120,7 +120,7 @@ With no model, each variable is a fair coin: P((x or y) and not z) is 3/8.""",
 
 _TOPIC_OF = {
     **dict.fromkeys(["style", "layout"], "looks"),
-    **dict.fromkeys(["latent", "inferred", "do"], "causes"),
+    **dict.fromkeys(["latent", "inferred", "do", "counterfactual", "counterfactuals"], "causes"),
     **dict.fromkeys(["table", "noisy_max"], "tables"),
     **dict.fromkeys(["let", "ranges", *FUNCTIONS, *DISTRIBUTIONS], "numbers"),
     **dict.fromkeys(["P", "E", "Var", "H", "I"], "queries"),

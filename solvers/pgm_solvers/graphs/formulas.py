@@ -117,6 +117,17 @@ def _divided(head: frozenset[int], numerator: Formula, denominator: Formula) -> 
     return (Quotient(head, numerator, denominator),) if denominator else numerator
 
 
+def cancelled(formula: Formula) -> Formula:
+    """Return the product with a in place of (a / b) b, wherever it has that."""
+    factors = Counter(formula)
+    while True:
+        quotients = (each for each in factors if isinstance(each, Quotient))
+        if not (found := next((q for q in quotients if Counter(q.denominator) <= factors), None)):
+            return tuple(factors.elements())
+        factors -= Counter([found, *found.denominator])
+        factors.update(found.numerator)
+
+
 def summed(formula: Formula, variables: Iterable[int]) -> Formula:
     """Return the sum over the variables. Sums that can be done are done, and the rest moved in.
 

@@ -14,6 +14,7 @@ from pgm_solvers.graphs.criteria import can_be_set_instead
 from pgm_solvers.graphs.formulas import (
     Factor,
     Formula,
+    cancelled,
     conditional,
     free_in,
     probability,
@@ -42,7 +43,7 @@ class Hedge(NamedTuple):
 
     All of `whole` is one district, and leads by arcs within it to `part`, which is needed on its
     own. But `whole` has a treatment and `part` has none. The two paths lead from that treatment to
-    the part, one by arcs and the other by shared causes.
+    the same member of the part, one by arcs and the other by shared causes.
     """
 
     part: frozenset[int]
@@ -85,8 +86,9 @@ class Identification:
             onward = self._graph.ancestors(sorted(part), whole)
             if len(onward) == len(whole):
                 treatment = next(variable for variable in onward if variable in self._treatments)
-                confounded = _path(self._graph.district(sorted(part), whole), treatment)
-                return Hedge(part, frozenset(whole), _path(onward, treatment), confounded)
+                directed = _path(onward, treatment)
+                confounded = _path(self._graph.district(directed[-1:], whole), treatment)
+                return Hedge(part, frozenset(whole), directed, confounded)
             whole = self._graph.district(part, onward).keys()
             steps.append(_Step(onward.keys(), whole))
         return None
@@ -105,7 +107,7 @@ class Identification:
                 whole = district
             factors += q
         size_of(factors)
-        joint = summed(tuple(factors), self._needed - set(self._targets))
+        joint = summed(cancelled(tuple(factors)), self._needed - set(self._targets))
         formula = conditional(joint, self.query.outcomes) if self._given else joint
         # Any other variable that is left gives the same value in every state, so take the mean.
         idle = free_in(formula).difference(self.query.variables)

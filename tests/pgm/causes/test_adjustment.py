@@ -158,3 +158,17 @@ def test_a_dynamic_network_is_unrolled_for_the_question():
     model = pgm.parse("for t in 1.. { arcs S[t-1] -> S[t] -> A[t] -> S[t+1] }")
     assert model.adjustment_sets("A[7]", "S[9]") == (("S[7]",),)
     assert model.identify("P(S[8] | do(A[7]))").variables == ("S[7]",)
+
+
+def test_the_marked_set_is_checked_and_check_may_be_repeated(tmp_path):
+    (path := tmp_path / "m.dag").write_text(
+        "dag { X [exposure] Y [outcome] Z [adjusted] X <- A -> Z <- B -> Y  X -> Y }"
+    )
+    assert "marked as adjusted, {Z}, does not serve" in cli("adjust", path).stdout
+    assert cli_json("adjust", path, "--check", "Z", "--check", "A")[0]["serves"]
+
+
+def test_where_no_set_will_do_an_instrument_is_not_shaded():
+    source = pgm.draw(pgm.parse("arcs I -> X -> Y <-> X"), adjust=("X", "Y")).graphviz.source
+    assert "No set will do" in source
+    assert "adjusted for" not in source

@@ -258,3 +258,16 @@ def test_a_trial_in_the_repl_and_through_time():
     world, query = pgm.load("umbrella_world"), "P(Rain[3]=T | Umbrella[2]=T, do(Rain[2]: 0.1))"
     assert world.ask(query, exact=True) == Fraction(13, 30)
     assert "13/30" in str(pgm.explain(world, query, exact=True, forward=True))
+
+
+def test_bounds_that_meet_are_the_answer():
+    model = pgm.parse("P(X) = 0.5  P(Y | X) = T: 1  F: 0.3")
+    assert model.ask("P(Y[X=F]=F | Y=T)", exact=True) == Fraction(7, 13)
+    assert model.ask("P(Y[X=F] | Y=T)")["F"] == pytest.approx(7 / 13)
+    assert model.ask("P(Y[X=F]=F, Y[X=T]=T | Y=T) / 7", exact=True) == Fraction(1, 13)
+
+
+@pytest.mark.parametrize("query", ["P(Y[do(X=F)])", "P(Y_{X=F})", "P(Y[not X])"])
+def test_other_notations_get_a_hint(query):
+    with pytest.raises(pgm.Error, match=r"is written Y\[X=F\]"):
+        pgm.parse(TABLE_ONLY).ask(query)

@@ -337,3 +337,43 @@ def test_the_command_gives_the_interval_unless_counts_are_fractions(tmp_path):
     done = cli("effect", "smoking", tmp_path / "shares.csv", *query)
     assert "= 0.452500" in done.stdout
     assert "There is no interval" in done.stderr
+
+
+def test_a_quotient_cancels_with_its_denominator():
+    model = pgm.parse("arcs A -> B -> C -> D -> G, C -> G, A <-> G, A <-> D")
+    assert model.identify("P(G | do(B), D)").formula.count("/") == 1
+
+
+def test_the_paths_of_a_hedge_have_the_same_ends():
+    reason = pgm.parse("arcs W -> Z -> X -> Y <-> W <-> X").identify("P(Y | do(X), W)").reason
+    assert reason.endswith("X → Y\n  from the unseen  X ↔ W ↔ Y")
+
+
+def test_a_formula_says_how_to_set_at_random():
+    assert "by its chance" in pgm.parse("arcs X -> Y").identify("P(Y | do(X: uniform))").reason
+
+
+def test_ranges_and_gaps_are_named_as_dangers():
+    ages = np.arange(400) / 4
+    rows = pd.DataFrame({"Age": ages, "X": np.arange(400) % 2 == 0, "Y": ages > 30})
+    model = pgm.parse("arcs X <- Age -> Y")
+    adjusted = pgm.effect(model.update("arcs X -> Y"), rows, "P(Y=T | do(X=T))", bins=2)
+    assert "confounding may remain" in str(adjusted)
+    assert "Age is held fixed only as one of the ranges" in str(pgm.falsify(model, rows, bins=2))
+    rows.loc[:99, "Age"] = np.nan
+    assert "up to 100 of 400" in pgm.falsify(model, rows, bins=2).notes[-1]
+    assert pgm.effect(model.update("arcs X -> Y"), rows, "P(Y=T | do(X=T))", bins=2).naive == 0.695
+
+
+def test_a_state_that_the_data_never_show():
+    with pytest.raises(pgm.Error, match="just the states that the data show"):
+        pgm.effect(pgm.parse("arcs X -> Y"), table(X="ab", Y="cc"), "P(Y=d | do(X=a))")
+
+
+def test_the_interval_is_wide_enough_over_many_small_strata():
+    # Each of 200 strata has one hit and one miss among the treated, so p(1 − p)/(n − 1) is 1/4.
+    stratum = [("T", "T", 1), ("T", "F", 1), ("F", "F", 1000)]
+    rows = pd.DataFrame([(z, *row) for z in range(200) for row in stratum], columns=list("ZXYn"))
+    model = pgm.parse("var Z in {0..199}  var X in {T, F}  arcs X <- Z -> Y, X -> Y")
+    found = biasvar.effect(model, rows, "P(Y=T | do(X=T))", counts="n")
+    assert (found.high - found.low) / 2 >= 1.96 * (0.25 / 200) ** 0.5

@@ -285,3 +285,28 @@ def test_pictures_of_questions(options, said):
 def test_the_lecture_checks_itself_and_draws():
     assert cli("run", "causes").stdout.count("ok: ") >= 15
     assert len(list(Path().glob("*.pdf"))) == 7
+
+
+def test_a_latent_variable_beside_a_plate():
+    model = pgm.parse("for i in 1..3 { arcs U -> T[i] }  latent U")
+    [path] = pgm.draw(model, plates=True).save("plate.svg")
+    assert "latent: never measured" in path.read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore:.*not identified")
+@pytest.mark.parametrize(
+    ("query", "is_guesswork"),
+    [
+        ("P(Cancer=T | do(Tar=T))", True),
+        ("P(Cancer[Tar=F] | Tar=T)", True),
+        ("P(Smokes=T | do(Tar=T))", False),
+    ],
+)
+def test_a_picture_says_that_its_numbers_are_not_identified(query, is_guesswork):
+    model = pgm.load("smoking").update("P(Tar | Smokes, Gene) = else: 0.5  inferred Gene")
+    assert ("Not identified" in pgm.draw(model, query=query).graphviz.source) == is_guesswork
+
+
+def test_the_advice_names_a_cause_that_is_new():
+    with pytest.raises(pgm.Error, match=r"take that arc out.*latent U2  arcs X <- U2 -> Y"):
+        pgm.parse("arcs U -> X <-> Y").query("Y")

@@ -81,7 +81,8 @@ _ADVICE: Sequence[tuple[str, str]] = (
 _ADVICE_IN_QUERIES: Sequence[tuple[str, str]] = (
     (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
     (r"‸->", '"Implies" is written =>.'),
-    (r"\w ‸\w+\s*[,})]", "Add a comma, or put a name with spaces in double quotes."),
+    (r"\w(\[(‸?do‸?\(|‸?not\b)|_‸?\{[^}]*=)", "A counterfactual is written Y[X=F]."),
+    (r"\w ‸[\w ]+([,})|=]|$)", "Add a comma, or put a name with spaces in double quotes."),
 )
 _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
     (
