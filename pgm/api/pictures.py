@@ -72,8 +72,7 @@ def shaded(network: Network, names: Names) -> list[int]:
     if isinstance(names, str):
         names = [names] if names in variables.numbers else read_names(names)
     for name in names:
-        members = variables.families.get(name) if name not in variables.numbers else None
-        found += map(variables.find, members or [name])
+        found += variables.members(name) or [variables.find(name)]
     return found
 
 

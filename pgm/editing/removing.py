@@ -55,8 +55,8 @@ def without(network: Network, history: History, listed: Iterable[str]) -> tuple[
 def _named(network: Network, name: str) -> list[int]:
     """Return the variable with this name, or else the members of the family or the series."""
     variables, time = network.variables, network.time
-    if isinstance(name, str) and name not in variables.numbers and name in variables.families:
-        return [variables.numbers[member] for member in variables.families[name]]
+    if members := variables.members(name):
+        return members
     if time and isinstance(name, str) and (series := time.named(name)):
         located = enumerate(map(time.locate, variables.names))
         return [variable for variable, found in located if found and found[0] in series]

@@ -304,6 +304,12 @@ class Variables:
                 families.setdefault(family, {})[name] = indices
         return families
 
+    def members(self, name: object) -> list[int]:
+        """Return the members of the family with this name, unless a variable has the name."""
+        if not isinstance(name, str) or name in self.numbers:
+            return []
+        return [self.numbers[member] for member in self.families.get(name, ())]
+
     def subset(self, variables: Sequence[int]) -> Variables:
         """Return some of the variables, numbered anew in this order."""
         return Variables([self.names[v] for v in variables], [self.domains[v] for v in variables])

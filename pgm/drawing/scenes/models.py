@@ -28,7 +28,6 @@ from pgm.graphs import separators
 from pgm.graphs.equivalence import cpdag
 from pgm.inference import answer
 from pgm.inference.answer import Question
-from pgm.inference.causes.guesswork import guessed_for_effect, guessed_for_worlds
 from pgm.inference.conditions import Condition, Observation, Setting
 from pgm.inference.engine import Engine
 from pgm.language.styles import Label, Mark, NodeStyle
@@ -183,6 +182,8 @@ class ModelPicture:
         network, given, question = self.network, self.request.given, self.request.question
         if not (network.inferred and (question or self.with_bars)):
             return False
+        from pgm.inference.causes.guesswork import guessed_for_effect, guessed_for_worlds
+
         about = question.variables if question and not self.request.posteriors else None
         return bool(guessed_for_worlds(network) or guessed_for_effect(network, given, about))
 

@@ -10,6 +10,7 @@ from pgm.language.queries import (
     Item,
     Likelihood,
     ProbabilityQuery,
+    is_at_random,
     is_calculation,
     read_query,
     single_items,
@@ -35,11 +36,7 @@ class EffectQuestion(NamedTuple):
     @property
     def at_random(self) -> list[int]:
         """The treatments that are set at random."""
-        return [
-            variable
-            for variable, items in self.items.items()
-            if any(isinstance(item, Intervention) and item.chances is not None for item in items)
-        ]
+        return [variable for variable, items in self.items.items() if any(map(is_at_random, items))]
 
 
 def require_causal(network: Network) -> None:

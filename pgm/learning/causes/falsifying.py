@@ -40,18 +40,18 @@ def falsify(
         for claim in independencies(network, pairs=True):
             check_time()
             one, other, *given = (numbers[n] for n in (*claim.left, *claim.right, *claim.given))
-            test = check(sample, one, other, given)
+            test, tested = check(sample, one, other, given)
             held_fixed.update(given)
-            found.append((test.p_value, test, claim))
+            found.append((test.p_value, test, tested, claim))
     # Chances too small for a float are told apart by the statistic beyond what is expected of it.
     found.sort(key=lambda each: (each[0], each[1].freedom - each[1].statistic))
-    corrected = holm([p_value for p_value, _, _ in found])
+    corrected = holm([p_value for p_value, *_ in found])
     tests = (
-        IndependenceCheck(claim, test.statistic, test.freedom, test.rows, p_value, after)
-        for (p_value, test, claim), after in zip(found, corrected, strict=True)
+        IndependenceCheck(claim, test.statistic, test.freedom, tested, p_value, after)
+        for (p_value, test, tested, claim), after in zip(found, corrected, strict=True)
     )
     notes = coarseness(network, sorted(held_fixed), "a true graph may be rejected")
-    if lost := max((round(sample.total - test.rows, 6) for _, test, _ in found), default=0):
+    if lost := max((round(sample.total - tested, 6) for _, _, tested, _ in found), default=0):
         notes.append(
             f"A test leaves out the rows with a gap in its variables, up to {lost:,.15g} of "
             f"{sample.total:,.15g}. If gaps depend on the states, a true graph may be rejected."

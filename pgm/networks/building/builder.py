@@ -249,7 +249,8 @@ class _Builder:
                 links.require_two_ends(statement)
                 links.require_no_time(statement, has_open_loop=Recurring in self.kinds)
             case Role(name, role):
-                members = self._members(name)
+                members = self.variables.members(name.text)
+                members = members or [self.variables.find(name.text, name.place, _UNDECLARED)]
                 self.roles.setdefault(role, set()).update(members)
             case Clauses():
                 self._clauses(statement)
@@ -260,13 +261,6 @@ class _Builder:
         if (name := parameter.name).text in self.declared:
             message = f"{quote(name.text)} is both a parameter and a variable. Rename one of them."
             raise Error(f"{message} For its table, write P({quote(name.text)}) = …", name.place)
-
-    def _members(self, name: Word) -> list[int]:
-        """Return the variable that has this name, or else the members of that family."""
-        variables = self.variables
-        if name.text not in variables.numbers and name.text in variables.families:
-            return [variables.numbers[member] for member in variables.families[name.text]]
-        return [variables.find(name.text, name.place, _UNDECLARED)]
 
     def _scope(self, words: Sequence[Word], *, of_a_factor: bool = False) -> tuple[int, ...] | None:
         """Return the variables' numbers, or None once the faults have been reported."""

@@ -11,7 +11,7 @@ import pandas as pd
 import pgm
 from pgm import plugins
 from pgm.plugins import Report, biasvar
-from pgm.plugins.biasvar.effects import spread_of
+from pgm.plugins.biasvar.effects import with_interval
 from pgm.plugins.biasvar.learners import require_rows
 from pgm.plugins.biasvar.noise import NOISES
 from pgm.plugins.biasvar.resampling import check_level
@@ -284,4 +284,5 @@ def effect_command(
     if (study.weights != study.weights.round()).any():
         plugins.note("There is no interval, since the counts are not whole numbers of rows.")
         return study.effect(exact=exact)
-    return spread_of(study, 200, level, 1 if seed is None else seed, exact=exact).effect
+    found, _, _ = with_interval(study, level, 1 if seed is None else seed, exact=exact)
+    return found

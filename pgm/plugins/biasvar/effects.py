@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,13 @@ import numpy as np
 import pgm
 from pgm.plugins import EffectStudy
 from pgm.plugins.biasvar.estimates import shaped
-from pgm.plugins.biasvar.intervals import DRAWS, least_draws
+from pgm.plugins.biasvar.intervals import DRAWS, OUTWARDS, least_draws, widened
 from pgm.plugins.biasvar.resampling import (
     Array,
     Generator,
     Spread,
     check_level,
     moments,
-    quantile,
     replicate,
     resample,
     split_into_jobs,
@@ -33,8 +31,6 @@ from pgm.plugins.biasvar.resampling import (
 
 _CELLS_TO_DRAW = 2**24
 """How many numbers in all it is cheap to work on, for the draws or for the extra observations."""
-_OUTWARDS = np.array([[-1], [1]])
-"""The direction in which each end widens an interval."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,17 +100,7 @@ def effect(
     """
     check_level(level)
     study = EffectStudy(model, data, query, counts, given=given, hidden=hidden, bins=bins)
-    return spread_of(study, replicates, level, seed, exact=exact)
-
-
-def spread_of(
-    study: EffectStudy, replicates: int, level: float, seed: int | None, *, exact: bool
-) -> EffectSpread:
-    """Return the effect with its interval, and with its bias and variance over resamples."""
-    whole_counts(study)
-    [bounds] = study.bounds([study.weights])
-    low, high = _interval(study, bounds, replicates, level, seed)
-    found = study.effect(exact=exact, interval=(level, low, high))
+    found, bounds, (low, high) = with_interval(study, level, seed, replicates, exact=exact)
     job = partial(_resampled, study)
     lows, highs = np.concatenate(list(replicate(job, replicates, study.size, seed))).swapaxes(0, 1)
     has_value = (highs - lows <= 1e-12) & (found.value is not None)
@@ -133,6 +119,16 @@ def spread_of(
     )
 
 
+def with_interval(
+    study: EffectStudy, level: float, seed: int | None, replicates: int = 200, *, exact: bool
+) -> tuple[pgm.Effect, Array, tuple[Array, Array]]:
+    """Return the effect with its interval, and then its bounds and that interval as arrays."""
+    whole_counts(study)
+    [bounds] = study.bounds([study.weights])
+    ends = _interval(study, bounds, replicates, level, seed)
+    return study.effect(exact=exact, interval=(level, *ends)), bounds, ends
+
+
 def _resampled(study: EffectStudy, count: int, generator: Generator) -> Array:
     return study.bounds(resample(study.weights[None].repeat(count, axis=0), generator))
 
@@ -146,13 +142,9 @@ def _interval(
     count = max(replicates, least_draws(level), min(DRAWS, cheap))
     job = partial(_drawn, study, extra)
     draws = np.concatenate(list(replicate(job, count, study.size, seed, most=DRAWS)))
-    tail = (1 - level) / 2
-    ends = np.array([quantile(draws[:, 0], tail), quantile(draws[:, 1], 1 - tail)])
-    # The variance that the draws miss is added to the square of each margin.
-    middles, z = np.median(draws, axis=0), NormalDist().inv_cdf(1 - tail)
-    margins = np.sqrt((ends - middles) ** 2 + z**2 * _missed_variance(study, bounds))
+    _, ends = widened(draws, level, _missed_variance(study, bounds))
     [widest] = study.bounds([np.zeros(len(study.weights))])
-    low, high = np.clip(middles + _OUTWARDS * margins, *widest)
+    low, high = np.clip(ends, *widest)
     return np.minimum(low, bounds[0]), np.maximum(high, bounds[1])
 
 
@@ -190,7 +182,7 @@ def _most_telling(study: EffectStudy) -> Array:
     Of many cases only the rarest are tried, since one more of a common case changes little.
     """
     tried = np.argsort(study.weights, kind="stable")[: math.ceil(_CELLS_TO_DRAW / study.size)]
-    outwards = _with_changed(study, tried, 1) * _OUTWARDS
+    outwards = _with_changed(study, tried, 1) * OUTWARDS
     return np.asarray(tried[outwards.round(12).argmax(axis=0)])
 
 

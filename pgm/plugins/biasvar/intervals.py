@@ -34,6 +34,9 @@ from pgm.plugins.biasvar.resampling import (
 DRAWS = 2000
 """The number of draws behind an interval, where they are cheap."""
 
+OUTWARDS = np.array([[-1], [1]])
+"""The direction in which each end widens an interval."""
+
 _CELLS_TO_DRAW, _CELLS_TO_ASK = 2**23, 2**18
 """How many cells in all it is cheap to draw without EM, and to answer a query with."""
 
@@ -179,13 +182,21 @@ def of_answer(
     job = partial(_drawn_answers, support, answer, chances)
     cheap = _CELLS_TO_ASK // (size * max(layout.size, size))
     draws = _draws(job, support, cheap, level, replicates, seed)
-    # The variance that the draws miss is added to the square of each margin.
-    middles, z = np.median(draws, axis=0), NormalDist().inv_cdf((1 + level) / 2)
-    margins = np.sqrt((_ends(draws, level) - middles) ** 2 + z**2 * missed.reshape(2, size))
-    ends = np.clip(middles + signs.reshape(2, size) * margins, 0, 1)
+    middles, ends = widened(draws, level, missed.reshape(2, size))
+    ends = np.clip(ends, 0, 1)
     # With a hidden variable, EM may stop anywhere on a ridge, and that is no drift.
     is_seen = np.add.reduceat(support.seen, layout.first_of_table).all()
     return _without_drift(ends, middles, plain) if is_seen else np.asarray(ends)
+
+
+def widened(draws: Array, level: float, missed: Array) -> tuple[Array, Array]:
+    """Return the middle of each end's draws, and that end, with the variance that they miss.
+
+    That variance is added to the square of each margin.
+    """
+    middles, z = np.median(draws, axis=0), NormalDist().inv_cdf((1 + level) / 2)
+    margins = np.sqrt((_ends(draws, level) - middles) ** 2 + z**2 * missed)
+    return middles, middles + OUTWARDS * margins
 
 
 def _without_drift(ends: Array, middles: Array, plain: Array) -> Array:
@@ -199,11 +210,10 @@ def _without_drift(ends: Array, middles: Array, plain: Array) -> Array:
     def log_odds(probabilities: Array) -> Array:
         return np.asarray(np.log(probabilities) - np.log1p(-probabilities))
 
-    outwards = np.array([[-1], [1]])
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        drift = outwards * (log_odds(plain) - log_odds(middles))
+        drift = OUTWARDS * (log_odds(plain) - log_odds(middles))
         hidden = np.fmin(abs(np.diff(log_odds(middles), axis=0)) / 2, drift)
-        moved = 1 / (1 + np.exp(-(log_odds(ends) + outwards * (2 * drift + hidden))))
+        moved = 1 / (1 + np.exp(-(log_odds(ends) + OUTWARDS * (2 * drift + hidden))))
     return np.where(np.isfinite(drift) & (drift > 0), moved, ends)
 
 

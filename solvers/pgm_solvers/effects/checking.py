@@ -1,39 +1,27 @@
 """Test on data the independences that a graph implies."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from pgm_solvers.exact.costs import require_table
-from pgm_solvers.structure.independence import chi_square_tail
+from pgm_solvers.structure.independence import Test, contingency
 from pgm_solvers.structure.sample import Sample
 
 
-class Check(NamedTuple):
-    """A test of independence, with the number of rows that it had."""
-
-    statistic: float
-    freedom: int
-    rows: float
-
-    @property
-    def p_value(self) -> float:
-        return chi_square_tail(self.statistic, self.freedom)
-
-
-def check(sample: Sample, one: int, other: int, given: Sequence[int]) -> Check:
+def check(sample: Sample, one: int, other: int, given: Sequence[int]) -> tuple[Test, float]:
     """Test independence within each group of rows that agree on the `given`, and add up.
 
     Degrees of freedom count only the states that a group shows. With few rows to a cell, G² and
     Pearson's X² each raise false alarms, but in different tables. So the smaller is taken.
+
+    Return the test, and the number of rows that it had.
     """
     part = sample.showing([one, other, *given])
     groups, count = part.cells(range(2, len(part.sizes)))
     shape = (count, *part.sizes[:2])
     require_table(shape, 64)
-    cells = (groups.astype(np.int64) * shape[1] + part.codes[0]) * shape[2] + part.codes[1]
-    seen = np.bincount(cells, part.weights, int(np.prod(shape))).reshape(shape)
+    seen = contingency(part, groups, count)
     rows, columns = seen.sum(axis=2, keepdims=True), seen.sum(axis=1, keepdims=True)
     totals = rows.sum(axis=1, keepdims=True)
     expected = rows * columns / np.where(totals > 0, totals, 1)
@@ -42,7 +30,7 @@ def check(sample: Sample, one: int, other: int, given: Sequence[int]) -> Check:
     # In a group of n rows, the mean of X² is n / (n − 1) times its degrees of freedom.
     x_squared = (expected * (ratios - 1) ** 2 * (1 - 1 / np.maximum(totals, 1))).sum()
     shown = [np.maximum((margin > 0).sum(axis=(1, 2)) - 1, 0) for margin in (rows, columns)]
-    return Check(max(float(min(g_squared, x_squared)), 0), int(shown[0] @ shown[1]), part.total)
+    return Test(max(float(min(g_squared, x_squared)), 0), int(shown[0] @ shown[1])), part.total
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_solvers.ir.arithmetic import Floats
+from pgm_solvers.ir.arithmetic import Array, Floats
 from pgm_solvers.structure.sample import Sample
 
 
 class Test(NamedTuple):
-    """The statistic G², and its degrees of freedom, for which empty cells count too."""
+    """A statistic such as G², and its degrees of freedom."""
 
     statistic: float
     freedom: int
@@ -23,17 +23,22 @@ class Test(NamedTuple):
 
 
 def g_squared(sample: Sample, one: int, other: int, given: Sequence[int]) -> Test:
-    """Test independence on the rows that show all these variables."""
+    """Test independence on the rows that show all these variables. Empty cells count as degrees."""
     part = sample.showing([one, other, *given])
     (states, other_states), rest = part.sizes[:2], range(2, len(part.sizes))
-    cells, count = part.cells(rest)
-    cells = (cells.astype(np.int64) * states + part.codes[0]) * other_states + part.codes[1]
-    counts = np.bincount(cells, part.weights, count * states * other_states)
-    table = np.asarray(counts, float).reshape(count, states, other_states)
+    table = contingency(part, *part.cells(rest))
     gain = n_log_n(table).sum() + n_log_n(table.sum(axis=(1, 2))).sum()
     gain -= n_log_n(table.sum(axis=1)).sum() + n_log_n(table.sum(axis=2)).sum()
     freedom = (states - 1) * (other_states - 1) * part.combinations(rest)
     return Test(max(2 * float(gain), 0.0), freedom)
+
+
+def contingency(part: Sample, groups: Array, count: int) -> Floats:
+    """Return the counts of the first two variables, in each of `count` groups of the rows."""
+    states, other_states = part.sizes[:2]
+    cells = (groups.astype(np.int64) * states + part.codes[0]) * other_states + part.codes[1]
+    counts = np.bincount(cells, part.weights, count * states * other_states)
+    return np.asarray(counts, float).reshape(count, states, other_states)
 
 
 def n_log_n(counts: Floats) -> Floats:
