@@ -1,30 +1,19 @@
 """Search for an elimination order whose tables are small in total."""
 
-import heapq
 import math
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.interactions import (
-    empty_graph,
-    has_room,
-    join_all,
-    neighbours_left,
-    note_change,
-    remove,
-    take_changes,
-)
-from pgm_solvers.runtime.jit import Kernel, by_element, tier
+from pgm_solvers.planning.greedy import FILL, KEEP, PRICE_OF_LARGEST, Attempt, greedy_order
+from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import OverBudget
 
-KEEP = 2**40
-"""The stage of a variable that is not eliminated. Lower stages go first."""
+__all__ = ["CELLS_PER_STEP", "KEEP", "MAX_CELLS", "MAX_STEPS", "find_order"]
 
 MAX_CELLS = 2.0**64
-"""A search gives up at a table with more cells than this."""
+"""A search gives up once its tables have more cells than this."""
 
 CELLS_PER_STEP = 100
 """The number of cells of work that take about as long as one step of the search."""
@@ -35,18 +24,18 @@ _SEARCH_SHARE = 1 / 3
 MAX_STEPS = 30_000_000
 """The most steps that the search for a better order is given, however costly the job."""
 
+_HOPELESS = 2.0**50
+"""A cost that no further search would bring within reach."""
+
+_NARROW = 128
+"""The cells in the largest table of an order that is too narrow for a view of the whole to help."""
+
+_LONG_SEARCH, _LONG_SEARCH_TRIES = 300_000, 8
+"""The steps and the greedy searches after which more of those are no longer the best bet."""
+
 _PLAIN_SECONDS_PER_STEP = 5e-7
-_WEIGHTED_FILL, _FILL, _TABLE_SIZE = range(3)
-_OUT_OF_ROOM = -1  # the steps of a search that has to begin again
-
-
-class Attempt(NamedTuple):
-    """The result of a greedy search, whose order is incomplete unless it `finished`."""
-
-    order: Ints
-    cost: float  # cells in all its tables so far
-    finished: bool
-    steps: int
+_STEPS_TO_LAYER = 5000  # for each pair of breadth-first searches, besides one for each axis
+_LOCAL_ROUNDS = 3  # for each greedy search of the whole
 
 
 def find_order(
@@ -57,108 +46,89 @@ def find_order(
     search_budget: float = math.inf,
     tries: int = 1,
     runs: int = 1,
+    any_width: bool = False,
 ) -> Attempt:
-    """Return the best of several greedy orders, with the steps that they all took.
-
-    The greedy search is repeated with random noise, and abandoned once it costs as much as the best
-    so far, as in Kask, Gelfand, Otten and Dechter (2011).
+    """Return the best of several orders, with the steps that they all took.
 
     The effort is a share of the cost of some `runs` of the best so far, and at most `search_budget`
-    cells for each. It is counted in steps, so the same input always gives the same order.
+    cells for each; but there are at least so many greedy `tries`. It is counted in steps, so the
+    same input always gives the same order. Unless `any_width` will do, the search raises OverBudget
+    if it finds no order within `MAX_CELLS`.
     """
     tier.expect(1e-5 * len(scopes.items))
-    best = _attempt(sizes, scopes, stages, 0, MAX_CELLS)
-    steps, tried = best.steps, 1
-    while True:
+    bound = math.inf if any_width else (1 + PRICE_OF_LARGEST) * MAX_CELLS
+    search = _Search(sizes, scopes, stages, bound)
+    for improve in search.ways_to_improve():
         step_budget = min(
-            runs * min(_SEARCH_SHARE * best.cost, search_budget) / CELLS_PER_STEP, MAX_STEPS
+            runs * min(_SEARCH_SHARE * search.best.cost, search_budget) / CELLS_PER_STEP, MAX_STEPS
         )
-        give_up = not best.finished and tried >= 3
-        if give_up or (tried >= tries and steps + best.steps > step_budget):
+        if search.tried >= tries and search.steps + search.first_steps > step_budget:
             break
-        if tried == 1:
-            tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget, tries * best.steps))
-        attempt = _attempt(sizes, scopes, stages, tried, min(best.cost, MAX_CELLS))
-        steps, tried = steps + attempt.steps, tried + 1
-        if attempt.finished:
-            best = attempt
-    if not best.finished:
+        if search.tried == 1:
+            tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget, tries * search.first_steps))
+        improve()
+    if not search.best.finished:
         raise OverBudget(MAX_CELLS, 8 * MAX_CELLS, at_least=True)
-    return Attempt(best.order, best.cost, True, steps)
+    return search.best._replace(steps=search.steps)
 
 
-def _attempt(sizes: Ints, scopes: Lists, stages: Ints, seed: int, bound: float) -> Attempt:
-    """Run one greedy search, and begin it again if its graph outgrows the room for edges."""
-    room = 4 * len(scopes.items) + 64
-    while (attempt := _greedy(sizes, scopes, stages, seed, bound, room)).steps == _OUT_OF_ROOM:
-        room *= 8
-    return attempt
+class _Search:
+    """The best order so far, and the effort that has gone into finding it."""
 
+    def __init__(self, sizes: Ints, scopes: Lists, stages: Ints, bound: float) -> None:
+        self._problem, self._bound = (sizes, scopes, stages), bound
+        self.best = greedy_order(sizes, scopes, stages, 0, bound)
+        self.first_steps = self.steps = self.best.steps
+        self.tried = 1
+        """The number of greedy searches so far, which is the seed of the next."""
 
-@Kernel
-def _greedy(
-    sizes: Ints, scopes: Lists, stages: Ints, seed: int, bound: float, room: int
-) -> Attempt:
-    """Eliminate the cheapest variable again and again, until the cost reaches `bound`.
+    def ways_to_improve(self) -> Iterator[Callable[[], None]]:
+        """Yield one search after another, with those first that most often repay their cost.
 
-    The seed picks the heuristic: weighted min-fill (Koller and Friedman, 2009), min-fill, or the
-    smallest table, also called min-weight (Kjærulff, 1990). Seeds after the first three add noise
-    to the scores. Within a stage, variables that need no fill edges go first.
-    """
-    count, heuristic = len(sizes), seed % 3
-    graph = by_element(empty_graph(sizes, heuristic == _WEIGHTED_FILL, room))
-    sizes, scopes, stages = by_element(sizes), by_element(scopes), by_element(stages)
-    order = np.empty(count, np.int64)
-    steps = 100 + count
-    for table in range(len(scopes.start) - 1):
-        scope = scopes.items[scopes.start[table] : scopes.start[table + 1]]
-        if not has_room(graph, len(scope), room):
-            return Attempt(order[:0], 0.0, False, _OUT_OF_ROOM)
-        steps += join_all(graph, scope)
-    for v in scopes.items:
-        note_change(graph, v)
+        A noisy greedy search is abandoned once it costs as much as the best so far, as in Kask,
+        Gelfand, Otten and Dechter (2011).
+        """
+        yield from (self._greedily, self._greedily, partial(self._in_layers, seed=0))
+        while self._has_hope and (self.steps < _LONG_SEARCH or self.tried < _LONG_SEARCH_TRIES):
+            yield self._greedily
+        yield partial(self._in_layers, seed=1)
+        yield partial(self._in_layers, seed=0, dissections=1)
+        yield partial(self._in_layers, seed=1, dissections=2)
+        while self._has_hope:
+            yield from [self._locally] * _LOCAL_ROUNDS
+            yield self._greedily
 
-    noise_factor = by_element(np.ones(count))
-    random_state = seed
-    # The first three seeds skip this loop. It is a linear congruential generator, which gives the
-    # same numbers in both tiers.
-    for v in range(count if seed >= 3 else 0):
-        random_state = (random_state * 1103515245 + 12345) % 2**31
-        noise_factor[v] += (
-            random_state / 2**31 * (1 + seed // 3 % 4) * (0.05 if heuristic == _TABLE_SIZE else 0.3)
-        )
+    @property
+    def _has_hope(self) -> bool:
+        return self.best.finished and self.best.cost < _HOPELESS
 
-    scores = by_element(np.full(count, -1.0))
-    heap = [(KEEP, 0.0, -1)]  # (stage, score, variable); this sentinel comes out last
-    clique = by_element(np.empty(count, np.int64))
-    done, cost = 0, 0.0
-    while True:
-        for v in graph.changed[: take_changes(graph)]:
-            # The size of the table breaks ties.
-            score = graph.table_bits[v] * 1e-6
-            if graph.fill[v] > 0:
-                score += noise_factor[v] * (
-                    graph.table_bits[v] if heuristic == _TABLE_SIZE else graph.fill[v]
-                )
-            if score != scores[v] and graph.weight[v] > 0 and stages[v] != KEEP:
-                scores[v] = score
-                heapq.heappush(heap, (stages[v], score, v))
-                steps += 4
-        _, score, v = heapq.heappop(heap)
-        if v < 0:
-            return Attempt(order[:done], cost, True, steps)
-        if score != scores[v] or graph.weight[v] == 0:
-            continue  # the heap's entry is out of date
-        degree, cells = neighbours_left(graph, v, clique), float(sizes[v])
-        for other in clique[:degree]:
-            cells = min(cells * sizes[other], MAX_CELLS)
-        cost += cells
-        if cost >= bound:
-            return Attempt(order[:done], cost, False, steps)
-        if graph.fill[v] > 0:
-            if not has_room(graph, degree, room):
-                return Attempt(order[:0], 0.0, False, _OUT_OF_ROOM)
-            steps += join_all(graph, clique[:degree])
-        remove(graph, v, clique[:degree])
-        order[done] = v
-        done += 1
+    def _greedily(self) -> None:
+        self._consider(greedy_order(*self._problem, self.tried, self._to_beat))
+        self.tried += 1
+
+    def _in_layers(self, seed: int, dissections: int = 0) -> None:
+        """Try a sweep, or else a dissection that is nested so deep."""
+        if self.best.finished and self.best.largest <= _NARROW:
+            return
+        from pgm_solvers.planning.layers import Incidence, dissection, sweep
+
+        sizes, scopes, _ = self._problem
+        graph = Incidence.of(len(sizes), scopes)
+        layers = dissection(graph, seed, dissections) if dissections else sweep(graph, seed)
+        self.steps += (1 + dissections) * (_STEPS_TO_LAYER + len(scopes.items))
+        self._consider(greedy_order(*self._problem, FILL, self._to_beat, layers))
+
+    def _locally(self) -> None:
+        """Rework parts of the best order, for as long as a greedy search of the whole takes."""
+        from pgm_solvers.planning.reordering import reordered
+
+        self._consider(reordered(*self._problem, self.best, self.first_steps, seed=self.steps))
+
+    @property
+    def _to_beat(self) -> float:
+        return self.best.price if self.best.finished else self._bound
+
+    def _consider(self, attempt: Attempt) -> None:
+        self.steps += attempt.steps
+        if attempt.finished:
+            self.best = attempt

@@ -11,7 +11,7 @@ from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import plain
 from pgm_solvers.ir.factors import Cells, FactorGraph, Table
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning import order
+from pgm_solvers.planning import greedy
 from pgm_solvers.planning.order import find_order
 from pgm_solvers.planning.plan import MAX, SUM, Stage, Staging, plan_elimination
 from pgm_solvers.runtime.jit import tier as current
@@ -158,13 +158,13 @@ def test_both_tiers_make_the_same_plan():
 def test_a_search_that_outgrows_its_room_finds_the_same_order(tier, monkeypatch):
     grid = [(v, w) for v in range(144) for w in (v + 1, v + 12) if w < 144]
     arguments = (np.full(144, 2), Lists.of(grid), Staging.of(144).stages)
-    expected, greedy, rooms = find_order(*arguments, search_budget=0), order._greedy, []
+    expected, search, rooms = find_order(*arguments, search_budget=0), greedy._greedy, []
 
     def in_less_room(*arguments):
         rooms.append(arguments[-1] // 60)
-        return greedy(*arguments[:-1], rooms[-1])
+        return search(*arguments[:-1], rooms[-1])
 
-    monkeypatch.setattr(order, "_greedy", in_less_room)
+    monkeypatch.setattr(greedy, "_greedy", in_less_room)
     found = find_order(*arguments, search_budget=0)
     assert len(rooms) > 2
     assert (found.order.tolist(), found.steps) == (expected.order.tolist(), expected.steps)
