@@ -1,9 +1,14 @@
 """Compile every kernel, by giving each a small job. The background compiler runs this module."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
+from pgm_solvers.approximate.best.search import good_assignment
+from pgm_solvers.approximate.mini_buckets import order_for
+from pgm_solvers.approximate.propagation import Schedule, propagate
+from pgm_solvers.approximate.restricted import restricted
 from pgm_solvers.diagnosis.parameters import Parameters
 from pgm_solvers.diagnosis.sensitivity import Slopes
 from pgm_solvers.exact import solve
@@ -62,6 +67,7 @@ def _use_every_kernel() -> None:
     list(sample(planner, evidence, 2, rng))
     list(weighted.likelihood(planner, evidence, 2, rng))
     list(gibbs.Chains(planner, evidence).run(gibbs.FEWEST, rng))
+    _use_approximations(planner)
     RowFitter(planner, tables, np.zeros((3, 2), np.int8)).count(np.ones((2, 2)))
 
     chain = Chain(planner.graph, steps=(0, 1, 2), columns=(0, 0, 0), settled=1, lag=1)
@@ -74,6 +80,12 @@ def _use_every_kernel() -> None:
     # And a table that is too large for either way is counted by NumPy, and only summed up here.
     wide = Sample(np.eye(2, 2100, dtype=np.int16), (2100, 2), np.ones(2100))
     Terms(wide).of(0b11, Prior())
+
+
+def _use_approximations(planner: Planner) -> None:
+    model = restricted(planner, {})
+    propagate(model, Schedule())
+    good_assignment(model, order_for(model.flat), math.inf, math.inf)
 
 
 if __name__ == "__main__":

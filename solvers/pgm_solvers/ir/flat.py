@@ -83,6 +83,15 @@ def flatten(sizes: Sequence[int], tables: Sequence[Table]) -> Flat:
     return _build_flat(np.array(sizes, np.int64), scopes, children, first_cell, values)
 
 
+def flat_of(sizes: Ints, scopes: Lists, values: Floats) -> Flat:
+    """Return the flat form of tables that lie end to end already. None counts as conditional."""
+    count = len(scopes.start) - 1
+    cells = np.ones(count, np.int64)
+    np.multiply.at(cells, np.repeat(np.arange(count), np.diff(scopes.start)), sizes[scopes.items])
+    tier.expect(1e-5 * count + 1e-8 * len(values))
+    return _build_flat(sizes, scopes, np.full(count, -1), array_starts(cells), values)
+
+
 @Kernel
 def _build_flat(
     sizes: Ints, scopes: Lists, children: Ints, first_cell: Ints, values: Floats

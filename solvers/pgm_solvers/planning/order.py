@@ -1,6 +1,7 @@
 """Search for an elimination order whose tables are small in total."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -8,7 +9,7 @@ from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
 from pgm_solvers.planning.greedy import FILL, KEEP, PRICE_OF_LARGEST, Attempt, greedy_order
 from pgm_solvers.runtime.jit import tier
-from pgm_solvers.runtime.limits import OverBudget
+from pgm_solvers.runtime.limits import OverBudget, limits
 
 __all__ = ["CELLS_PER_STEP", "KEEP", "MAX_CELLS", "MAX_STEPS", "find_order"]
 
@@ -24,8 +25,8 @@ _SEARCH_SHARE = 1 / 3
 MAX_STEPS = 30_000_000
 """The most steps that the search for a better order is given, however costly the job."""
 
-_HOPELESS = 2.0**50
-"""A cost that no further search would bring within reach."""
+_HOPELESS, _MOST_TO_GAIN = 2.0**50, 256
+"""A cost that no long search would bring within reach; and the most by which one divides a cost."""
 
 _NARROW = 128
 """The cells in the largest table of an order that is too narrow for a view of the whole to help."""
@@ -52,17 +53,21 @@ def find_order(
 
     The effort is a share of the cost of some `runs` of the best so far, and at most `search_budget`
     cells for each; but there are at least so many greedy `tries`. It is counted in steps, so the
-    same input always gives the same order. Unless `any_width` will do, the search raises OverBudget
-    if it finds no order within `MAX_CELLS`.
+    same input always gives the same order, unless a deadline cuts a long search short. Unless
+    `any_width` will do, the search raises OverBudget if it finds no order within `MAX_CELLS`.
     """
     tier.expect(1e-5 * len(scopes.items))
     bound = math.inf if any_width else (1 + PRICE_OF_LARGEST) * MAX_CELLS
     search = _Search(sizes, scopes, stages, bound)
+    now, deadline = time.monotonic(), limits.get().deadline
+    stop = now + _SEARCH_SHARE * (deadline - now)
     for improve in search.ways_to_improve():
         step_budget = min(
             runs * min(_SEARCH_SHARE * search.best.cost, search_budget) / CELLS_PER_STEP, MAX_STEPS
         )
         if search.tried >= tries and search.steps + search.first_steps > step_budget:
+            break
+        if search.tried >= max(tries, _LONG_SEARCH_TRIES) and time.monotonic() > stop:
             break
         if search.tried == 1:
             tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget, tries * search.first_steps))
@@ -100,7 +105,9 @@ class _Search:
 
     @property
     def _has_hope(self) -> bool:
-        return self.best.finished and self.best.cost < _HOPELESS
+        return self.best.finished and self.best.cost < min(
+            _HOPELESS, _MOST_TO_GAIN * limits.get().work
+        )
 
     def _greedily(self) -> None:
         self._consider(greedy_order(*self._problem, self.tried, self._to_beat))

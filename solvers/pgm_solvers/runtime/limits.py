@@ -75,6 +75,10 @@ class CounterFailed(Exception):
     """Ganak gave no answer. The argument says why."""
 
 
+class OutOfRange(Exception):
+    """An approximate method has met a number that is no float, or a projected variable."""
+
+
 class ZeroWeight(Exception):
     """No assignment agrees with the evidence."""
 

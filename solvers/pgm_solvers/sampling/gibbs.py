@@ -123,7 +123,7 @@ class Chains:
             done = -(length * BATCHES // 5)  # The sweeps of the burn-in have negative numbers.
             for uniforms in uniform_blocks(rng, len(flat.sizes), length * BATCHES - done):
                 states = np.empty(uniforms.shape, np.int64)
-                _sweep(flat, self.free, tables, self.allowed, current, uniforms, states)
+                sweep(flat, self.free, tables, self.allowed, current, uniforms, states)
                 draw_forward(flat, self.barren, uniforms, states)
                 self.frozen &= (states[self.free] == origin[:, None]).all(1)
                 sweeps = done + np.arange(uniforms.shape[-1])
@@ -138,7 +138,7 @@ class Chains:
 
 
 @Kernel
-def _sweep(
+def sweep(
     flat: Flat,
     free: Ints,
     tables: Lists,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_solvers.exact.layout import Planner
-from pgm_solvers.ir.arithmetic import Floats, Ints
+from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
 from pgm_solvers.ir.flat import Flat, flatten, states_within
 from pgm_solvers.runtime.jit import tier
@@ -22,6 +22,7 @@ class Draws(NamedTuple):
     states: Ints  # a row a variable, a column a draw
     logs: Floats  # the logarithm of each draw's weight
     batches: Ints | None = None  # where draws are not independent, the batch of each
+    kept: Flags | None = None  # where some were rejected, which of those proposed these are
 
 
 def likelihood(
@@ -50,11 +51,11 @@ def rejection(
     """
     factors = (t.cells.floats for t in planner.whole.tables if t.child is None and t.cells)
     log_bound = sum(np.log(values.max()) for values in factors)
-    for states, logs, _ in likelihood(planner, {}, count, rng):
+    for states, logs, *_ in likelihood(planner, {}, count, rng):
         kept = rng.random(len(logs)) < np.exp(logs - log_bound)
         for variable, allowed in evidence.items():
             kept &= np.isin(states[variable], allowed)
-        yield Draws(states[:, kept], np.zeros(kept.sum()))
+        yield Draws(states[:, kept], np.zeros(kept.sum()), kept=kept)
 
 
 def _proposal(planner: Planner) -> tuple[Flat, Ints]:
