@@ -18,6 +18,7 @@ from pgm.api.pickling.former_modules import register_former_modules as _register
 __all__ = [
     "Adjustment",
     "Assignment",
+    "Bounds",
     "Comparison",
     "Cpdag",
     "Data",

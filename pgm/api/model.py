@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from pgm.results.diagnosis.reasons import Reasons
     from pgm.results.diagnosis.sensitivities import Analysis
     from pgm.results.estimands import Adjustment, Estimand
-    from pgm.results.estimates import Estimate
+    from pgm.results.estimates import Bounds, Estimate
     from pgm.results.policies import Policy
     from pgm.results.verdicts import Independence
 
@@ -428,6 +428,29 @@ class Model:
         with self._engine.answering():
             return log(self._engine.sum_product(self._read(given), exact=False).item())
 
+    @asking
+    def bounds(self, given: Given = None) -> "Bounds":
+        """Return two numbers that certainly hold ln Z, however wide the model is.
+
+        They are as tight as the limits allow, and meet if elimination fits in them. The time is 10
+        seconds at most, unless `pgm.limits` sets another.
+
+        Parameters
+        ----------
+        given : mapping or str, optional
+            The evidence. In a Bayesian network, Z is its probability.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> bounds = pgm.load("rusty_robot").bounds("Wet")
+        >>> round(bounds.low, 4), round(bounds.high, 4)
+        (-1.5512, -1.5512)
+        """
+        from pgm.inference.approximations.bounds import bounds
+
+        return bounds(self._engine, self._read(given))
+
     def ask(self, query: str, given: Given = None, *, exact: bool = False) -> Any:
         """Answer a query that is written in the language.
 
@@ -465,15 +488,21 @@ class Model:
         return result.value if isinstance(result, Probability | Quantity) else result
 
     @asking
-    def mpe(self, given: Given = None, *, exact: bool = False) -> Assignment:
+    def mpe(
+        self, given: Given = None, *, exact: bool = False, best_effort: bool = False
+    ) -> Assignment:
         """Return the most probable explanation: the likeliest state of all variables together.
+
+        A model too wide to eliminate is searched, for 10 seconds unless `pgm.limits` sets a time.
 
         Parameters
         ----------
         given : mapping or str, optional
             The evidence, as states by name or as text such as "Wet=F, not Rains".
         exact : bool, default False
-            Whether to compute in fractions, with no rounding.
+            Whether to compute in fractions, with no rounding. The search cannot.
+        best_effort : bool, default False
+            Whether to return the best that the search finds, even if it is not proved `optimal`.
 
         Returns
         -------
@@ -484,6 +513,8 @@ class Model:
         ------
         ImpossibleEvidence
             If the evidence has probability 0.
+        TooLarge
+            If no assignment is proved to be the best, unless `best_effort` will do.
 
         Examples
         --------
@@ -492,9 +523,10 @@ class Model:
         >>> robot.mpe(given="Rusty").states
         {'Metal': 'T', 'Rains': 'T', 'Outside': 'T', 'Wet': 'T', 'Rusty': 'T'}
         """
-        everything = range(len(self._names))
+        from pgm.inference.approximations.best import explanation
+
         self._engine.warn_of_rounding(exact=exact)
-        return answer.most_probable(self._engine, everything, self._read(given), exact=exact)
+        return explanation(self._engine, self._read(given), exact=exact, best_effort=best_effort)
 
     @asking
     def map(self, *names: str, given: Given = None, exact: bool = False) -> Assignment:
@@ -829,8 +861,11 @@ class Model:
         method: str,
         samples: int = SAMPLES,
         seed: int | None = None,
+        iterations: int | None = None,
+        damping: float | None = None,
+        flooding: bool = False,
     ) -> "Estimate":
-        """Estimate a probability from samples, with its standard error.
+        """Estimate a probability: from samples, with its standard error, or by passing messages.
 
         Parameters
         ----------
@@ -838,17 +873,24 @@ class Model:
             A P(…) query. Without one, every marginal is estimated.
         given : mapping or str, optional
             The evidence, as states by name or as text such as "Wet=F, not Rains".
-        method : {"rejection", "likelihood", "gibbs"}
-            Rejection sampling, likelihood weighting or Gibbs sampling.
+        method : {"rejection", "likelihood", "gibbs", "bp"}
+            Rejection sampling, likelihood weighting, Gibbs sampling or loopy belief propagation.
         samples : int, default 10000
             The number of samples to draw. Gibbs sampling needs at least 480.
         seed : int, optional
             The seed of the random draws. Without one, they differ from call to call.
+        iterations : int, optional
+            The most sweeps of belief propagation. By default there are 1,000.
+        damping : float, optional
+            The share of its old value that a message keeps, from 0 up to 1. By default it is 0 for
+            30 sweeps, and then 0.3.
+        flooding : bool, default False
+            Whether all messages are sent at once, and not in turn.
 
         Returns
         -------
         Estimate
-            The value with its standard error and its 95% interval.
+            The value, and from a sampler its standard error and its 95% interval.
 
         Examples
         --------
@@ -858,13 +900,63 @@ class Model:
         >>> abs(guess.value - 259 / 394) < 4 * guess.standard_error
         True
         """
-        from pgm.inference import approximate
+        from pgm.inference.approximations.methods import methods_named
 
-        sampler = approximate.Sampler(method, samples, seed)
+        [chosen] = methods_named([method], samples, seed, iterations, damping, flooding=flooding)
         if query is None:
-            return approximate.estimate_marginals(self._engine, self._read(given), sampler)
+            return chosen.marginals(self._engine, self._read(given))
         model = in_worlds(self, query, given)
-        return approximate.estimate(model._engine, question_of(model, query, given), sampler)
+        return chosen.answer(model._engine, question_of(model, query, given))
+
+    @asking
+    def estimates(
+        self,
+        query: str,
+        given: Given = None,
+        *,
+        methods: Names = ("rejection", "likelihood", "gibbs"),
+        plot: str | os.PathLike[str] | None = None,
+        traces: str | os.PathLike[str] | None = None,
+        theme: str = "light",
+        title: str | None = None,
+        **options: Any,
+    ) -> tuple["Estimate", ...]:
+        """Estimate one probability by several methods, and draw how the estimates settle.
+
+        Parameters
+        ----------
+        query : str
+            One probability, such as "P(Rains=T | Wet=F)".
+        given : mapping or str, optional
+            Evidence to add to the query's own.
+        methods : str or iterable of str, optional
+            Any of `estimate`'s methods. By default they are the three samplers.
+        plot : str or path, optional
+            A file for the running estimates, against the exact value: .svg, .png or .pdf.
+        traces : str or path, optional
+            A file for what each Gibbs chain does.
+        theme, title : str, optional
+            The colours of the plots, as for `pgm.draw`, and their heading.
+        **options
+            The keywords `samples`, `seed`, `iterations`, `damping` and `flooding` of `estimate`.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> found = pgm.load("rusty_robot").estimates("P(Rains=T)", methods=["gibbs", "bp"], seed=1)
+        >>> [(each.method, round(each.value, 1)) for each in found]
+        [('gibbs', 0.7), ('bp', 0.7)]
+        """
+        from pgm.api.diagnosis import page_for
+        from pgm.drawing.convergence import estimated_and_drawn
+        from pgm.inference.approximations.methods import methods_named
+        from pgm.inference.diagnosis.events import one_probability
+
+        names = [methods] if isinstance(methods, str) else methods
+        chosen = methods_named(names, **{"samples": SAMPLES, **options})
+        pages = page_for(plot, theme, title), page_for(traces, theme, title)
+        question = one_probability(self._network, query, self._read(given), "a plot of estimates")
+        return estimated_and_drawn(self._engine, question, chosen, *pages)
 
     def predict(self, data: "pd.DataFrame | str | os.PathLike[str]", target: str) -> "pd.DataFrame":
         """Return the posterior of one variable in each row of data.

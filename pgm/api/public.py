@@ -26,7 +26,7 @@ from pgm.results.diagnosis.gains import Gains
 from pgm.results.diagnosis.reasons import Reasons
 from pgm.results.effects import Effect, GraphCheck
 from pgm.results.estimands import Adjustment, Estimand
-from pgm.results.estimates import Estimate
+from pgm.results.estimates import Bounds, Estimate
 from pgm.results.policies import Policy
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment
@@ -43,6 +43,7 @@ from pgm.text.errors import (
 __all__ = [
     "Adjustment",
     "Assignment",
+    "Bounds",
     "Comparison",
     "Cpdag",
     "Data",

@@ -34,14 +34,14 @@ class Page(NamedTuple):
 @contextmanager
 def _axes(page: Page, title: str, subtitle: str) -> Iterator[tuple["Axes", Theme]]:
     with plot(page.path, page.theme) as (figure, colours):
-        figure.suptitle(_wrapped(page.title or title, 76), x=0.01, ha="left", ma="left")
+        figure.suptitle(wrapped(page.title or title, 76), x=0.01, ha="left", ma="left")
         axes = figure.subplots()
         # A long label runs leftwards, under the names of the bars.
         axes.set_xlabel(cards.brief(printable(subtitle), 100), loc="right")
         yield axes, colours
 
 
-def _wrapped(text: str, width: int) -> str:
+def wrapped(text: str, width: int) -> str:
     """Return some text on at most two lines."""
     return textwrap.fill(printable(text), width, max_lines=2, placeholder=" …")
 
@@ -53,7 +53,7 @@ def _first_of(count: int) -> str:
 
 def _name_bars(axes: "Axes", names: Sequence[str]) -> None:
     """Put the names down the side, from the top. A few bars do not grow to fill the page."""
-    axes.set_yticks(range(len(names)), [_wrapped(name, 52) for name in names])
+    axes.set_yticks(range(len(names)), [wrapped(name, 52) for name in names])
     axes.set_ylim(max(len(names), 3) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

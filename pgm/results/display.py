@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 from itertools import compress, pairwise
 from typing import Any
@@ -141,6 +141,18 @@ def show_number(number: Number | int, places: int | None = None) -> str:
 def show_alone(number: Number | int) -> str:
     """Return a number as text, with two more decimal places than it would have in a table."""
     return show_number(number, digits.get() + 2)
+
+
+def show_rounded(number: float, rounding: str) -> str:
+    """Return a bound as text, rounded in the direction in which it stays true.
+
+    >>> show_rounded(0.12349, "ROUND_FLOOR"), show_rounded(0.12341, "ROUND_CEILING")
+    ('0.1234', '0.1235')
+    """
+    if math.isinf(number):
+        return str(number)
+    place = Decimal(1).scaleb(-digits.get())
+    return f"{Decimal(number).quantize(place, rounding, Context(MAX_PREC)):f}"
 
 
 def show_signed(number: float | Fraction) -> str:

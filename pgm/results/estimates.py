@@ -1,22 +1,49 @@
-"""Answers found by sampling, with their errors."""
+"""Answers that are not exact: estimates, with their errors where they have any, and bounds."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import (
+    MAX_EMAX,
+    MIN_EMIN,
+    ROUND_CEILING,
+    ROUND_FLOOR,
+    ROUND_HALF_EVEN,
+    Context,
+    Decimal,
+)
 from typing import Any, NamedTuple
 
 from pgm.language.names import quote, quote_state
 from pgm.results import tables
-from pgm.results.display import MAX_ROWS, bar, columns, show_number
+from pgm.results.display import (
+    MAX_ROWS,
+    bar,
+    columns,
+    digits,
+    json_number,
+    show_alone,
+    show_number,
+    show_rounded,
+)
 from pgm.results.equality import ComparedByValue
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Probability
 from pgm.storage.tags import tagged
 from pgm.text.errors import plural
 from pgm.text.symbols import printing
+from pgm_solvers.ir.arithmetic import DECIMALS
 
 FEW_SAMPLES = 100
 """The number of effective samples below which the errors are themselves in doubt."""
+
+METHOD_NAMES = {
+    "rejection": "rejection",
+    "likelihood": "likelihood weighting",
+    "gibbs": "Gibbs sampling",
+    "bp": "loopy belief propagation",
+}
 
 
 @tagged("Diagnostics")
@@ -24,33 +51,51 @@ class Diagnostics(NamedTuple):
     """How an estimate was made, and how far it can be trusted. `Estimate` describes the fields."""
 
     method: str
-    samples: int
-    effective_samples: float
+    samples: int | None
+    effective_samples: float | None
     r_hat: float | None = None
     converged: bool | None = None
     acceptance_rate: float | None = None
+    iterations: int | None = None
+    log_partition: float | None = None
 
     def lines(self) -> Iterator[str]:
         """Yield the line that is printed under an estimate, and a warning if one is due."""
-        name = {"likelihood": "likelihood weighting", "gibbs": "Gibbs sampling"}
+        if self.samples is None or self.effective_samples is None:
+            yield from self._lines_on_messages()
+            return
         facts = [plural(self.samples, "sample"), f"{self.effective_samples:,.0f} effective"]
         if self.acceptance_rate is not None:
             facts.append(f"{100 * self.acceptance_rate:.3g}% accepted")
         if self.r_hat is not None:
             facts.append(f"R-hat {self.r_hat:.3f}")
-        yield f"Estimated by {name.get(self.method, self.method)}: {', '.join(facts)}."
+        yield f"Estimated by {METHOD_NAMES[self.method]}: {', '.join(facts)}."
         if self.converged is False:
             yield "NOT CONVERGED: the chains disagree or are stuck. Do not use these numbers."
         elif self.effective_samples < FEW_SAMPLES:
             yield "With so few effective samples, the true errors may be much larger."
 
+    def _lines_on_messages(self) -> Iterator[str]:
+        assert self.iterations is not None
+        assert self.log_partition is not None
+        sweeps, bethe = plural(self.iterations, "sweep"), show_number(self.log_partition)
+        yield f"Approximated by {METHOD_NAMES[self.method]}: {sweeps}, Bethe ln Z {bethe}."
+        if self.converged:
+            yield "It has no error bar: with loops in the graph, it can converge and be far off."
+        else:
+            yield (
+                "NOT CONVERGED: the messages still change. Do not use these numbers. "
+                "More --iterations or more --damping may help."
+            )
+
 
 @tagged("Estimate")
 class Estimate(ComparedByValue):
-    """An answer found by sampling, with its error. `Model.estimate` makes one.
+    """An answer found by sampling or by belief propagation. `Model.estimate` makes one.
 
     The first four attributes each have the form of the exact answer: a number, a `Table` or
-    `Marginals`.
+    `Marginals`. Belief propagation has no error bar and draws no samples, so for it those
+    attributes are None.
 
     Attributes
     ----------
@@ -61,7 +106,7 @@ class Estimate(ComparedByValue):
     low, high : float, Table or Marginals
         The bounds of a 95% interval for each.
     method : str
-        The sampler: "rejection", "likelihood" or "gibbs".
+        One of "rejection", "likelihood", "gibbs" and "bp".
     samples : int
         The number of draws that were asked for.
     effective_samples : float
@@ -69,9 +114,14 @@ class Estimate(ComparedByValue):
     r_hat : float or None
         For Gibbs sampling, the statistic R-hat, which is near 1 if the chains agree.
     converged : bool or None
-        For Gibbs sampling, whether R-hat is at most 1.05.
+        For Gibbs sampling, whether R-hat is at most 1.05. For belief propagation, whether the
+        messages stopped changing.
     acceptance_rate : float or None
         For rejection sampling, the share of the draws that were kept.
+    iterations : int or None
+        For belief propagation, the number of sweeps, in each of which every message is sent.
+    log_partition : float or None
+        For belief propagation, the Bethe approximation to ln Z under the evidence.
 
     Examples
     --------
@@ -84,7 +134,7 @@ class Estimate(ComparedByValue):
     True
     """
 
-    def __init__(self, *parts: Probability | Table | Marginals | Diagnostics) -> None:
+    def __init__(self, *parts: Probability | Table | Marginals | Diagnostics | None) -> None:
         self._parts: tuple[Any, ...] = parts[:4]
         assert isinstance(parts[4], Diagnostics)
         self._report = parts[4]
@@ -124,16 +174,16 @@ class Estimate(ComparedByValue):
 
     @property
     def method(self) -> str:
-        """The name of the sampler: "rejection", "likelihood" or "gibbs"."""
+        """The name of the method: "rejection", "likelihood", "gibbs" or "bp"."""
         return self._report.method
 
     @property
-    def samples(self) -> int:
+    def samples(self) -> int | None:
         """The number of draws that were asked for."""
         return self._report.samples
 
     @property
-    def effective_samples(self) -> float:
+    def effective_samples(self) -> float | None:
         """The effective sample size of the entry that has the smallest."""
         return self._report.effective_samples
 
@@ -144,7 +194,7 @@ class Estimate(ComparedByValue):
 
     @property
     def converged(self) -> bool | None:
-        """Whether the Gibbs chains agree, judged by R-hat; None for other methods."""
+        """Whether the Gibbs chains agree, or the messages have settled; None for other methods."""
         return self._report.converged
 
     @property
@@ -152,14 +202,27 @@ class Estimate(ComparedByValue):
         """The share of the draws that rejection sampling kept; None for other methods."""
         return self._report.acceptance_rate
 
+    @property
+    def iterations(self) -> int | None:
+        """The number of sweeps that belief propagation made; None for other methods."""
+        return self._report.iterations
+
+    @property
+    def log_partition(self) -> float | None:
+        """The Bethe approximation to ln Z under the evidence; None for other methods."""
+        return self._report.log_partition
+
     def to_json(self) -> dict[str, Any]:
         """Return a dictionary with the exact answer's keys, and one for each attribute but `value`.
 
         In a table, `standard_error`, `low` and `high` stand beside each entry's `p`.
         """
-        data, *others = (part.to_json() for part in self._parts)
+        data, *others = (None if part is None else part.to_json() for part in self._parts)
+        assert data is not None
         for key, other in zip(("standard_error", "low", "high"), others, strict=True):
-            if "table" in data:
+            if other is None:
+                data[key] = None
+            elif "table" in data:
                 for entry, beside in zip(data["table"], other["table"], strict=True):
                     entry[key] = beside["p"]
             else:
@@ -171,11 +234,14 @@ class Estimate(ComparedByValue):
     def __str__(self) -> str:
         value, error, *_ = self._parts
         if isinstance(value, Probability):
-            lines = [f"{value.title} ≈ {show_number(value.value)} ± {show_number(error.value)}"]
+            margin = "" if error is None else f" ± {show_number(error.value)}"
+            lines = [f"{value.title} ≈ {show_number(value.value)}{margin}"]
         elif isinstance(value, Table):
             rows = list(_rows(value, error, MAX_ROWS))
             if len(value.variables) > 1:
-                rows.insert(0, [*map(quote, value.variables), "", "", ""])
+                rows.insert(
+                    0, [*map(quote, value.variables), *[""] * (len(rows[0]) - len(value.variables))]
+                )
             lines = [value.title, *columns(rows)]
             if (omitted := value.values.size - MAX_ROWS) > 0:
                 lines.append(f"  … and {plural(omitted, 'more row')}")
@@ -183,7 +249,7 @@ class Estimate(ComparedByValue):
             rows = [
                 [quote(name) if i == 0 else "", *row]
                 for name in value
-                for i, row in enumerate(_rows(value[name], error[name]))
+                for i, row in enumerate(_rows(value[name], None if error is None else error[name]))
             ]
             lines = [value.title, *columns(rows)]
         return "\n".join([*lines, *self._report.lines()])
@@ -191,15 +257,91 @@ class Estimate(ComparedByValue):
 
 def only(marginals: Estimate, variables: Sequence[int]) -> Estimate:
     """Return the estimated marginals of some variables, or of all if none is listed."""
-    return Estimate(*(tables.only(part, variables) for part in marginals._parts), marginals._report)
+    parts = (None if part is None else tables.only(part, variables) for part in marginals._parts)
+    return Estimate(*parts, marginals._report)
 
 
-def _rows(value: Table, error: Table, most: int | None = None) -> Iterator[list[str]]:
-    """Yield the first rows, or all: the states, the estimate, its standard error and a bar."""
-    numbers = (table.values.ravel()[:most].tolist() for table in (value, error))
+def _rows(value: Table, error: Table | None, most: int | None = None) -> Iterator[list[str]]:
+    """Yield the first rows, or all: the states, the estimate, any standard error and a bar."""
+    both = (value, value if error is None else error)
+    numbers = (table.values.ravel()[:most].tolist() for table in both)
     for states, p, e in zip(itertools.product(*value.states), *numbers, strict=False):
-        if p is None:
+        if error is None:
+            cells = ["undefined", ""] if p is None else [f"≈ {show_number(p)}", bar(p)]
+        elif p is None:
             cells = ["not drawn", "", ""]
         else:
             cells = [show_number(p), f"± {show_number(e)}", bar(p)]
         yield [*map(quote_state, states), *cells]
+
+
+@tagged("Bounds")
+@dataclass(frozen=True, repr=False, eq=False)
+class Bounds(ComparedByValue):
+    """Two numbers that certainly hold ln Z between them. `Model.bounds` makes them.
+
+    Attributes
+    ----------
+    low, high : float
+        The bounds. Both are -inf if the evidence is shown to be impossible. Only `low` is, if no
+        possible assignment was found in the time.
+    limit : str or None
+        What kept the tables from being larger: "memory" or "time". It is None if elimination
+        fitted, and then the two bounds are one.
+
+    Examples
+    --------
+    >>> import pgm
+    >>> with pgm.limits(memory="64K"):
+    ...     bounds = pgm.load("ising", let={"n": 14}).bounds()
+    >>> bounds.low < pgm.load("ising", let={"n": 14}).log_partition() < bounds.high, bounds.limit
+    (True, 'memory')
+    """
+
+    low: float
+    """The lower bound on ln Z."""
+    high: float
+    """The upper bound on ln Z."""
+    limit: str | None
+    """What kept the bounds apart: "memory", "time", or None if they meet."""
+    _quantity: str  # what Z is here, such as P(Wet=F)
+    _given: tuple[str, ...]
+
+    def _words(self) -> tuple[Any, ...]:
+        return self.limit, self._quantity, self._given
+
+    def _numbers(self) -> list[Any]:
+        return [self.low, self.high]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return a dictionary with the keys `given`, `low`, `high` and `limit`."""
+        low, high = json_number(self.low), json_number(self.high)
+        return {"given": list(self._given), "low": low, "high": high, "limit": self.limit}
+
+    @printing
+    def __str__(self) -> str:
+        name = self._quantity
+        if self.high == -math.inf:
+            return f"ln {name} = -inf\n  {name} = 0: no assignment is possible."
+        if self.limit is None:
+            return (
+                f"ln {name} = {show_alone(self.low)}\n"
+                f"  {name} = {_exponential(self.low, ROUND_HALF_EVEN)}. "
+                "Elimination fits, so the bounds meet."
+            )
+        option = {"memory": "--memory", "time": "--timeout"}[self.limit]
+        low, high = show_rounded(self.low, ROUND_FLOOR), show_rounded(self.high, ROUND_CEILING)
+        least, most = _exponential(self.low, ROUND_FLOOR), _exponential(self.high, ROUND_CEILING)
+        return (
+            f"{low} ≤ ln {name} ≤ {high}\n"
+            f"  {least} ≤ {name} ≤ {most}\n"
+            "  These are certain: mean field is below, and weighted mini-buckets are above.\n"
+            f"  More {self.limit}, with {option}, may bring them closer."
+        )
+
+
+def _exponential(logarithm: float, rounding: str) -> str:
+    """Return the number that has this logarithm, rounded in some direction to a few digits."""
+    number = DECIMALS.exp(Decimal(logarithm))
+    short = Context(max(digits.get(), 1), rounding, MIN_EMIN, MAX_EMAX).plus(number)
+    return f"{short:f}" if -4 < short.adjusted() < digits.get() else f"{short:e}"

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING
 from typing import Any
 
 from pgm.language.names import quote, quote_state
-from pgm.results.display import BEST_POLICY, columns, json_number, show_alone
+from pgm.results.display import BEST_POLICY, columns, json_number, show_alone, show_rounded
 from pgm.results.equality import ComparedByValue
 from pgm.results.tables import Title
 from pgm.storage.tags import tagged
@@ -50,8 +51,16 @@ class Assignment(ComparedByValue):
         intervention it is P(states and evidence | do(…)). It is a Fraction with `exact=True`, and
         otherwise a Decimal only if it is too small for a float.
         A likelihood with a weight above 1 counts as if it were divided by its largest weight.
-    log_probability : float
+        It is None for a model with factors whose Z is too wide to compute.
+    log_probability : float or None
         The natural logarithm of `probability`.
+    log_weight : float
+        The natural logarithm of the product of the tables, before it is divided by Z. In a Bayesian
+        network that is `log_probability`.
+    optimal : bool
+        Whether it is proved that no other states are more probable.
+    log_bound : float
+        A number that no other states' `log_weight` is above. If `optimal`, it is this one's.
 
     Examples
     --------
@@ -66,10 +75,12 @@ class Assignment(ComparedByValue):
     _states: tuple[tuple[str, str], ...]
     _observed: frozenset[str]  # the variables that have only one state left, the set ones included
     _given: Sequence[str]  # the text of each piece of evidence and of each intervention
-    probability: Number
-    """The joint probability P(states and evidence)."""
+    probability: Number | None
+    """The joint probability P(states and evidence), or None if Z is out of reach."""
     _last_step: int | None = None  # how far a dynamic network was unrolled, if these are all of it
     _rank: int = 1  # its place among the most probable
+    _log_weight: float | None = None  # None in the pickles of version 0.1.0
+    _log_bound: float | None = None  # None if this is proved to be the best
 
     @property
     def states(self) -> Mapping[str, str]:
@@ -77,9 +88,24 @@ class Assignment(ComparedByValue):
         return dict(self._states)
 
     @property
-    def log_probability(self) -> float:
-        """The natural logarithm of `probability`."""
-        return log(self.probability)
+    def log_probability(self) -> float | None:
+        """The natural logarithm of `probability`, or None if that is."""
+        return None if self.probability is None else log(self.probability)
+
+    @property
+    def log_weight(self) -> float:
+        """The natural logarithm of the product of the tables, before it is divided by Z."""
+        return log(self.probability or 0) if self._log_weight is None else self._log_weight
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proved that no other states are more probable."""
+        return self._log_bound is None
+
+    @property
+    def log_bound(self) -> float:
+        """A number that no other states' `log_weight` is above."""
+        return self.log_weight if self._log_bound is None else self._log_bound
 
     @property
     def _interventions(self) -> dict[str, str]:
@@ -93,15 +119,15 @@ class Assignment(ComparedByValue):
         return {name: text for name, text in texts.items() if text in given}
 
     def _words(self) -> tuple[Any, ...]:
-        return self._states, self._observed, tuple(self._given)
+        return self._states, self._observed, tuple(self._given), self.optimal
 
     def _numbers(self) -> list[Any]:
-        return [self.probability]
+        return [self.probability, self.log_weight if self.probability is None else None]
 
     def to_json(self) -> dict[str, Any]:
         """Return a dictionary with the keys `given`, `set`, `states`, `p` and `log_p`.
 
-        The explanation of a dynamic network has `last_step` too.
+        It also has `log_weight`, `optimal` and `log_bound`, and for a dynamic network `last_step`.
         """
         return {
             "given": list(self._given),
@@ -109,6 +135,9 @@ class Assignment(ComparedByValue):
             "states": self.states,
             "p": json_number(self.probability),
             "log_p": self.log_probability,
+            "log_weight": self.log_weight,
+            "optimal": self.optimal,
+            "log_bound": self.log_bound,
             **({} if self._last_step is None else {"last_step": self._last_step}),
         }
 
@@ -116,9 +145,19 @@ class Assignment(ComparedByValue):
     def __str__(self) -> str:
         circumstances, title, marks = circumstances_of(self)
         rows = [[quote(n), quote_state(state), marks.get(n, "")] for n, state in self._states]
-        last = f"{title} = {show_alone(self.probability)}"
+        if self.probability is None:
+            weight = show_alone(self.log_weight)
+            last = [
+                f"ln weight = {weight}. The probability needs Z, which is too wide: see bounds."
+            ]
+        else:
+            last = [f"{title} = {show_alone(self.probability)}"]
         opening = "Most probable" if self._rank == 1 else f"Number {self._rank:,} by probability"
-        return "\n".join([f"{opening}{circumstances}", *columns(rows), last])
+        if self._rank == 1 and not self.optimal:
+            opening = "The best found"
+            gap = show_rounded(self.log_bound - self.log_weight, ROUND_CEILING)
+            last.append(f"NOT PROVED: another could be more probable, by up to {gap} in ln weight.")
+        return "\n".join([f"{opening}{circumstances}", *columns(rows), *last])
 
 
 def circumstances_of(best: Assignment) -> tuple[str, Title, dict[str, str]]:

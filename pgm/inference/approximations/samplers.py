@@ -14,7 +14,7 @@ from pgm.inference.sampling import generator
 from pgm.results.estimates import Diagnostics, Estimate
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Probability
-from pgm.text.errors import Error, choose, listing, require_whole
+from pgm.text.errors import Error, listing, require_whole
 from pgm_solvers.exact.costs import require_table
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import simplified
@@ -22,6 +22,7 @@ from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import Gate
 from pgm_solvers.ir.flat import starts
 from pgm_solvers.ir.terms import evaluate
+from pgm_solvers.runtime.limits import OutOfRange
 from pgm_solvers.sampling import gibbs, weighted
 from pgm_solvers.sampling.estimate import Counter, Frequencies
 
@@ -40,7 +41,13 @@ class Sampler(NamedTuple):
     seed: int | None
 
 
-def estimate(engine: Engine, question: Question, sampler: Sampler) -> Estimate:
+Watcher = Callable[[weighted.Draws, Ints], None]
+"""A watcher is shown each block of draws, with the cells that they fall in."""
+
+
+def estimate(
+    engine: Engine, question: Question, sampler: Sampler, watch: Watcher | None = None
+) -> Estimate:
     """Estimate the answer to a question, by counting the draws that fall in each of its cells."""
     engine.warn_of_guesswork(question.given, question.variables)
     scope, conditions = question.scope, len(question.conditions)
@@ -49,18 +56,22 @@ def estimate(engine: Engine, question: Question, sampler: Sampler) -> Estimate:
         require_table(shape, 2000)
     rows, across = int(np.prod(shape[:conditions])), int(np.prod(shape[conditions:]))
 
-    def cells(states: Ints) -> Ints:
+    def cells(draws: weighted.Draws) -> Ints:
         """Return the cell in which each draw falls.
 
         Each row of the table has one more cell, for the draws in which the events fail.
         """
+        states = draws.states
         # A leading axis of length 1 gives each draw an index even if the scope is empty.
         index = np.ravel_multi_index((np.zeros_like(states[0]), *states[list(scope)]), (1, *shape))
         row, column = np.divmod(index, across)
-        holds = np.ones(len(row), np.bool_)
+        is_met = np.ones(len(row), np.bool_)
         for event in question.events:
-            holds &= _holds(event, states)
-        return np.asarray(row * (across + 1) + np.where(holds, column, across))[None]
+            is_met &= holds(event, states)
+        found = np.asarray(row * (across + 1) + np.where(is_met, column, across))[None]
+        if watch is not None:
+            watch(draws, found)
+        return found
 
     lengths = np.full(rows, across + 1)
     frequencies, diagnostics = _run(engine, question.given, sampler, lengths, cells)
@@ -85,7 +96,7 @@ def estimate_marginals(engine: Engine, given: Sequence[Condition], sampler: Samp
     sizes = np.array(engine.network.graph.sizes)
     first = starts(sizes)
     frequencies, diagnostics = _run(
-        engine, given, sampler, sizes, lambda s: s[: len(sizes)] + first[:-1, None]
+        engine, given, sampler, sizes, lambda draws: draws.states[: len(sizes)] + first[:-1, None]
     )
     value, error, low, high, _ = frequencies
     for variable, states in observed(given).items():
@@ -97,7 +108,7 @@ def estimate_marginals(engine: Engine, given: Sequence[Condition], sampler: Samp
     return Estimate(*parts, diagnostics)
 
 
-def _holds(event: Condition, states: Ints) -> Flags:
+def holds(event: Condition, states: Ints) -> Flags:
     """Return a flag for each draw, which says whether the event holds in it."""
     if isinstance(event, Observation):
         return np.isin(states[event.variable], event.states)
@@ -111,23 +122,19 @@ def _run(
     given: Sequence[Condition],
     sampler: Sampler,
     lengths: Ints,
-    cells: Callable[[Ints], Ints],
+    cells: Callable[[weighted.Draws], Ints],
 ) -> tuple[Frequencies, Diagnostics]:
     """Run the sampler, and return the frequency of each cell with the run's diagnostics.
 
     The cells come in rows of these `lengths`, and `cells` maps draws to the cells they fall in.
     """
     method, samples, seed = sampler
-    choose("method", method, METHODS)
     require_whole("samples", samples, gibbs.FEWEST if method == "gibbs" else 1)
     rng, evidence = generator(seed), observed(given)
     with engine.answering(given):
         planner = engine.planner(given)
         if planner.graph.projected or planner.whole.flat.needs_wide_floats.any():
-            raise Error(
-                "estimates need a model with no hidden variables, and with numbers between "
-                "1e-300 and 1e300. Leave out --method."
-            )
+            raise OutOfRange
         # Simplifying raises an error that names a clash in the evidence, if it is plain at once.
         simplified(planner, evidence)
         if method == "gibbs":
@@ -135,7 +142,7 @@ def _run(
         counter, accepted = Counter(lengths), 0
         propose = weighted.rejection if method == "rejection" else weighted.likelihood
         for draws in propose(planner, evidence, samples, rng):
-            counter.add(draws, cells(draws.states))
+            counter.add(draws, cells(draws))
             accepted += len(draws.logs)
     if not counter.sums.any():
         raise Error(
@@ -155,7 +162,7 @@ def _gibbs(
     samples: int,
     rng: np.random.Generator,
     counter: Counter,
-    cells: Callable[[Ints], Ints],
+    cells: Callable[[weighted.Draws], Ints],
 ) -> tuple[Frequencies, Diagnostics]:
     """Run the Gibbs chains, and judge by R-hat whether they have converged."""
     try:
@@ -172,7 +179,7 @@ def _gibbs(
     # R-hat is taken over every variable, since a chain may be stuck far from the query.
     everything = Counter(planner.whole.flat.sizes, _BATCHES)
     for draws in chains.run(samples, rng):
-        counter.add(draws, cells(draws.states))
+        counter.add(draws, cells(draws))
         everything.add(draws, draws.states + first[:-1, None])
     frequencies = counter.frequencies()
     r_hat = np.inf if chains.frozen.any() else everything.r_hat()

@@ -14,6 +14,7 @@ from pgm.results.display import Result
 from pgm.shell.commands.define import command
 from pgm.shell.commands.inputs.arguments import Subject, model_argument, names_in, subject_argument
 from pgm.shell.commands.inputs.options import (
+    chart_options,
     estimate_options,
     exact_option,
     given_option,
@@ -35,8 +36,15 @@ from pgm.text.errors import TimedOut
 @timeout_option
 @parallel_options
 @estimate_options
+@chart_options
+@click.option(
+    "--traces",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Plot what each Gibbs chain does.",
+)
 def ask(
-    subject: Subject, given: Evidence, exact: bool, sampler: dict[str, Any]
+    subject: Subject, given: Evidence, exact: bool, sampler: dict[str, Any], **chart: Any
 ) -> Iterator[Result]:
     """Answer queries. With no model, their variables are fair coins.
 
@@ -44,8 +52,26 @@ def ask(
     """
     if not subject.words:
         raise click.UsageError("Missing argument 'QUERY...'.")
-    for query in _queries(subject.words):
-        yield reports.ask(subject.model_for(query, given), query, given, exact=exact, **sampler)
+    queries = _queries(subject.words)
+    if chart["plot"] or chart["traces"]:
+        if not sampler or len(queries) > 1:
+            raise click.UsageError("A plot follows one query, and needs a --method that samples.")
+        model, methods = subject.model_for(queries[0], given), sampler.pop("method").split(",")
+        yield from model.estimates(queries[0], given, methods=methods, **sampler, **chart)
+        return
+    for query in queries:
+        for options in _for_each_method(sampler):
+            yield reports.ask(subject.model_for(query, given), query, given, exact=exact, **options)
+
+
+def _for_each_method(sampler: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the keywords of each method that is asked for, or none for the exact answer."""
+    if not sampler:
+        yield {}
+        return
+    for method in sampler["method"].split(","):
+        names = sampler if method == "bp" else ("samples", "seed")
+        yield {name: sampler[name] for name in names} | {"method": method}
 
 
 def _queries(words: Sequence[str]) -> list[str]:
@@ -71,12 +97,13 @@ def _queries(words: Sequence[str]) -> list[str]:
 @estimate_options
 def marginals(
     model: Model, names: tuple[str, ...], given: Evidence, exact: bool, sampler: dict[str, Any]
-) -> Result:
+) -> Iterator[Result]:
     """Show the posterior of every variable, or of those named.
 
     Example: pgm marginals rusty_robot --given Wet=F
     """
-    return reports.marginals(model, *names_in(model, names), given=given, exact=exact, **sampler)
+    for options in _for_each_method(sampler):
+        yield reports.marginals(model, *names_in(model, names), given=given, exact=exact, **options)
 
 
 @command("sample", json=False)
@@ -104,17 +131,23 @@ _top_option = click.option(
 @command("mpe")
 @model_argument
 @_top_option
+@click.option("--best-effort", is_flag=True, help="Give the best found, even if it is not proved.")
 @given_option
 @exact_option
 @memory_option
-def mpe(model: Model, top: int | None, given: Evidence, exact: bool) -> Result:
+@timeout_option
+def mpe(model: Model, top: int | None, best_effort: bool, given: Evidence, exact: bool) -> Result:
     """Find the most probable state of all the variables together.
+
+    A model too wide to eliminate is searched, for 10 seconds or until --timeout.
 
     Example: pgm mpe rusty_robot --given Rusty
     """
+    if top is not None and best_effort:
+        raise click.UsageError("--top needs elimination, and so cannot go with --best-effort.")
     if top is not None:
         return reports.most_probable(model, top, given, exact=exact)
-    return model.mpe(given, exact=exact)
+    return model.mpe(given, exact=exact, best_effort=best_effort)
 
 
 @command("map")
@@ -160,6 +193,21 @@ def count(
         if competition:
             click.echo("s UNKNOWN")
         raise
+
+
+@command("bounds")
+@model_argument
+@given_option
+@memory_option
+@timeout_option
+def bounds(model: Model, given: Evidence) -> Result:
+    """Bound ln Z, or ln P(evidence), for certain, however wide the model is.
+
+    The bounds tighten until the memory is full, for 10 seconds or until --timeout.
+
+    Example: pgm bounds ising --let n=40 --memory 1M
+    """
+    return model.bounds(given)
 
 
 @command("sat")

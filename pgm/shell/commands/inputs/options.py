@@ -310,14 +310,27 @@ def chart_options(action: Action) -> Action:
     return action
 
 
+class _Methods(click.Choice):  # type: ignore[type-arg]
+    """One of the choices, or several with commas between them."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        names = [click.Choice.convert(self, name.strip(), param, ctx) for name in value.split(",")]
+        if len(names) > 1 and "exact" in names:
+            self.fail("exact goes alone. A --plot of estimates shows the exact value.", param, ctx)
+        return ",".join(dict.fromkeys(names))
+
+
 def estimate_options(action: Action) -> Action:
-    """Add `--method`, `--samples` and `--seed`, which ask for an estimate by sampling.
+    """Add `--method`, which asks for an estimate, and the options of each method.
+
+    Those are `--samples` and `--seed`, and for bp `--iterations`, `--damping` and `--flooding`.
 
     Parameters
     ----------
     action : callable
         A command's function. It gets the options together as `sampler`: the keywords for
-        `Model.estimate`, or an empty dictionary if the exact answer is wanted.
+        `Model.estimate`, or an empty dictionary if the exact answer is wanted. Several methods
+        come with commas between them.
 
     Returns
     -------
@@ -336,9 +349,9 @@ def estimate_options(action: Action) -> Action:
 
     @click.option(
         "--method",
-        type=click.Choice(["exact", "rejection", "likelihood", "gibbs"]),
+        type=_Methods(["exact", "rejection", "likelihood", "gibbs", "bp"]),
         default="exact",
-        help="Estimate by sampling.",
+        help="Estimate by sampling or by belief propagation; or by several, as in gibbs,bp.",
     )
     @click.option(
         "--samples",
@@ -347,17 +360,31 @@ def estimate_options(action: Action) -> Action:
         help=f"For --method.  [default: {SAMPLES}]",
     )
     @seed_option
+    @click.option(
+        "--iterations", metavar="N", type=click.IntRange(1), help="For bp.  [default: 1000]"
+    )
+    @click.option(
+        "--damping",
+        metavar="SHARE",
+        type=click.FloatRange(0, 1, max_open=True),
+        help="For bp: what a message keeps of its old value.",
+    )
+    @click.option("--flooding", is_flag=True, help="For bp: send all messages at once.")
     @functools.wraps(action)
     def with_sampler(method: str, samples: int | None, seed: int | None, **rest: Any) -> Any:
+        for_bp = {name: rest.pop(name) for name in ("iterations", "damping", "flooding")}
+        for_bp = {name: v for name, v in for_bp.items() if v is not None and v is not False}
+        if for_bp and "bp" not in method.split(","):
+            raise click.UsageError(f"--{next(iter(for_bp))} needs --method bp.")
+        if samples is not None and method in ("exact", "bp"):
+            raise click.UsageError("--samples needs --method rejection, likelihood or gibbs.")
         if method == "exact":
-            if samples is not None:
-                raise click.UsageError("--samples needs --method rejection, likelihood or gibbs.")
             return action(sampler={}, **rest)
         # The REPL's setting `exact` gives way to a method, but a typed --exact contradicts it.
         source = click.get_current_context().get_parameter_source("exact")
         if source is click.core.ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--method {method} gives an estimate, which cannot be --exact.")
-        sampler = {"method": method, "samples": samples or SAMPLES, "seed": seed}
+        sampler = {"method": method, "samples": samples or SAMPLES, "seed": seed, **for_bp}
         return action(sampler=sampler, **rest)
 
     return with_sampler
