@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Any
 from pgm.api.model import (
     Model,
     Names,
+    asking,
     claim_of,
     engine_of,
     forward_pass,
     in_worlds,
+    numbers_of,
     question_of,
     working,
 )
@@ -30,7 +32,7 @@ from pgm.networks.building import from_python
 from pgm.networks.building.builder import build, uncollected
 from pgm.storage.reading import input_path, inputs_at, read_source
 from pgm.storage.writing import write_file
-from pgm.text.errors import Error, Source
+from pgm.text.errors import Error, Source, choose
 from pgm_solvers.runtime import jobs
 from pgm_solvers.runtime import limits as budget
 
@@ -39,6 +41,9 @@ if TYPE_CHECKING:
 
     from pgm.api.pictures import Strengths
     from pgm.explanations.explanation import Explanation
+
+_TRIANGULATED = ("induced", "junction")
+"""The graphs that depend on an order of elimination."""
 
 register_classes()  # The library and the program both import this module before any model.
 
@@ -209,6 +214,7 @@ def explain(
     exact: bool = False,
     keep_barren: bool = False,
     forward: bool = False,
+    messages: bool = False,
 ) -> "Explanation":
     """Show the working of a query: its algebra, and each step of variable elimination.
 
@@ -228,6 +234,8 @@ def explain(
         Whether a sum that is 1 gets a step, with its table of ones. Otherwise it is struck out.
     forward : bool, default False
         Whether to work a dynamic network's forward pass instead, one step of time after another.
+    messages : bool, default False
+        Whether to pass messages on a junction tree instead. No query means every marginal.
 
     Returns
     -------
@@ -247,6 +255,10 @@ def explain(
         explanation_of_policy,
     )
 
+    if messages and (forward or keep_barren):
+        raise Error("messages pass through every table, so they take no forward or keep_barren.")
+    if messages:
+        return _explain_messages(model, query, given, order, exact=exact)
     if forward and (order or keep_barren):
         raise Error("the forward pass goes in order of time, so it takes no order or keep_barren.")
     if query is None and not forward and (engine := engine_of(model)).network.is_influence_diagram:
@@ -259,6 +271,18 @@ def explain(
     if forward:
         return explanation_of_pass(forward_pass(model, query, given, exact=exact))
     return explanation_of(working(model, query, given, order, exact=exact, keep_barren=keep_barren))
+
+
+@asking
+def _explain_messages(
+    model: Model, query: str | None, given: Given, order: Names, *, exact: bool
+) -> "Explanation":
+    from pgm.explanations.explanation import explanation_of_messages
+
+    engine_of(model).warn_of_rounding(exact=exact)
+    model = in_worlds(model, query, given, exact=exact)
+    question, first = question_of(model, query, given), numbers_of(model, order)
+    return explanation_of_messages(engine_of(model), question, first, exact=exact)
 
 
 def draw(
@@ -289,6 +313,7 @@ def draw(
     identify: str | bool = False,
     policy: bool = False,
     since: Model | None = None,
+    order: Names = (),
 ) -> Drawing:
     """Draw a model, or an explanation as one frame for each stage of its elimination.
 
@@ -306,8 +331,9 @@ def draw(
         Show a shortest active path between these, or what blocks the paths.
     query : str, optional
         A P(…) query, whose variables and answer are shown.
-    graph : {"dag", "factor", "moral", "cpdag"}, optional
-        Which graph to draw. The default is the DAG, or with no arcs the factor graph.
+    graph : {"dag", "factor", "moral", "cpdag", "induced", "junction"}, optional
+        Which graph to draw. The default is the DAG, or with no arcs the factor graph. The induced
+        graph is the moral one with an order's fill-in, and the junction tree joins its cliques.
     around : str, optional
         Show only this variable and its Markov blanket.
     blanket : str, optional
@@ -348,6 +374,8 @@ def draw(
         Whether to show each decision's best rule and each utility's table, as `cpts` does too.
     since : Model, optional
         Mark the arcs that have been added, lost and turned since this other model.
+    order : str or iterable of str, optional
+        For the induced graph or the junction tree, the variables to eliminate first, in this order.
 
     Returns
     -------
@@ -367,16 +395,22 @@ def draw(
         policy_to_show,
         shaded,
         strengths_of,
+        triangulated_story,
         with_dots,
         without_values,
     )
     from pgm.drawing.draw import draw_build, draw_model
     from pgm.drawing.layout.figure import Look
-    from pgm.drawing.scenes.models import ModelPicture, Request
+    from pgm.drawing.scenes.models import GRAPHS, ModelPicture, Request
     from pgm.drawing.stories.paths import path_scene
     from pgm.explanations.explanation import Explanation, working_of
 
     look = Look(theme_named(theme), title, direction, slide, transparent, subtitle, no_caption)
+    observed, order = (v if isinstance(v, str) else list(v) for v in (observed, order))
+    if graph:
+        choose("graph", graph, (*GRAPHS, *_TRIANGULATED))
+    if order and graph not in _TRIANGULATED:
+        raise Error("an order is for the graphs induced and junction, or for explain.")
     if isinstance(model, Explanation):
         shown = (given, cpts, posteriors, path, query, graph, around, blanket, observed, plates)
         if any(shown) or known or strengths is not None or adjust or identify or policy or since:
@@ -388,6 +422,14 @@ def draw(
         raise Error("a path needs every arc's direction, and a CPDAG lacks some.")
     if (adjusted is not None or direct) and not adjust:
         raise Error("adjusted and direct go with adjust, which names the exposure and the outcome.")
+    if graph in _TRIANGULATED:
+        marks = (cpts, posteriors, path, query, around, blanket, plates, adjust, identify, policy)
+        if any(marks) or strengths is not None or since is not None:
+            raise Error(
+                f"the graph {graph} takes only an order, evidence and options for its look."
+            )
+        drawn = triangulated_story(model, graph, order, given, observed, has_key=not no_caption)
+        return draw_model(*drawn, look)
     if since is not None:
         asked = (given, path, query, posteriors, around, blanket, adjust, identify, policy, graph)
         if any(asked) or plates or observed or strengths is not None:
@@ -401,7 +443,6 @@ def draw(
         return draw_model(
             engine_of(model), Request(graph=graph, cpts=cpts, plates=plates), story, look
         )
-    observed = observed if isinstance(observed, str) else list(observed)
     model, dots = with_dots(model, [given, path, query, observed], [around, blanket], compact=cpts)
     model = in_worlds(model, query, given) if query else model
     engine = engine_of(model)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pgm.api.model import Model, Names, adjuster_of, engine_of, numbers_of, reaching
 from pgm.drawing.draw import Story, dots_of
 from pgm.drawing.scenes.models import Request
-from pgm.inference.conditions import Given
+from pgm.inference.conditions import Given, read_given
 from pgm.inference.engine import Engine
 from pgm.inference.mentions import last_needed
 from pgm.language.queries import Evidence, read_names
@@ -67,6 +67,24 @@ def causal_story(
     members = None if adjusted is None else numbers_of(model, adjusted)
     adjuster = adjuster_of(model, *ends, direct=direct)
     return model, partial(adjustment_scene, adjuster=adjuster, members=members)
+
+
+def triangulated_story(
+    model: Model, graph: str, order: Names, given: Given, observed: Names, *, has_key: bool
+) -> tuple[Engine, Request, Story]:
+    """Return what draws the junction tree of an order, or else the graph that the order induces."""
+    from pgm.drawing.stories.junctions import induced_scene, junction_scene
+    from pgm.explanations.messages.passing import tree_for
+
+    model = reaching(model, order, given, observed) if engine_of(model).network.time else model
+    engine = engine_of(model)
+    given, alone = without_values(engine.network, given)
+    evidence = read_given(engine.network, given)
+    request = Request(evidence, "moral", observed=[*shaded(engine.network, observed), *alone])
+    tree = tree_for(engine, evidence, numbers_of(model, order))
+    if graph == "induced":
+        return engine, request, partial(induced_scene, tree=tree)
+    return engine, request, partial(junction_scene, tree=tree, has_key=has_key)
 
 
 def comparison_story(a: Model, b: Model, *, cpts: bool) -> tuple[Engine, Request, Story]:

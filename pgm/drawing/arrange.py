@@ -1,7 +1,8 @@
 """Choose where the nodes of a scene go.
 
-A scene with cells or plates goes on a grid. For any other, Graphviz offers several seeded layouts
-and the best is taken. If that has a crossing and the graph is small and planar, it is drawn again.
+A junction tree has a layout of its own, and a scene with cells or plates goes on a grid. For any
+other, Graphviz offers several seeded layouts and the best is taken. If that has a crossing and the
+graph is small and planar, it is drawn again.
 """
 
 import math
@@ -16,6 +17,7 @@ from pgm.drawing.layout.geometry import Box, crosses, points_on, segments_of
 from pgm.drawing.layout.grid import on_a_grid, widened
 from pgm.drawing.layout.planar import MAX_PLANAR, planar_centres
 from pgm.drawing.layout.routes import Obstacles, straight
+from pgm.drawing.layout.trees import on_a_tree
 from pgm.drawing.scenes.scene import Edge, Scene
 from pgm_solvers.ir.arithmetic import Floats
 
@@ -30,6 +32,8 @@ def arrange(
     scene: Scene, nodes: Mapping[str, Floats], sizes: Sizes, room: Floats, direction: str | None
 ) -> Placement:
     """Return the placement of nodes of these sizes that best fills a `room` of that shape."""
+    if scene.root:
+        return on_a_tree(scene, nodes, room, direction)
     if scene.cells or scene.plates:
         return _with_rows_apart(scene, nodes, on_a_grid(scene, nodes, direction), direction)
     if not scene.nodes:

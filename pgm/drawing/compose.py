@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,10 @@ _EFFORT = 500
 
 
 class Composition:
-    """The figures of one drawing. They share the layout of the first, so nothing moves."""
+    """The figures of one drawing. They share the layout of the first, so nothing moves.
+
+    Where a build goes on from a graph to its junction tree, the frames of the tree share another.
+    """
 
     def __init__(self, scenes: Sequence[Scene], look: Look) -> None:
         self.scenes, self.look, first = scenes, look, scenes[0]
@@ -37,20 +41,33 @@ class Composition:
         labels = list(map(Labeller(look.theme).label, contents))
         self.sizes = dict(zip(contents, engines.measure(labels), strict=True))
         self.nodes = node_sizes(scenes, self.sizes)
-        # A node leaves room for any that will take its place.
-        largest = dict(self.nodes[0])
-        for scene, sizes in zip(scenes, self.nodes, strict=True):
-            for key, node in scene.nodes.items():
-                largest[node.anchor or key] = np.maximum(largest[node.anchor or key], sizes[key])
-        room = Page(scenes, self.sizes, slide=look.slide).room
-        # An arc <-> ranks nothing, and is bent round the nodes once they have their places.
-        skeleton = replace(first, edges=[edge for edge in first.edges if not edge.bidirected])
-        self.placement, opening = self._roomy(
-            arrange(skeleton, largest, self.sizes, room, look.direction)
-        )
-        later = (self._annotated(at, self.placement).diagram for at in range(1, len(scenes)))
-        self.figures = self._on_pages([opening, *later])
+        self.runs = [
+            list(run) for _, run in groupby(range(len(scenes)), lambda at: scenes[at].root)
+        ]
+        """The positions of the scenes that share each layout."""
+        self.placements, diagrams = zip(*map(self._laid_out, self.runs), strict=True)
+        self.figures = self._on_pages(list(chain(*diagrams)))
         self._bodies: list[list[str]] = []
+
+    def _page(self, run: Sequence[int]) -> Page:
+        return Page([self.scenes[at] for at in run], self.sizes, slide=self.look.slide)
+
+    def _laid_out(self, run: Sequence[int]) -> tuple[Placement, list[Diagram]]:
+        """Return one placement for a run of the scenes, and their diagrams."""
+        first = self.scenes[run[0]]
+        # A node leaves room for any that will take its place.
+        largest = dict(self.nodes[run[0]])
+        for at in run:
+            for key, node in self.scenes[at].nodes.items():
+                place = node.anchor or key
+                largest[place] = np.maximum(largest[place], self.nodes[at][key])
+        # An arc <-> and the fill-in rank nothing. They go round the nodes, once those have places.
+        edges = [edge for edge in first.edges if not edge.bidirected and edge.stroke != "fill-in"]
+        skeleton, room = replace(first, edges=edges), self._page(run).room
+        placement, opening = self._roomy(
+            run[0], arrange(skeleton, largest, self.sizes, room, self.look.direction)
+        )
+        return placement, [opening, *(self._annotated(at, placement).diagram for at in run[1:])]
 
     def _annotated(self, at: int, placement: Placement) -> Annotator:
         """Route the edges of one of the scenes, and add its notes, labels and plates."""
@@ -59,19 +76,19 @@ class Composition:
         routes = route_edges(scene.edges, boxes, placement.routes, engines.detours)
         return Annotator(scene, boxes, routes, self.sizes)
 
-    def _roomy(self, placement: Placement) -> tuple[Placement, Diagram]:
+    def _roomy(self, at: int, placement: Placement) -> tuple[Placement, Diagram]:
         """Widen a placement until its notes and plates fit, unless that does not help."""
-        best = placement, self._annotated(0, placement)
+        best = placement, self._annotated(at, placement)
         for factors in self._widenings(placement):
             if not any(best[1].faults):
                 break
             wider = widened(placement, np.array(factors))
-            if (attempt := self._annotated(0, wider)).faults < best[1].faults:
+            if (attempt := self._annotated(at, wider)).faults < best[1].faults:
                 best = wider, attempt
         placement, annotator = best
         if annotator.trespass:
             plate, node = annotator.trespass
-            name = self.scenes[0].nodes[node].name
+            name = self.scenes[at].nodes[node].name
             raise Error(
                 f"the layout puts {quote(name) if name else 'a factor'} inside the plate over "
                 f"{plate.counter}, of which it is no member. Move it out from between the members."
@@ -89,12 +106,16 @@ class Composition:
         return ways if len(ways) <= tries else [(f, f) for f in _WIDENINGS[2::2]][:tries]
 
     def _on_pages(self, diagrams: Sequence[Diagram]) -> list[Figure]:
-        page = Page(self.scenes, self.sizes, slide=self.look.slide)
-        page.fit(Box.around(map(_bounds, diagrams)), self.placement)
-        return [
-            Figure(scene, diagram, page.box, page.captions(scene), self.look)
-            for scene, diagram in zip(self.scenes, diagrams, strict=True)
-        ]
+        figures = []
+        for run, placement in zip(self.runs, self.placements, strict=True):
+            page = self._page(run)
+            page.fit(Box.around(_bounds(diagrams[at]) for at in run), placement)
+            for at in run:
+                scene = self.scenes[at]
+                figures.append(
+                    Figure(scene, diagrams[at], page.box, page.captions(scene), self.look)
+                )
+        return figures
 
     def frames(self) -> list[Any]:
         """Return a `graphviz.Digraph` for each figure, which the user may then change."""
@@ -170,6 +191,7 @@ def _contents(scene: Scene) -> Iterator[Content]:
     for node in scene.nodes.values():
         yield from filter(None, (node.content, node.note))
     yield from (edge.label for edge in scene.edges if edge.label)
+    yield from (arrow.label for arrow in scene.arrows)
     yield from (plate.label for plate in scene.plates if plate.label)
     yield from surroundings(scene).values()
 

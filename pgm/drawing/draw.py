@@ -17,8 +17,10 @@ from pgm.drawing.scenes.themes import BODY, theme_named
 from pgm.drawing.stories.builds import Build
 from pgm.drawing.stories.decisions import induction_scenes
 from pgm.drawing.stories.forward import forward_scenes
-from pgm.explanations.decisions import BackwardInduction
+from pgm.drawing.stories.messages import MessageBuild
+from pgm.explanations.explanation import AnyWorking
 from pgm.explanations.forward import ForwardPass
+from pgm.explanations.messages.working import MessagePassing
 from pgm.explanations.working import Working
 from pgm.inference.engine import Engine
 from pgm.inference.summary import size_in_words, summary
@@ -43,10 +45,12 @@ def draw_model(engine: Engine, request: Request, story: Story, look: Look) -> Dr
     return _finish([scene], look, by_family=request.plates)
 
 
-def draw_build(working: Working | ForwardPass | BackwardInduction, look: Look) -> Drawing:
-    """Draw an elimination, a forward pass or a backward induction, as a series of frames."""
+def draw_build(working: AnyWorking, look: Look) -> Drawing:
+    """Draw an elimination, messages, a forward pass or a backward induction, as frames."""
     if isinstance(working, Working):
         scenes = Build(working).scenes()
+    elif isinstance(working, MessagePassing):
+        scenes = MessageBuild(working, has_key=not look.no_caption).scenes()
     elif isinstance(working, ForwardPass):
         scenes = forward_scenes(working)
     else:

@@ -51,6 +51,16 @@ def _bracketed(pieces: Sequence[Piece]) -> list[Piece]:
     return [Piece("sign", "["), *pieces, Piece("sign", "]")]
 
 
+def denominator_of(question: Question) -> str:
+    """Return what normalises the answer, which is empty if that is known to be 1."""
+    if not question.network.sums_to_one:
+        return "Z"
+    parts = question.title.given
+    settings = [part for part in parts if isinstance(part, Setting) or part == BEST_POLICY]
+    known = [part for part in parts if part not in settings]
+    return str(Title(known, settings)) if known else ""
+
+
 class Derivation:
     """The algebra of an elimination.
 
@@ -66,15 +76,8 @@ class Derivation:
     @property
     def denominator(self) -> str:
         """The divisor of the sum, which is empty for a count and wherever it is 1."""
-        question = self.question
-        if not self.work.product.kept and not question.events:
-            return ""
-        if not self.network.sums_to_one:
-            return "Z"
-        parts = question.title.given
-        settings = [part for part in parts if isinstance(part, Setting) or part == BEST_POLICY]
-        known = [part for part in parts if part not in settings]
-        return str(Title(known, settings)) if known else ""
+        is_count = not self.work.product.kept and not self.question.events
+        return "" if is_count else denominator_of(self.question)
 
     def _lines(self) -> Iterator[Line]:
         work, product = self.work, self.work.product

@@ -1,14 +1,16 @@
 """Run an elimination on the textbook's factors, and record the numbers of each step."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pgm.explanations.product import Term
+from pgm.explanations.product import Product, Term
 from pgm.explanations.steps import Elimination, Step
 from pgm.language.names import quote_state
-from pgm.results.display import digits, exactly
+from pgm.networks.network import Network
+from pgm.results.display import digits, exactly, json_number
 from pgm_solvers.ir.arithmetic import Number, Wide
 from pgm_solvers.ir.expand import tabulate
 from pgm_solvers.runtime.limits import MissingTable, check_time, require_memory
@@ -27,6 +29,11 @@ class Shown(NamedTuple):
     tables: list[tuple[str, list[Number]]]  # each table's label and entries
     cells: int  # how many entries there are in all
 
+    def to_json(self) -> dict[str, Any]:
+        """Return the last of the tables."""
+        values = list(map(json_number, self.tables[-1][1]))
+        return {"variables": self.variables, "values": values, "cells": self.cells}
+
 
 def figure(number: Number | None) -> str:
     """Return an entry of a table as text.
@@ -39,6 +46,42 @@ def figure(number: Number | None) -> str:
     return "undefined" if number is None else f"{number:.{digits.get() + 2}g}"
 
 
+def require_room(cells: int, *, exact: bool) -> None:
+    """Raise `OverBudget` unless the textbook's factors can hold so many entries."""
+    require_memory(cells, cells * (4000 if exact else 100))
+
+
+def factor_of(term: Term, whole: Product, *, exact: bool) -> Factor:
+    """Return one of a product's tables as a factor, restricted to the variables that it fixes."""
+    assert term.factor is not None
+    scope, cells, child = tabulate(term.factor, whole.network.graph.sizes)
+    if cells is None:
+        raise MissingTable(scope, child)
+    values = cells.fractions if exact or cells.written.dtype == object else cells.floats
+    factor = Factor(scope, values).restrict({v: whole.fixed[v] for v in scope if v in whole.fixed})
+    return factor if exact else Factor(factor.scope, Wide.of(factor.values))
+
+
+def side_by_side(
+    network: Network, scope: Sequence[int], tables: Sequence[tuple[str, Factor]]
+) -> Shown:
+    """Return the first entries of some factors, each with its label, spread over a scope."""
+    names, sizes = network.variables, [network.graph.sizes[variable] for variable in scope]
+    cells = itertools.islice(itertools.product(*map(range, sizes)), MAX_ENTRIES)
+    assignments = [dict(zip(scope, cell, strict=True)) for cell in cells]
+
+    def entries(factor: Factor) -> list[Number]:
+        indices = (tuple(states[v] for v in factor.scope) for states in assignments)
+        return [factor.values[(*index, ...)].item() for index in indices]
+
+    states = [
+        tuple(quote_state(names.domains[v].names[state]) for v, state in assignment.items())
+        for assignment in assignments
+    ]
+    numbers = [(label, entries(factor)) for label, factor in tables]
+    return Shown([*map(names.shown, scope)], states, numbers, math.prod(sizes))
+
+
 class Arithmetic:
     """The numbers of an elimination, with every product made in full.
 
@@ -48,25 +91,13 @@ class Arithmetic:
 
     def __init__(self, work: Elimination, *, exact: bool) -> None:
         self.work, self.exact = work, exact
-        largest = work.cells(work.largest)
-        require_memory(largest, largest * (4000 if exact else 100))
-        self._factors = {term: self._restricted(term) for term in work.terms}
+        require_room(work.cells(work.largest), exact=exact)
+        self._factors = {term: factor_of(term, work.product, exact=exact) for term in work.terms}
         self.given = [self._show(term.scope, [term]) for term in work.terms]
         self.steps = [self._run(step) for step in work.steps]
         joint = product([self._factors[term] for term in work.leftovers])
         self.last = self._show(sorted(work.product.kept), work.leftovers, joint)
         self.total: Number = joint.sum_out(*joint.scope).values.item()
-
-    def _restricted(self, term: Term) -> Factor:
-        """Return one of the model's tables as a factor, restricted to the evidence."""
-        assert term.factor is not None
-        scope, cells, child = tabulate(term.factor, self.work.product.network.graph.sizes)
-        if cells is None:
-            raise MissingTable(scope, child)
-        values = cells.fractions if self.exact or cells.written.dtype == object else cells.floats
-        fixed = self.work.product.fixed
-        factor = Factor(scope, values).restrict({v: fixed[v] for v in scope if v in fixed})
-        return factor if self.exact else Factor(factor.scope, Wide.of(factor.values))
 
     def _run(self, step: Step) -> tuple[Shown, Shown]:
         """Replace the step's inputs by its output, and return its product and that output."""
@@ -87,20 +118,7 @@ class Arithmetic:
         self, scope: Sequence[int], terms: Sequence[Term], multiplied: Factor | None = None
     ) -> Shown:
         """Return the first entries of some terms, and of their product unless there is just one."""
-        names = self.work.product.network.variables
-        ranges = (range(len(names.domains[variable])) for variable in scope)
-        cells = list(itertools.islice(itertools.product(*ranges), MAX_ENTRIES))
-        assignments = [dict(zip(scope, cell, strict=True)) for cell in cells]
-
-        def entries(factor: Factor) -> list[Number]:
-            indices = (tuple(states[v] for v in factor.scope) for states in assignments)
-            return [factor.values[(*index, ...)].item() for index in indices]
-
-        tables = [(term.label, entries(self._factors[term])) for term in terms]
+        tables = [(term.label, self._factors[term]) for term in terms]
         if multiplied is not None and len(terms) != 1:
-            tables.append(("product", entries(multiplied)))
-        states = [
-            tuple(quote_state(names.domains[v].names[state]) for v, state in assignment.items())
-            for assignment in assignments
-        ]
-        return Shown([*map(names.shown, scope)], states, tables, self.work.cells(scope))
+            tables.append(("product", multiplied))
+        return side_by_side(self.work.product.network, scope, tables)

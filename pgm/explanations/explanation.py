@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -18,9 +18,10 @@ from pgm.text.symbols import printing
 if TYPE_CHECKING:
     from pgm.explanations.decisions import BackwardInduction
     from pgm.explanations.forward import ForwardPass
+    from pgm.explanations.messages.working import MessagePassing
     from pgm.explanations.working import Working
 
-AnyWorking: TypeAlias = "Working | ForwardPass | BackwardInduction"
+AnyWorking: TypeAlias = "Working | ForwardPass | BackwardInduction | MessagePassing"
 
 
 @tagged("Recipe")
@@ -35,11 +36,12 @@ class Recipe(NamedTuple):
     merge_last_sums: bool = True  # Pickles without this field are of workings that all did.
     steps: Sequence[int] | None = None  # the step of each variable, if this is a forward pass
     is_of_policy: bool = False
+    is_of_messages: bool = False
 
 
 @tagged("Explanation")
 class Explanation(ComparedByValue):
-    """The working of a query by variable elimination, which prints as text.
+    """The working of a query by variable elimination or by messages, which prints as text.
 
     Make one with `pgm.explain`. Pass it to `pgm.draw` for a picture of each step.
 
@@ -69,9 +71,13 @@ class Explanation(ComparedByValue):
     def _working(self) -> AnyWorking:
         from pgm.explanations.decisions import BackwardInduction
         from pgm.explanations.forward import ForwardPass
+        from pgm.explanations.messages.working import MessagePassing
         from pgm.explanations.working import Working
 
         recipe = self._recipe
+        if recipe.is_of_messages:
+            engine = Engine(recipe.question.network)
+            return MessagePassing(engine, recipe.question, recipe.order, exact=recipe.exact)
         if recipe.is_of_policy:
             engine = Engine(recipe.question.network)
             return BackwardInduction(engine, recipe.question, exact=recipe.exact)
@@ -141,24 +147,36 @@ def explanation_of(working: Working) -> Explanation:
         working.keep_barren,
         working.merge_last_sums,
     )
-    return _explanation(recipe, working)
+    return _explanation(recipe, working, working.blocks())
 
 
 def explanation_of_pass(working: ForwardPass) -> Explanation:
-    return _explanation(
-        Recipe(working.question, (), (), working.exact, steps=working.step_of), working
-    )
+    recipe = Recipe(working.question, (), (), working.exact, steps=working.step_of)
+    return _explanation(recipe, working, working.blocks())
 
 
 def explanation_of_policy(engine: Engine, question: Question, *, exact: bool) -> Explanation:
     from pgm.explanations.decisions import BackwardInduction
 
     recipe = Recipe(question, (), (), exact, is_of_policy=True)
-    return _explanation(recipe, BackwardInduction(engine, question, exact=exact))
+    working = BackwardInduction(engine, question, exact=exact)
+    return _explanation(recipe, working, working.blocks())
 
 
-def _explanation(recipe: Recipe, working: AnyWorking) -> Explanation:
-    explanation = Explanation(recipe, list(working.blocks()), working.to_json())
+def explanation_of_messages(
+    engine: Engine, question: Question, first: Sequence[int], *, exact: bool
+) -> Explanation:
+    from pgm.explanations.messages.working import MessagePassing
+    from pgm.explanations.messages.writing import Writer
+
+    working = MessagePassing(engine, question, first, exact=exact)
+    # The whole order is kept, so that the tree stays the same even if the search changes.
+    recipe = Recipe(question, working.tree.triangulation.order, (), exact, is_of_messages=True)
+    return _explanation(recipe, working, Writer(working).blocks())
+
+
+def _explanation(recipe: Recipe, working: AnyWorking, blocks: Iterable[Block]) -> Explanation:
+    explanation = Explanation(recipe, list(blocks), working.to_json())
     explanation._working = working
     return explanation
 

@@ -72,10 +72,11 @@ class Product:
     """The tables whose product answers a question.
 
     The `terms` are restricted to the states of the `fixed` variables, and their product is summed
-    over all but the `kept` variables.
+    over all but the `kept` variables. Unless it `restricts` them, no variable is fixed, and each
+    observation is one more table, of ones and zeros.
     """
 
-    def __init__(self, engine: Engine, question: Question) -> None:
+    def __init__(self, engine: Engine, question: Question, *, restricts: bool = True) -> None:
         self.network: Network = engine.network
         graph, given = self.network.graph, question.given
         if graph.projected:
@@ -86,9 +87,10 @@ class Product:
         evidence = observed(given)
         if not all(evidence.values()):
             raise ZeroWeight
-        self.fixed = {v: s[0] for v, s in evidence.items() if len(s) == 1 and v not in self.kept}
-        self._symbols = Symbols(self.network.variables)
-        own_symbols = _name_factors(self.network, self._symbols)
+        known = {v: s[0] for v, s in evidence.items() if len(s) == 1 and v not in self.kept}
+        self.fixed = known if restricts else {}
+        self.symbols = Symbols(self.network.variables)
+        own_symbols = _name_factors(self.network, self.symbols)
 
         self.settings = {c.variable for c in given if isinstance(c, Setting) and not c.chances}
         texts = {id(c.factor): str(c) for c in given if isinstance(c, Weighting)}
@@ -124,7 +126,7 @@ class Product:
     def _add(self, factor: AnyFactor, meaning: str, symbol: str | None = None) -> None:
         scope = tuple(sorted(v for v in factor.scope if v not in self.fixed))
         if factor.child is None:
-            term = self._term(symbol or self._symbols.for_factor(), scope)
+            term = self.term(symbol or self.symbols.for_factor(), scope)
             meaning = meaning or self.network.meaning(factor)
             self.terms.append(replace(term, factor=factor, meaning=meaning))
         else:
@@ -143,10 +145,11 @@ class Product:
     def new_table(self, scope: Sequence[int]) -> Term:
         """Return the table that the next step makes, with a symbol of its own."""
         if self._counts_clauses:
-            return self._term(self._symbols.for_partial_count(has_arguments=bool(scope)), scope)
-        return self._term(self._symbols.for_new_table(), scope)
+            return self.term(self.symbols.for_partial_count(has_arguments=bool(scope)), scope)
+        return self.term(self.symbols.for_new_table(), scope)
 
-    def _term(self, symbol: str, scope: Sequence[int]) -> Term:
+    def term(self, symbol: str, scope: Sequence[int]) -> Term:
+        """Return a table that is written as this symbol, with its variables in brackets."""
         label = f"{symbol}({self.listed(scope)})" if scope else symbol
         return Term(symbol, label, tuple(scope))
 

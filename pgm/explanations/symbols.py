@@ -1,6 +1,7 @@
 """Choose symbols for tables, which cannot be taken for a variable, a family or a state.
 
 Factors are φ₁, φ₂… and the tables that steps make are τ₁, τ₂…, as in Koller and Friedman (2009).
+On a junction tree, the potentials are ψ₁, ψ₂… and the messages μ₁, μ₂….
 Clauses are A, B, C…, as in the lecture on counting.
 """
 
@@ -15,6 +16,8 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # The first letter is the usual one. The others are for a model that has a name like it.
 _FOR_FACTORS = {"φ": "phi", "ψ": "psi", "χ": "chi"}
 _FOR_NEW_TABLES = {"τ": "tau", "μ": "mu", "η": "eta"}
+_FOR_POTENTIALS = {"ψ": "psi", "χ": "chi", "φ": "phi"}
+_FOR_MESSAGES = {"μ": "mu", "η": "eta", "τ": "tau"}
 
 
 def _letters() -> Iterator[str]:
@@ -59,6 +62,9 @@ class Symbols:
         stems = {name.rstrip("0123456789") for name in self._names | self._states}
         self._factors = _numbered(_FOR_FACTORS, stems)
         self._new_tables = _numbered(_FOR_NEW_TABLES, stems)
+        of_factors = next(_numbered(_FOR_FACTORS, stems)).removesuffix("₁")
+        self._potentials = _numbered(_FOR_POTENTIALS, {*stems, of_factors})
+        self._messages = _numbered(_FOR_MESSAGES, stems)
         self._letters = (letter for letter in _letters() if _look(letter) not in self._names)
 
     def for_clause(self) -> str:
@@ -72,6 +78,14 @@ class Symbols:
     def for_new_table(self) -> str:
         """Return the next symbol for a table that a step makes."""
         return next(self._new_tables)
+
+    def for_potential(self) -> str:
+        """Return the next symbol for the product of the tables that a clique is given."""
+        return next(self._potentials)
+
+    def for_message(self) -> str:
+        """Return the next symbol for what one clique sends to another."""
+        return next(self._messages)
 
     def for_partial_count(self, *, has_arguments: bool) -> str:
         """Return the next letter, for a table that a step makes in counting the clauses' solutions.

@@ -21,7 +21,7 @@ from pgm.inference.answer import Question
 from pgm.inference.engine import Engine, undecided
 from pgm.language.names import quote, quote_state
 from pgm.results.counts import Count
-from pgm.results.display import json_number, show_count
+from pgm.results.display import show_count
 from pgm.results.tables import Name, Table, Title
 from pgm.results.values import Probability
 from pgm.text.errors import listing, plural
@@ -94,15 +94,7 @@ class Working:
     @property
     def outcome(self) -> Shown | str:
         """The answer as a table or as the text of a number, which is empty if there is none."""
-        match found := self.answer:
-            case Table():
-                cells = islice(product(*found.states), MAX_ENTRIES)
-                states = [tuple(map(quote_state, cell)) for cell in cells]
-                entries = [(self.title, found.values.ravel()[:MAX_ENTRIES].tolist())]
-                return Shown([*map(quote, found.variables)], states, entries, found.values.size)
-            case Probability():
-                return figure(found.value)
-        return "" if found is None else found.text
+        return outcome_of(self.answer, self.title)
 
     def equation(self, step: Step) -> Line:
         summed = Piece("sum", self.work.product.listed(step.variables))
@@ -183,8 +175,8 @@ class Working:
                 "sum_out": [names[variable] for variable in step.variables],
                 "inputs": [term.label for term in step.inputs],
                 "output": step.output.label,
-                "product": _table_json(product),
-                "table": _table_json(output),
+                "product": product and product.to_json(),
+                "table": output and output.to_json(),
             }
             for step, (product, output) in zip(work.steps, shown, strict=True)
         ]
@@ -202,6 +194,19 @@ class Working:
         }
 
 
+def outcome_of(found: Count | Probability | Table | None, label: str) -> Shown | str:
+    """Return an answer as a table with this label, or as the text of a number, or as no text."""
+    match found:
+        case Table():
+            cells = islice(product(*found.states), MAX_ENTRIES)
+            states = [tuple(map(quote_state, cell)) for cell in cells]
+            entries = [(label, found.values.ravel()[:MAX_ENTRIES].tolist())]
+            return Shown([*map(quote, found.variables)], states, entries, found.values.size)
+        case Probability():
+            return figure(found.value)
+    return "" if found is None else found.text
+
+
 def grid(shown: Shown) -> Iterator[Block]:
     keys = zip(shown.variables, zip(*shown.states, strict=True), strict=True)
     rows = [[name, *states] for name, states in keys]
@@ -209,10 +214,3 @@ def grid(shown: Shown) -> Iterator[Block]:
     yield Grid(rows, len(shown.variables))
     if shown.cells > len(shown.states):
         yield f"Abridged: these are the first {len(shown.states)} of {shown.cells:,} entries."
-
-
-def _table_json(shown: Shown | None) -> dict[str, Any] | None:
-    if shown is None:
-        return None
-    values = list(map(json_number, shown.tables[-1][1]))
-    return {"variables": shown.variables, "values": values, "cells": shown.cells}

@@ -38,6 +38,8 @@ def frames_of(figures: Sequence[Figure]) -> list[Any]:
             graph.node(key, f"<{labeller.label(content)}>", pos=point(box.centre), **PLAIN)
         for edge, route in zip(scene.edges, diagram.routes, strict=True):
             _add_edge(graph, edge, route, theme)
+        for arrow, route in zip(scene.arrows, diagram.arrows, strict=True):
+            _add_arrow(graph, arrow.edge, route, theme)
         for key, caption in figure.surroundings.items():
             _add_surrounding(graph, key, caption, sizes[caption.scale], theme)
         frames.append(graph)
@@ -135,6 +137,13 @@ def _add_edge(graph: Any, edge: Edge, route: Route, theme: Theme) -> None:
     if pen.is_barred:
         look["arrowhead"] = "tee"
     graph.edge(edge.tail, edge.head, **look)
+
+
+def _add_arrow(graph: Any, edge: Edge, route: Route, theme: Theme) -> None:
+    """Add an arrow that touches no node, as an edge between two unseen points."""
+    for key, end in ((edge.tail, route[0]), (edge.head, route[-1])):
+        graph.node(key, "", pos=point(end), shape="point", width="0.01", style="invis")
+    _add_edge(graph, edge, route, theme)
 
 
 def _add_surrounding(

@@ -1,4 +1,4 @@
-"""Put notes beside their nodes, labels beside their edges, and plates around their members."""
+"""Put notes beside nodes, labels and arrows beside edges, and plates around their members."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm.drawing.layout.figure import Caption, Diagram, Sizes
 from pgm.drawing.layout.geometry import Box, Route, points_on
+from pgm.drawing.layout.trees import arrow_at
 from pgm.drawing.scenes.content import Content
 from pgm.drawing.scenes.scene import Plate, Scene
 from pgm_solvers.ir.arithmetic import Array, Floats
@@ -38,15 +39,17 @@ class Annotator:
         self, scene: Scene, boxes: dict[str, Box], routes: list[Route], sizes: Sizes
     ) -> None:
         self.scene, self.sizes = scene, sizes
-        self.diagram = Diagram(boxes, routes, [], {})
+        self.diagram = Diagram(boxes, routes, [], {}, [])
+        self._add_arrows()
         self.is_cramped = self.plates_touch = False
         self.trespass: tuple[Plate, str] | None = None
         notes = {key: node.note for key, node in scene.nodes.items() if node.note}
         labels = {at: edge.label for at, edge in enumerate(scene.edges) if edge.label}
         if not (notes or labels or scene.plates):
             return
-        self.ink = _from_the_left(points_on(route, 4) for route in routes)
-        self.taken = np.array([[box.centre, box.size] for box in boxes.values()])
+        self.ink = _from_the_left(points_on(route, 4) for route in (*routes, *self.diagram.arrows))
+        numbers = (caption.box for caption in self.diagram.captions.values())
+        self.taken = np.array([[box.centre, box.size] for box in (*boxes.values(), *numbers)])
         near_rings = 3 if scene.by_hand else 0  # Widening a layout by hand shrinks all its text.
         for key, note in notes.items():
             self._add(
@@ -61,6 +64,13 @@ class Annotator:
     def faults(self) -> tuple[bool, bool, bool]:
         """What is wrong with the diagram, with the worst first."""
         return self.trespass is not None, self.plates_touch, self.is_cramped
+
+    def _add_arrows(self) -> None:
+        """Add the arrows with their labels, for which the layout of a tree has left room."""
+        for at, arrow in enumerate(self.scene.arrows):
+            route, box = arrow_at(arrow, self.diagram.boxes, self.sizes[arrow.label])
+            self.diagram.arrows.append(route)
+            self.diagram.captions[f"arrow_{at}"] = Caption(arrow.label, box)
 
     def _add(
         self,

@@ -17,6 +17,13 @@ Sizes: TypeAlias = Mapping[Content, Floats]
 
 _SMALLEST_CIRCLE = 46
 _DOT, _DOTS = (8, 8), (28, 28)
+_MARGINS = {
+    "card": (8, 6),
+    "factor": (5, 0),
+    "table": (2, 2),
+    "clique": (12, 5),
+    "separator": (6, 2),
+}
 
 
 class Look(NamedTuple):
@@ -53,12 +60,13 @@ class Caption(NamedTuple):
 
 
 class Diagram(NamedTuple):
-    """The graph of a scene as it is drawn. Routes and plates are in the scene's order."""
+    """The graph of a scene as it is drawn. Routes, plates and arrows are in the scene's order."""
 
     boxes: dict[str, Box]
     routes: list[Route]
     plates: list[Box]
     captions: dict[str, Caption]
+    arrows: list[Route]
 
     def angle_of(self, key: str, dots: Node) -> float:
         """Return the direction in which some dots lead on, in radians."""
@@ -80,7 +88,7 @@ def margin_of(node: Node, *, crowded: bool) -> tuple[float, float]:
     """Return the space that a node leaves beside its content, and above and below it."""
     if node.kind == "variable":
         return (8.5, 0) if crowded else (14.5, 3.5)
-    return {"card": (8, 6), "factor": (5, 0), "table": (2, 2)}.get(node.kind, (0, 0))
+    return _MARGINS.get(node.kind, (0, 0))
 
 
 def node_sizes(scenes: Sequence[Scene], sizes: Sizes) -> list[dict[str, Floats]]:
@@ -116,6 +124,8 @@ def _size_of(node: Node, sizes: Sizes, scene: Scene) -> Floats:
     least, crowded = (0, 0), scene.crowded
     if node.kind == "factor":
         least = (30, 30) if node.content else (14, 14)
+    elif node.kind == "separator":
+        least = (36, 24)
     elif node.kind == "variable":
         least = (43, 27) if crowded else (104, 42)
         if scene.is_round:  # A box among circles is a square.

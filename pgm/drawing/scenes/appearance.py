@@ -37,6 +37,8 @@ PAINTS: dict[Emphasis, Paint] = {
 }
 
 DECISION = Paint("accent_tint", "accent", width=2)
+SEPARATOR = Paint("panel", "secondary", width=1)
+_ROOT_WIDTH = 3.6
 
 PENS: dict[Stroke, Pen] = {
     "plain": Pen(),
@@ -48,6 +50,9 @@ PENS: dict[Stroke, Pen] = {
     "married": Pen("accent", line="dashed"),
     "assumed": Pen("accent"),
     "causal": Pen("accent", 2.6),
+    "fill-in": Pen("active", 3, "dotted"),
+    "collect": Pen("active"),
+    "distribute": Pen("accent", line="dashed"),
 }
 
 PLATE_OPACITY = 0.08
@@ -64,6 +69,10 @@ def paint_of(node: Node) -> Paint:
     paint = PAINTS[node.emphasis]
     if node.is_decision and node.emphasis == "plain":
         paint = DECISION
+    if node.kind == "separator" and node.emphasis == "plain":
+        paint = SEPARATOR
+    if node.is_root:
+        paint = paint._replace(width=_ROOT_WIDTH)
     if node.kind == "card" and node.emphasis == "asked":  # A fill would hide its bars.
         paint = Paint(outline="accent", width=3)
     return paint._replace(fill=node.fill or paint.fill, dashed=node.dashed or paint.dashed)

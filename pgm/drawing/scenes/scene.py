@@ -9,19 +9,20 @@ from pgm.text.errors import TooLarge
 
 MAX_NODES, MAX_EDGES = 2500, 5000
 
-Kind = Literal["variable", "card", "factor", "table", "dots"]
+Kind = Literal["variable", "card", "factor", "table", "dots", "clique", "separator"]
 """What a node is.
 
 A card is a variable with its numbers, and a table a factor with its own. Dots stand for the passes
-of a loop that are left out.
+of a loop that are left out. Cliques and separators are the sets of variables of a junction tree.
 """
 
 Emphasis = Literal["plain", "observed", "set", "asked", "focus", "active", "faint", "gone"]
 """The part that a node plays in a picture, which decides how it looks."""
 
 Stroke = Literal[
-    "plain", "faint", "active", "opening", "blocked", "cut", "married", "assumed", "causal"
-]
+    "plain", "faint", "active", "opening", "blocked", "cut", "married", "assumed", "causal",
+    "fill-in", "collect", "distribute",
+]  # fmt: skip
 """The part that an edge plays in a picture, which decides how it looks."""
 
 
@@ -39,6 +40,7 @@ class Node(NamedTuple):
     anchor: str | None = None  # the node whose place it takes, in a later frame
     follows: str | None = None  # for dots, the node from which they lead on
     is_decision: bool = False
+    is_root: bool = False
 
     @property
     def is_factor(self) -> bool:
@@ -57,6 +59,22 @@ class Edge(NamedTuple):
     bend: Side | None = None
     strength: float | None = None  # from 0 to 1, which its thickness shows
     bidirected: bool = False  # whether it has an arrowhead at its tail too, and so is always bent
+
+
+class Arrow(NamedTuple):
+    """A message of a junction tree, which is drawn beside the node of its separator."""
+
+    separator: str
+    clique: str  # the one on the side away from the root
+    is_outward: bool  # whether it goes to that clique
+    stroke: Stroke
+    label: Content
+
+    @property
+    def edge(self) -> Edge:
+        """An edge that looks like it, between the two unseen points at its ends."""
+        key = f"{self.separator}_{'out' if self.is_outward else 'in'}"
+        return Edge(f"{key}_tail", f"{key}_head", True, self.stroke)
 
 
 class Plate(NamedTuple):
@@ -89,6 +107,9 @@ class Scene:
     """Whether the variables' boxes are to be no larger than their names need."""
     is_round: bool = False
     """Whether the variables' names are short enough for circles."""
+    root: str | None = None
+    """The root, if this is a junction tree. Each of its edges then leads towards that node."""
+    arrows: list[Arrow] = field(default_factory=list)
     title: str = ""
     subtitle: Content | None = None
     badge: Content | None = None
@@ -110,10 +131,14 @@ def variable_id(variable: int) -> str:
     return f"v{variable}"
 
 
-def require_drawable(nodes: int, edges: int) -> None:
+def require_drawable(
+    nodes: int,
+    edges: int,
+    mend: str = "Draw one neighbourhood with --around VAR, or loops with --plates.",
+) -> None:
     """Raise `TooLarge` if a picture would have too many nodes or edges."""
     if nodes > MAX_NODES or edges > MAX_EDGES:
         raise TooLarge(
             f"this picture has {nodes:,} nodes and {edges:,} edges; the limits are {MAX_NODES:,} "
-            f"and {MAX_EDGES:,}. Draw one neighbourhood with --around VAR, or loops with --plates."
+            f"and {MAX_EDGES:,}. {mend}"
         )

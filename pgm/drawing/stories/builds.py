@@ -119,7 +119,7 @@ class Build:
         return scene
 
     def _table(self, term: Term, fill: str) -> Content:
-        return _grid(self.tables[term], term.short, fill)
+        return table_of(self.tables[term], term.short, fill)
 
     def _product(self, terms: Sequence[Term]) -> Content | None:
         """Return the tables side by side, with their heads in line and a × between each two."""
@@ -139,13 +139,14 @@ class Build:
         quotient = f"{product} / {below}" if below else product
         scene = self._scene("The answer", f"{working.subject} = {quotient}")
         if isinstance(outcome := working.outcome, Shown):
-            scene.panel = _grid(outcome, "P", "accent_tint")
+            scene.panel = table_of(outcome, "P", "accent_tint")
         elif outcome:
             words = cards.brief(f"{working.title} = {outcome}", 60)
             scene.panel = Patch(Text(words, NAME, "accent", "bold"), "accent_tint", 12)
         return scene
 
 
-def _grid(shown: Shown, head: str, fill: str) -> Content:
+def table_of(shown: Shown, head: str, fill: str, accent: str = "active_text") -> Content:
+    """Return the last of some tables, under this head."""
     rows = zip(shown.states, ([figure(value)] for value in shown.tables[-1][1]), strict=True)
-    return cards.grid(shown.variables, [head], rows, shown.cells, accent="active_text", fill=fill)
+    return cards.grid(shown.variables, [head], rows, shown.cells, accent=accent, fill=fill)

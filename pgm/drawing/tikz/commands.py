@@ -4,6 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
 
 from pgm.drawing.layout.figure import Figure
 from pgm.drawing.layout.geometry import CORNER, Box, Route, is_straight
@@ -29,6 +32,11 @@ _STRETCHED = ("ellipse", "diamond")
 _NOTE = Type.of(Text("", BODY, "secondary"))
 
 
+def size_of(figures: Sequence[Figure]) -> Floats:
+    """Return the width and the height of a picture that holds the page of any of the figures."""
+    return np.asarray(np.max([figure.page.size for figure in figures], axis=0))
+
+
 class Writer:
     """The commands of one picture, and the styles that they have used."""
 
@@ -47,20 +55,35 @@ class Writer:
     def body(self) -> list[str]:
         """Return the commands. One that is not in every figure says which overlays have it."""
         first = self.figures[0]
-        corners = f"(0,0) rectangle {self._at(first.page.high)};"
+        size = size_of(self.figures)
         is_clear = first.look.transparent or first.look.theme.page == "#FFFFFF"
         fill = "" if is_clear else f"[fill={self.setter.colour('page')}]"
-        lines = [rf"\useasboundingbox{fill} {corners}"]
-        for layer in (self._plates, self._nodes, self._edges, self._captions):
+        lines = [rf"\useasboundingbox{fill} (0,0) rectangle {_pair(size)};"]
+        for _, run in groupby(enumerate(self.figures, 1), lambda each: each[1].scene.root):
+            overlays = dict(run)
+            page = next(iter(overlays.values())).page
+            scale = float((size / page.size).min())
+            self.origin = page.low - [0, size[1] / scale - page.size[1]]
+            if scale < 1.005:
+                lines += self._overlays(overlays)
+                continue
+            # These figures have a smaller page than the others, and are enlarged to match.
+            lines.append(rf"\begin{{scope}}[scale={scale:.3f}]")
+            lines.append(rf"\pgfmathsetmacro{{\fit}}{{\fit*{scale:.3f}}}")
+            lines += [*self._overlays(overlays), r"\end{scope}"]
+        return lines
+
+    def _overlays(self, figures: dict[int, Figure]) -> Iterator[str]:
+        """Yield the commands of some figures that share a page, which are given by number."""
+        for layer in (self._plates, self._nodes, self._edges, self._arrows, self._captions):
             shown_in: dict[str, list[int]] = {}
-            for number, figure in enumerate(self.figures, 1):
+            for number, figure in figures.items():
                 for command in dict.fromkeys(layer(figure)):
                     shown_in.setdefault(command, []).append(number)
             for command, numbers in shown_in.items():
                 if len(numbers) < len(self.figures):
                     command = rf"\only<{_ranges(numbers)}>{{{command}}}"
-                lines.append(command.replace("\n", "\n    "))
-        return lines
+                yield command.replace("\n", "\n    ")
 
     def _at(self, point: Floats) -> str:
         return _pair(point - self.origin)
@@ -102,7 +125,7 @@ class Writer:
                     "ellipsis", self.setter.font(Type(5, "ink", "regular")), "inner sep=0pt"
                 )
             ], type_
-        plain = paint_of(node._replace(emphasis="plain", fill=None, dashed=False))
+        plain = paint_of(node._replace(emphasis="plain", fill=None, dashed=False, is_root=False))
         if node.kind == "variable":
             name = "var" if node.shape == self.usual_shape else f"{node.shape} var"
         else:
@@ -113,18 +136,21 @@ class Writer:
             name = "decision" if node.kind == "variable" else f"decision {name}"
         outline = _outline(node, box, crowded=crowded)
         if node.shape in _STRETCHED:  # Stretches would add up, so each node has its own.
-            name, outline, own = name if node.is_decision else f"{node.shape} var", "", outline
+            is_named = node.is_decision or node.kind == "clique"
+            name, outline, own = name if is_named else f"{node.shape} var", "", outline
         else:
             own = "" if self.styles.get(name, outline).startswith(outline) else outline
         options = [self._style(name, outline, self._paint(plain), self.setter.font(type_))]
         if own:
             options.append(own)
-        paint = paint_of(node._replace(fill=None, dashed=False))
+        paint = paint_of(node._replace(fill=None, dashed=False, is_root=False))
         if paint != plain:
             emphasis = "intervened" if node.emphasis == "set" else node.emphasis
             is_usual = node.kind == "variable" and node.shape != "dot" and not node.is_decision
             style = emphasis if is_usual else f"{emphasis} {name}"
             options.append(self._style(style, self._paint(paint, plain)))
+        if node.is_root:
+            options.append(self._style("root", _width(paint_of(node).width)))
         if node.fill:
             options.append(f"fill={self.setter.colour(node.fill)}")
         if node.dashed:
@@ -152,6 +178,14 @@ class Writer:
             way = "--" if is_line else self._curve(route, boxes[edge.tail], boxes[edge.head])
             ends = f"({self.names[edge.tail]}) {way} ({self.names[edge.head]})"
             yield rf"\draw[{', '.join(self._edge_options(edge))}] {ends};"
+
+    def _arrows(self, figure: Figure) -> Iterator[str]:
+        """Yield each message's arrow, which follows its separator if that is moved."""
+        for arrow, route in zip(figure.scene.arrows, figure.diagram.arrows, strict=True):
+            centre, name = figure.diagram.boxes[arrow.separator].centre, self.names[arrow.separator]
+            style = self._style(f"{arrow.stroke} message", "-latex", self._pen(PENS[arrow.stroke]))
+            tail, head = (_pair(end - centre) for end in route[[0, -1]])
+            yield rf"\draw[{style}] ({name}.center) +{tail} -- +{head};"
 
     def _curve(self, route: Route, tail: Box, head: Box) -> str:
         """Return a route's controls. The outer two are relative, so they follow their nodes."""
@@ -227,6 +261,8 @@ def _outline(node: Node, box: Box, *, crowded: bool) -> str:
     if node.kind == "table":
         return "inner sep=1pt"
     corners = "sharp corners" if node.shape == "square" else _ROUNDED
+    if node.kind in ("clique", "separator"):
+        return f"{corners}, minimum width={width}, minimum height={height}, inner sep=1pt"
     if node.kind == "card":
         return f"{corners}, inner sep=4pt"
     least = length(min(box.size[0], 43 if crowded else 104))

@@ -6,7 +6,7 @@ Several figures become the overlays of a Beamer frame. The picture shrinks to fi
 from collections.abc import Sequence
 
 from pgm.drawing.layout.figure import Figure
-from pgm.drawing.tikz.commands import Writer
+from pgm.drawing.tikz.commands import Writer, size_of
 from pgm.drawing.tikz.content import POINTS_IN_A_CM
 from pgm.text.errors import TooLarge
 
@@ -18,7 +18,7 @@ _FIT = r"min(1, (\linewidth-\parindent-1pt)/{:.2f}cm, 0.78*\textheight/{:.2f}cm)
 
 def picture(figures: Sequence[Figure], *, fit: str = _FIT) -> str:
     """Return a picture to input. `fit` is its scale, with fields for its width and its height."""
-    size = figures[0].page.size / POINTS_IN_A_CM
+    size = size_of(figures) / POINTS_IN_A_CM
     if size.max() > MAX_CM:
         raise TooLarge(
             f"this picture would be {size.max() / 100:.1f} m long, and TeX's limit is "

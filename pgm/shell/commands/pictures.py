@@ -28,7 +28,10 @@ from pgm.shell.commands.inputs.options import (
     "--path", nargs=2, metavar="X Y", help="Show why X and Y are independent, or are not."
 )
 @click.option("--query", metavar="QUERY", help="Mark a P(...) query, with its answer.")
-@click.option("--graph", type=click.Choice(["dag", "factor", "moral", "cpdag"]))
+@click.option(
+    "--graph", type=click.Choice(["dag", "factor", "moral", "cpdag", "induced", "junction"])
+)
+@click.option("--order", metavar="VAR,...", multiple=True, help="Eliminate these first, in order.")
 @click.option("--around", metavar="VAR", help="Show only this variable's Markov blanket.")
 @click.option("--blanket", metavar="VAR", help="Mark its Markov blanket in the whole graph.")
 @click.option("--observed", metavar="VAR,...", multiple=True, help="Shade these, with no value.")
@@ -49,6 +52,7 @@ def draw_(
     around: str | None,
     blanket: str | None,
     observed: tuple[str, ...],
+    order: tuple[str, ...],
     **rest: Any,
 ) -> Drawing | None:
     """Draw a diagram.
@@ -59,6 +63,7 @@ def draw_(
     ends = None if path is None else (names_in(model, path[:1]), names_in(model, path[1:]))
     around, blanket = (name and ", ".join(names_in(model, [name])) for name in (around, blanket))
     shaded = names_in(model, observed)
+    rest["order"] = names_in(model, order)
     drawing = draw(
         model, given=given, path=ends, around=around, blanket=blanket, observed=shaded, **rest
     )

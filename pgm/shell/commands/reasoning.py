@@ -41,6 +41,7 @@ _FORMATS = {"text": ".txt", "markdown": ".md", "latex": ".tex"}
 @click.option("--order", metavar="VAR,...", multiple=True, help="Sum these out first, in order.")
 @click.option("--keep-barren", is_flag=True, help="Give a step to each sum that is 1, too.")
 @click.option("--forward", is_flag=True, help="Work a dynamic network's forward pass.")
+@click.option("--messages", is_flag=True, help="Build a junction tree, and pass its messages.")
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text")
 @output_option("Write a document (.txt, .md, .tex, .json) or a build (.pdf, .svg, .png, .tikz).")
 @look_options
@@ -52,13 +53,14 @@ def explain_(
     order: tuple[str, ...],
     keep_barren: bool,
     forward: bool,
+    messages: bool,
     form: str,
     output: Path | None,
     given: Evidence,
     exact: bool,
     **look: Any,
 ) -> Result | None:
-    """Show the working of a P(...) query, a count or a best policy, step by step.
+    """Show the working of a P(...) query, a count, a best policy or a junction tree, step by step.
 
     Example: pgm explain four_clauses --order w,v,u
     """
@@ -68,9 +70,8 @@ def explain_(
     else:
         model, given = subject.with_formula(given)
     first = names_in(model, order)
-    explanation = explain(
-        model, query, given, order=first, exact=exact, keep_barren=keep_barren, forward=forward
-    )
+    way = {"keep_barren": keep_barren, "forward": forward, "messages": messages}
+    explanation = explain(model, query, given, order=first, exact=exact, **way)
     if output is None and form == "text":
         return explanation
     if output is None:

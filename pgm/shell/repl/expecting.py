@@ -62,6 +62,8 @@ def _fields(data: Any) -> Iterator[tuple[str, Any]]:
 
 def _answer(data: dict[str, Any], field: str | None, wanted: str) -> Any:
     """Return what is to be checked: the named field, or else the usual one."""
+    if not field and isinstance(data.get("answer"), dict):  # A working is checked by its answer.
+        data = data["answer"]
     field = field or next((name for name in _USUAL_FIELDS if name in data), "")
     if not field:
         raise Error("say which part of this answer to check: expect FIELD of COMMAND == VALUE.")

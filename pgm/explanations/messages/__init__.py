@@ -1,0 +1,1 @@
+"""The junction tree as working: moralising, triangulating, and each message."""
