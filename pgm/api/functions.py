@@ -406,7 +406,7 @@ def draw(
     from pgm.explanations.explanation import Explanation, working_of
 
     look = Look(theme_named(theme), title, direction, slide, transparent, subtitle, no_caption)
-    observed, order = (v if isinstance(v, str) else list(v) for v in (observed, order))
+    order = order if isinstance(order, str) else list(order)
     if graph:
         choose("graph", graph, (*GRAPHS, *_TRIANGULATED))
     if order and graph not in _TRIANGULATED:
@@ -443,6 +443,7 @@ def draw(
         return draw_model(
             engine_of(model), Request(graph=graph, cpts=cpts, plates=plates), story, look
         )
+    observed = observed if isinstance(observed, str) else list(observed)
     model, dots = with_dots(model, [given, path, query, observed], [around, blanket], compact=cpts)
     model = in_worlds(model, query, given) if query else model
     engine = engine_of(model)

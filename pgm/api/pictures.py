@@ -76,7 +76,9 @@ def triangulated_story(
     from pgm.drawing.stories.junctions import induced_scene, junction_scene
     from pgm.explanations.messages.passing import tree_for
 
-    model = reaching(model, order, given, observed) if engine_of(model).network.time else model
+    observed = observed if isinstance(observed, str) else list(observed)
+    if engine_of(model).network.time:
+        model = reaching(model, order, given, observed)
     engine = engine_of(model)
     given, alone = without_values(engine.network, given)
     evidence = read_given(engine.network, given)

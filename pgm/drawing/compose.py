@@ -61,9 +61,8 @@ class Composition:
             for key, node in self.scenes[at].nodes.items():
                 place = node.anchor or key
                 largest[place] = np.maximum(largest[place], self.nodes[at][key])
-        # An arc <-> and the fill-in rank nothing. They go round the nodes, once those have places.
-        edges = [edge for edge in first.edges if not edge.bidirected and edge.stroke != "fill-in"]
-        skeleton, room = replace(first, edges=edges), self._page(run).room
+        skeleton = replace(first, edges=[edge for edge in first.edges if edge.shapes_layout])
+        room = self._page(run).room
         placement, opening = self._roomy(
             run[0], arrange(skeleton, largest, self.sizes, room, self.look.direction)
         )

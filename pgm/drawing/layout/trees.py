@@ -88,8 +88,8 @@ class _Tree:
         size[axis] = max(self.sizes[separator][axis], _ARROW) + 2 * _LINK
         return size
 
-    def _with_note(self, clique: str) -> Floats:
-        return self.sizes[clique] + [0, 2 * _NOTE if self.scene.nodes[clique].note else 0]
+    def _height_with_note(self, clique: str) -> float:
+        return float(self.sizes[clique][1]) + (2 * _NOTE if self.scene.nodes[clique].note else 0)
 
     @property
     def pitch(self) -> Floats:
@@ -123,7 +123,7 @@ class _Tree:
         # The cliques are in the even columns and rows, and each separator is between its two.
         spots = {clique: 2 * np.array(cell) for clique, cell in cells.items()}
         taken = {clique: self.sizes[clique] for clique in cells}
-        overhanging = {clique: self._with_note(clique)[1] for clique in cells}
+        overhanging = {clique: self._height_with_note(clique) for clique in cells}
         for parent, separator, child in self.edges:
             spots[separator] = (spots[parent] + spots[child]) // 2
             taken[separator] = self._taken(separator, axis := int(spots[separator][1] % 2))

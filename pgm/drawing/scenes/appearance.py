@@ -50,6 +50,7 @@ PENS: dict[Stroke, Pen] = {
     "married": Pen("accent", line="dashed"),
     "assumed": Pen("accent"),
     "causal": Pen("accent", 2.6),
+    "needed": Pen("accent"),
     "fill-in": Pen("active", 3, "dotted"),
     "collect": Pen("active"),
     "distribute": Pen("accent", line="dashed"),

@@ -21,7 +21,7 @@ Emphasis = Literal["plain", "observed", "set", "asked", "focus", "active", "fain
 
 Stroke = Literal[
     "plain", "faint", "active", "opening", "blocked", "cut", "married", "assumed", "causal",
-    "fill-in", "collect", "distribute",
+    "needed", "fill-in", "collect", "distribute",
 ]  # fmt: skip
 """The part that an edge plays in a picture, which decides how it looks."""
 
@@ -59,6 +59,11 @@ class Edge(NamedTuple):
     bend: Side | None = None
     strength: float | None = None  # from 0 to 1, which its thickness shows
     bidirected: bool = False  # whether it has an arrowhead at its tail too, and so is always bent
+
+    @property
+    def shapes_layout(self) -> bool:
+        """Whether it helps to place the nodes. Any other goes round them once they have places."""
+        return not self.bidirected and self.stroke not in ("needed", "fill-in")
 
 
 class Arrow(NamedTuple):

@@ -45,7 +45,7 @@ def moral_scene(picture: ModelPicture, tree: CliqueTree, fill_in: Iterable[Link]
 
     extra = tree.triangulation.scopes[len(picture.network.graph.factors) :]
     needed = (link for scope in extra for link in combinations(scope, 2))
-    add(needed, "assumed", "joined for the question", Text("—", NAME, "accent", "bold"))
+    add(needed, "needed", "joined for the question", Text("—", NAME, "accent", "bold"))
     add(fill_in, "fill-in", "fill-in", Text("· · · ·", BODY, "active", "bold"))
     require_drawable(len(scene.nodes), len(scene.edges), _INSTEAD)
     return scene

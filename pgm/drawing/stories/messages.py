@@ -20,7 +20,7 @@ from pgm.results.tables import Marginals
 from pgm.text.errors import TooLarge, listing, plural
 
 _ONE_BY_ONE = 6  # Up to this many eliminations that add links get a frame each.
-_NOT_ABRIDGED = 12  # the most potentials that are listed
+_MAX_LISTED = 12  # the most potentials that are listed
 
 
 class MessageBuild:
@@ -89,10 +89,10 @@ class MessageBuild:
             for own, terms in zip(passing.potentials, passing.assigned, strict=True)
         ]
         meanings = [f"{t.symbol}: {t.meaning}" for t in passing.product.terms if t.meaning]
-        if len(lines) + len(meanings) <= _NOT_ABRIDGED:
+        if len(lines) + len(meanings) <= _MAX_LISTED:
             lines += (cards.aside(cards.brief(meaning, 34)) for meaning in meanings)
-        if (more := len(lines) - _NOT_ABRIDGED) > 0:
-            lines[_NOT_ABRIDGED:] = [cards.aside(f"… {more} more")]
+        if (more := len(lines) - _MAX_LISTED) > 0:
+            lines[_MAX_LISTED:] = [cards.aside(f"… {more} more")]
         scene.panel = Patch(stack(*lines, gap=3, left=True), padding=8)
         words = "Each table goes to the smallest clique that holds its variables"
         return _headed(scene, "The junction tree", words)
@@ -121,14 +121,17 @@ class MessageBuild:
 
     def _ending(self) -> Scene:
         working, scene = self.working, self.drawn.scene(range(len(self.passing.messages)))
+        title = "The answer"
         words = "A clique's potential times all its messages gives the marginals of its variables"
         if working.is_query:
             home = self.tree.home(working.asked)
             emphasise(scene, f"c{home}", "focus")
             product = " ".join(term.symbol for term in self.passing.inputs(home))
             words = f"{working.title} is read off the belief {product}"
+        elif working.given:
+            title += f", given {listing(list(map(str, working.given)), most=3)}"
         scene.panel = self._answer()
-        return _headed(scene, "The answer", working.obstacle.rstrip(".") or words)
+        return _headed(scene, title, working.obstacle.rstrip(".") or words)
 
     def _answer(self) -> Content | None:
         found = self.working.answer

@@ -150,7 +150,7 @@ class Writer:
             style = emphasis if is_usual else f"{emphasis} {name}"
             options.append(self._style(style, self._paint(paint, plain)))
         if node.is_root:
-            options.append(self._style("root", _width(paint_of(node).width)))
+            options.append(self._style("root", _width(paint_of(node).width), "outer sep=0.5pt"))
         if node.fill:
             options.append(f"fill={self.setter.colour(node.fill)}")
         if node.dashed:

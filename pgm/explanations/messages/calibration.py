@@ -1,5 +1,6 @@
 """Pass the messages with the textbook's factors, and keep every table to be shown."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from pgm.explanations.arithmetic import Shown, factor_of, require_room, side_by_side
 from pgm.explanations.messages.passing import Passing
 from pgm.explanations.product import Term
-from pgm.graphs.junction_trees import CliqueTree
 from pgm_solvers.ir.arithmetic import Array, Number, Wide, plain, to_fractions
+from pgm_solvers.ir.factors import Table
 from pgm_solvers.runtime.limits import ZeroWeight, check_time
 from pgm_solvers.textbook.factor import Factor, product
 from pgm_solvers.textbook.messages import beliefs, shafer_shenoy
@@ -17,19 +18,24 @@ _MAX_PRODUCTS = 50_000_000
 """The most products of floats that are worked, which take a few seconds."""
 _COST_OF_A_FRACTION, _COST_OF_A_TABLE = 100, 1000
 """How many such products take as long as one of fractions, and as beginning on a table."""
+_MAX_AXES = 32  # the most that every version of NumPy allows
 
 
-def is_quick(tree: CliqueTree, *, exact: bool) -> bool:
+def is_quick(passing: Passing, *, exact: bool) -> bool:
     """Say whether the messages can be passed in a few seconds.
 
-    A clique with d neighbours multiplies d tables for each of its d messages.
+    A clique with d neighbours multiplies d tables for each of its d messages. A noisy-OR or a
+    formula must first be written out as a table, which is done in fractions.
     """
-    cost = _COST_OF_A_FRACTION if exact else 1
-    products = (
-        (len(neighbours) + 1) ** 2 * (cost * tree.cells(clique) + _COST_OF_A_TABLE)
-        for clique, neighbours in enumerate(tree.neighbours)
-    )
-    return sum(products) <= _MAX_PRODUCTS
+    tree, sizes = passing.tree, passing.product.network.graph.sizes
+    rules = (term for term in passing.product.terms if not isinstance(term.factor, Table))
+    cost = sum(_COST_OF_A_FRACTION * math.prod(sizes[v] for v in term.scope) for term in rules)
+    for clique, neighbours in enumerate(tree.neighbours):
+        tables = (len(neighbours) + 1) ** 2 + len(passing.assigned[clique])
+        cost += tables * (
+            tree.cells(clique) * (_COST_OF_A_FRACTION if exact else 1) + _COST_OF_A_TABLE
+        )
+    return cost <= _MAX_PRODUCTS and tree.triangulation.width < _MAX_AXES
 
 
 class Calibration:

@@ -67,7 +67,7 @@ class MessagePassing:
         self.obstacle = "The arithmetic is left out: its tables are too large to work in full."
         # The messages of a formula are counts, which are shown as integers.
         exact = self.exact or not any(map(is_weighted, factors))
-        if is_quick(self.tree, exact=exact):
+        if is_quick(self.passing, exact=exact):
             with suppress(OverBudget):
                 self.numbers, self.obstacle = Calibration(self.passing, exact=exact), ""
 

@@ -177,7 +177,8 @@ class Writer:
             yield self._reading(working.asked, shown)
         if not self.numbers or isinstance(working.answer, Marginals):
             return
-        yield from grid(self.numbers.show_sum(working.asked))
+        if working.denominator or question.events:  # Otherwise the sum is the answer itself.
+            yield from grid(self.numbers.show_sum(working.asked))
         if question.conditions and working.denominator:
             yield f"For each case, dividing by the sum, {working.denominator}, normalises them."
         if question.events:
