@@ -15,6 +15,6 @@ if __name__ == "__main__":
         if "$PGM_CORPUS" not in line or "PGM_CORPUS" in os.environ:
             words = [os.path.expandvars(word) for word in shlex.split(line)]
             subprocess.run([sys.executable, "-m", *words], cwd=HERE, check=True)
-    for frame in (*HERE.glob("step-*.png"), *HERE.glob("forward-*.png")):
+    for frame in (f for stem in ("step", "forward", "message") for f in HERE.glob(f"{stem}-*.png")):
         if frame.name not in page:
             frame.unlink()
