@@ -84,7 +84,7 @@ class _Tree:
 
     def _taken(self, separator: str, axis: int) -> Floats:
         """Return what a separator takes up with its arrows, on an edge along that axis."""
-        size = self.sizes[separator] + 2 * _NUMBERED[axis]
+        size: Floats = self.sizes[separator] + 2 * _NUMBERED[axis]
         size[axis] = max(self.sizes[separator][axis], _ARROW) + 2 * _LINK
         return size
 
