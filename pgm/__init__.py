@@ -33,6 +33,7 @@ __all__ = [
     "ImpossibleEvidence",
     "Independence",
     "InputWarning",
+    "JunctionTree",
     "Marginals",
     "Model",
     "Policy",

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from pgm.results.diagnosis.sensitivities import Analysis
     from pgm.results.estimands import Adjustment, Estimand
     from pgm.results.estimates import Bounds, Estimate
+    from pgm.results.junction_trees import JunctionTree
     from pgm.results.policies import Policy
     from pgm.results.verdicts import Independence
 
@@ -1280,6 +1281,33 @@ class Model:
         True
         """
         return separators.moral_graph(self._network)
+
+    @asking
+    def junction_tree(self, *, order: Names = ()) -> "JunctionTree":
+        """Triangulate the moral graph, and join its maximal cliques in a tree. It needs no numbers.
+
+        Parameters
+        ----------
+        order : str or iterable of str, optional
+            The variables to eliminate first, in this order. The rest follow in a good order.
+
+        Returns
+        -------
+        JunctionTree
+            Its `cliques` are tuples of names, and its `edges` are pairs of their positions.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> tree = pgm.load("chest_clinic").junction_tree()
+        >>> len(tree.cliques), tree.width
+        (6, 2)
+        """
+        from pgm.graphs.junction_trees import by_name, clique_tree
+
+        network = self._network
+        with self._engine.refusals():
+            return by_name(network, clique_tree(network, network.graph, self._find(order)))
 
     @asking
     def cpdag(self, known: Iterable[Sequence[str]] = ()) -> "Cpdag":

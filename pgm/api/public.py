@@ -27,6 +27,7 @@ from pgm.results.diagnosis.reasons import Reasons
 from pgm.results.effects import Effect, GraphCheck
 from pgm.results.estimands import Adjustment, Estimand
 from pgm.results.estimates import Bounds, Estimate
+from pgm.results.junction_trees import JunctionTree
 from pgm.results.policies import Policy
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Assignment
@@ -58,6 +59,7 @@ __all__ = [
     "ImpossibleEvidence",
     "Independence",
     "InputWarning",
+    "JunctionTree",
     "Marginals",
     "Model",
     "Policy",

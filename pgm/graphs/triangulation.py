@@ -38,7 +38,9 @@ class Triangulation:
         if len(first) < count:
             stages = np.full(count, count)
             stages[order] = range(len(first))
-            order = find_order(states, tables, stages, tries=12, search_budget=1e8).order
+            order = find_order(
+                states, tables, stages, tries=12, search_budget=1e8, any_width=True
+            ).order
         plan = plan_elimination(states, tables, Staging.of(count), order, order[:0])
         self.buckets = list(plan.buckets())
         """A bucket for each variable in turn. Its scope is the neighbours that remain by then."""

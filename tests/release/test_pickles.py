@@ -32,6 +32,8 @@ def later_values():
         robot.ask("P(Rusty[Wet=F]=T | Wet=T, Rusty=T)")
     return {
         "cpdag": pgm.load("sprinkler").cpdag([("Cloudy", "Rain")]),
+        "junction tree": robot.junction_tree(),
+        "messages": pgm.explain(robot, given="Wet=F", messages=True),
         "latent": pgm.load("smoking"),
         "adjustment": robot.check_adjustment("Wet", "Rusty", "Rains"),
         "estimand": robot.identify(query),

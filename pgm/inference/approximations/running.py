@@ -62,7 +62,7 @@ class Record:
         return Curve(counts, *np.transpose(points))
 
     def curve_of_chains(self) -> Curve:
-        """Return the estimates that the Gibbs chains would have given, had they all been shorter."""
+        """Return the estimates that the Gibbs chains would have given, had they been shorter."""
         cells, batches = np.where(self.chains(), _HOLDS, _FAILS), gibbs.CHAINS * gibbs.BATCHES
         lengths, points = _spread(1, cells.size // batches), []
         for length in lengths.tolist():

@@ -53,7 +53,7 @@ def bounds(planner: Planner, evidence: Evidence) -> Bounds:
 
 
 def _eliminated(planner: Planner, evidence: Evidence, stop: float) -> float:
-    """Return ln Z by elimination, with no slices. Raise OverBudget unless it can be done by then."""
+    """Return ln Z by elimination, with no slices. Raise OverBudget unless it can be done soon."""
     with within(deadline=stop, work=effort.products_until(stop)):
         return log(last_table(job_for(planner, Task(), evidence)).item())
 
@@ -106,7 +106,7 @@ def _from_below(model: Restricted, start: Ints | None, stop: float) -> float:
 
 
 def _ceiling(planner: Planner) -> float:
-    """Return the bound that holds because conditional tables sum to 1: for a Bayesian network, 0."""
+    """Return the bound that holds because conditional tables sum to 1. If all are, it is 0."""
     layout = planner.whole
     tops = [t.cells.floats.max() for t in layout.tables if t.child is None and t.cells]
     terms = [*map(math.log, [*tops, *layout.flat.sizes[layout.flat.cpd_table < 0].tolist()])]

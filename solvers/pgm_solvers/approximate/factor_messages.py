@@ -20,7 +20,7 @@ _LEAST = 1e-300
 
 
 class Messages(NamedTuple):
-    """A graph with its messages. An edge is a place in `scopes.items`, and has a slot for each state."""
+    """A graph with its messages. Each place in `scopes.items` is an edge, with a slot a state."""
 
     sizes: Ints
     first_state: Ints
@@ -38,7 +38,7 @@ class Messages(NamedTuple):
 
 
 def uniform_messages(flat: Flat) -> tuple[Messages, float]:
-    """Return messages that say nothing yet, and the logarithm of what the tables were divided by."""
+    """Return messages that say nothing yet, and ln of what the tables were divided by."""
     lengths, cells = flat.sizes[flat.scopes.items], np.diff(flat.first_cell)
     tops = np.maximum.reduceat(flat.values, flat.first_cell[:-1])
     slots, room = lengths.sum(), cells.max(initial=1)
@@ -92,7 +92,7 @@ def work_out(graph: Messages, table: int) -> float:
 
 @inner
 def _read_incoming(graph: Messages, edge: int) -> float:
-    """Set a variable's message to a table, with 1 as its greatest entry. Return ln of the divisor."""
+    """Set a variable's message to a table, scaled to a top of 1. Return ln of the divisor."""
     top, slots = -np.inf, range(graph.first_slot[edge], graph.first_slot[edge + 1])
     for slot in slots:
         graph.incoming[slot] = graph.totals[graph.state_of_slot[slot]] - graph.sent[slot]

@@ -83,7 +83,7 @@ class _Block:
         self.entropy = 0.0
 
     def begin(self, chances: Floats, start: Ints | None) -> None:
-        """Put all of this block's probability on its states in an assignment, or spread it evenly."""
+        """Put all of the block's probability on an assignment's states, or spread it evenly."""
         own = np.ones(len(self._entries))
         for entries, variables, states in axes_of(self._model_flat, self._tables):
             if start is None:

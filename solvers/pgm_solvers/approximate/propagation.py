@@ -93,7 +93,7 @@ def _inwards(flat: Flat) -> Ints:
 def _sweep(
     graph: Messages, inwards: Ints, done: int, until: int, damping: float, flooding: bool
 ) -> tuple[int, float]:
-    """Sweep until the messages converge, or so many sweeps are done. Return those and the residual."""
+    """Sweep until convergence, or until so many sweeps are done. Return those and the residual."""
     graph, inwards, residual = by_element(graph), by_element(inwards), np.inf
     while done < until and residual > TOLERANCE:
         residual = 0.0

@@ -121,7 +121,7 @@ def axes_of(flat: Flat, tables: Ints) -> Iterator[Axis]:
 
 
 def _from_the_last(scopes: Lists) -> Iterator[tuple[Ints, Ints]]:
-    """Yield the scopes that have a last variable, with those variables; then a last but one, etc."""
+    """Yield the scopes that have a last variable, with those; then a last but one, and so on."""
     lengths = np.diff(scopes.start)
     for depth in range(1, lengths.max(initial=0) + 1):
         long_enough = np.flatnonzero(lengths >= depth)

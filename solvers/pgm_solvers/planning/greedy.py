@@ -25,7 +25,7 @@ WEIGHTED_FILL, FILL, TABLE_SIZE = range(3)
 """The heuristics, which are also the seeds that ask for them with no noise."""
 
 PRICE_OF_LARGEST = 8
-"""The products that each cell of the largest table is worth, since it decides what fits in memory."""
+"""The products that a cell of the largest table is worth, since that decides what fits."""
 
 _MOST_EXTRA_LAYERS = 16
 _LAST_TURN = 2**62

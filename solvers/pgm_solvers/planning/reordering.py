@@ -1,7 +1,7 @@
 """Improve an elimination order by local search: take out a part of it, and order that afresh.
 
-Each bucket sends its output to a later one, so the buckets form a tree. The variables of a connected
-part of that tree can go in any order, and no bucket outside it changes. So a small greedy search
+Each bucket sends its output to a later one, so the buckets form a tree. The variables of a
+connected part of it can go in any order, and no bucket outside changes. So a small greedy search
 can try many orders where the large tables are, in the time that one search of the whole takes.
 """
 
@@ -76,7 +76,7 @@ class _Tree:
         return [*children, self._parents.item(self._given + bucket)]
 
     def order_afresh(self, part: Ints, seed: int, most_cells: float) -> Attempt:
-        """Return the whole order with the part in a new one. It is not `finished` if that is worse."""
+        """Return the whole order with the part in a new one. If worse, it is not `finished`."""
         plan = self.plan
         inputs = plan.inputs.take(part).items
         is_inside = np.zeros(len(self._parents), np.bool_)

@@ -35,7 +35,7 @@ class Explanation(NamedTuple):
 
 
 def explain(planner: Planner, evidence: Evidence, stop: float) -> Explanation:
-    """Return the best assignment that is found by then. Raise OutOfTime if none is possible so far."""
+    """Return the best assignment found by then. Raise OutOfTime if no possible one is found."""
     graph = planner.graph
     relaxed = Planner(for_maximum(graph, evidence))
     ranked = None

@@ -53,7 +53,7 @@ class LocalSearch:
         return found
 
     def _best_near(self, states: Ints, reluctance: Floats) -> Ints:
-        """Return the best that agrees with these states outside a block, which the reluctant join."""
+        """Return the best that keeps these states outside a block. The reluctant go inside it."""
         flat, variables = self._model.flat, self._model.variables
         by_variable = dict(zip(variables.tolist(), reluctance[variables].tolist(), strict=True))
         block = self._blocks.within(self._cells, by_variable)

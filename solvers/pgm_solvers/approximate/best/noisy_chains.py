@@ -3,8 +3,8 @@
 The usual chain has links that are drawn at random, and so must be summed out before any parent is
 maximised. That builds the whole table. But the child depends on its parents only through some sums:
 -ln P(child is at most some level) has a term for each parent. Here each link holds those sums so
-far, and is a function of the parents. If the sums take too many values, near ones share a state, and
-the last table gives the most that any of them could. The chain is then a bound above the factor.
+far, and is a function of the parents. If the sums take too many values, near ones share a state,
+and the last table gives the most that any of them could. The chain then bounds the factor above.
 """
 
 import math
@@ -93,7 +93,7 @@ def _terms(draws: Array) -> Floats:
 
 
 def _groups(sums: Floats, most: int) -> Ints:
-    """Number the rows so that near ones share a number, with no more than so many numbers."""
+    """Return a group for each row, so that near rows share one and there are at most so many."""
     # Beyond this, an exponential is 0. Below it, ratios matter: a small sum is a small chance.
     places = np.log(np.clip(sums, math.ulp(0), _NEVER))
     widths: Sequence[float] = [_FINEST, *np.geomspace(1e-4, 1e4, 60)]

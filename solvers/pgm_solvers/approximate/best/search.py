@@ -27,7 +27,7 @@ from pgm_solvers.ir.factors import FactorGraph
 from pgm_solvers.runtime.limits import OutOfTime, OverBudget, ZeroWeight, require_memory, within
 
 TOLERANCE = 1e-7
-"""An assignment is proved best once no other can be heavier by more than this share of its weight."""
+"""An assignment is proved best once no other can be heavier by more than this share."""
 
 _SHARE_FOR_MESSAGES = 0.2
 _GUESS_CELLS = 256

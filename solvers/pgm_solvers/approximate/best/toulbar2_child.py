@@ -1,4 +1,4 @@
-"""What a child process runs to minimise a sum of costs with pytoulbar2. It imports nothing of ours."""
+"""Minimise a sum of costs with pytoulbar2. A child process runs this, with nothing else of ours."""
 
 import signal
 import time
@@ -13,7 +13,7 @@ def answer(
     memory: int,
     stop: float,
 ) -> tuple[list[int] | None, float]:
-    """Return states that cost less than `to_beat`, if any are found, and a bound below all costs."""
+    """Return states that cost less than `to_beat`, if any are found, and a bound on all costs."""
     import pytoulbar2
 
     problem = pytoulbar2.CFN(to_beat, vac=1)  # Virtual arc consistency tightens the first bound.
