@@ -179,7 +179,7 @@ def marginals(engine: Engine, given: Sequence[Condition], *, exact: bool) -> Mar
     """Return the posterior of every variable."""
     engine.warn_of_guesswork(given, None)
     with engine.answering(given):
-        values = solve.marginals(*engine.pose(given), exact=exact)
+        values = engine.routes.marginals(*engine.pose(given), exact=exact)
     return Marginals(engine.network.variables, values, with_assumptions(engine.network, given))
 
 

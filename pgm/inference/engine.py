@@ -12,6 +12,7 @@ from pgm.inference.conditions import (
     Weighting,
     observed,
 )
+from pgm.inference.routes import Routes
 from pgm.language.names import quote_state
 from pgm.networks.network import Network, require_no_bidirected
 from pgm.networks.transforms import Value, do
@@ -26,7 +27,6 @@ from pgm.text.errors import (
     plural,
     warn,
 )
-from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import Weights, nonzero
@@ -51,6 +51,11 @@ class Engine:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.cache = Cache()
+
+    @cached_property
+    def routes(self) -> Routes:
+        """The solvers of the exact questions, which count where a formula is too wide."""
+        return Routes(self.network.graph_as_written)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -113,7 +118,7 @@ class Engine:
         self, given: Sequence[Condition], keep: Sequence[int] = (), *, exact: bool
     ) -> Weights:
         """Return the unnormalised P(keep, given), with every other variable summed out."""
-        return solve.sum_product(*self.pose(given), tuple(keep), exact=exact)
+        return self.routes.sum_product(*self.pose(given), tuple(keep), exact=exact)
 
     def partition(self, given: Sequence[Condition], *, exact: bool) -> Weights:
         """Return Z of the model, under the interventions but none of the other evidence."""
@@ -184,6 +189,10 @@ class Engine:
 
         def impossible(some: list[Condition]) -> bool:
             try:
+                if self.routes.is_formula:  # One solution is far easier to find than all of them.
+                    from pgm_solvers.counting.sat import satisfy
+
+                    return satisfy(self.graph(settings + some), observed(some)).states is None
                 return not nonzero(self.sum_product(settings + some, exact=False)).any()
             except (OverBudget, MissingTable):
                 # Nothing is proven, so the clash keeps what is in doubt.

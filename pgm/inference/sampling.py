@@ -15,7 +15,6 @@ from pgm.text.errors import require_whole
 from pgm.text.spreadsheets import csv_line
 from pgm_solvers.exact.costs import require_table
 from pgm_solvers.ir.arithmetic import Ints
-from pgm_solvers.sampling.sample import sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +35,8 @@ def draws(
     require_whole("the number of draws", count, 0)
     engine.warn_of_guesswork(given, None)
     with engine.answering(given):
-        blocks = sample(engine.planner(given), observed(given), count, generator(seed))
+        planner, rng = engine.planner(given), generator(seed)
+        blocks = engine.routes.sample(planner, observed(given), count, rng)
     if len(with_assumptions(engine.network, given)) > len(given):
         logging.getLogger("pgm").warning("In these samples the decisions follow the best policy.")
 

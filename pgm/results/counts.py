@@ -16,6 +16,7 @@ from pgm_solvers.ir.arithmetic import log
 
 _METHODS = {
     "elimination": "variable elimination",
+    "search": "a search that caches components",
     "ganak": "Ganak, whose cache trusts hashes: there is a very small chance of error",
     "glucose": "the SAT solver Glucose",
 }

@@ -1,8 +1,7 @@
-"""Compute Z exactly: by elimination after simplifying, or by Ganak if that costs too much."""
+"""Compute Z exactly, after simplifying: by elimination, or else by search, or else by Ganak."""
 
 import math
 import operator
-from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -10,8 +9,10 @@ from typing import NamedTuple
 
 from pgm_solvers.counting import ganak
 from pgm_solvers.counting.choices import exclusive_groups, with_choices
+from pgm_solvers.counting.circuit import Circuit, count_up, weights_of
 from pgm_solvers.counting.cnf import Cnf, encode
 from pgm_solvers.counting.residues import count_solutions
+from pgm_solvers.counting.search import PATIENCE, PRODUCTS_PER_STEP, Search
 from pgm_solvers.counting.simplify_cnf import simplified
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Task, job_for
@@ -36,7 +37,7 @@ class Count(NamedTuple):
     """A model count, and the method that found it."""
 
     value: int | Decimal | Fraction
-    method: str  # "elimination" or "ganak"
+    method: str  # "elimination", "search" or "ganak"
 
 
 class _Route(NamedTuple):
@@ -89,14 +90,22 @@ def _count(
             return _eliminate(routes[0], exact), "elimination"
 
     formula, factor = simplified(encode(graph, evidence).formula)
-    for candidate in _graphs(formula):
-        routes.append(_route(candidate, {}, factor, search_budget=CHEAP))
-        if routes[-1].cost <= CHEAP:
-            break
+    routes.append(_route(with_choices(formula, []), {}, factor, search_budget=CHEAP))
+    if routes[-1].cost > CHEAP and (groups := exclusive_groups(formula)):
+        routes.append(_route(with_choices(formula, groups), {}, factor, search_budget=CHEAP))
     best = min(routes, key=lambda route: route.cost)
-    if CHEAP < best.cost < _PROMISING:
-        replanned = _route(best.graph, best.evidence, best.factor, search_budget=AFFORDABLE / 4)
-        best = min(best, replanned, key=lambda route: route.cost)
+
+    # Nothing forecasts what a search costs, so it gets a share of the time of the alternative.
+    if best.cost > CHEAP:
+        search = Search(formula)
+        if circuit := search.attempt(min(best.cost, AFFORDABLE) / PRODUCTS_PER_STEP / 2):
+            return _times(factor, _total(circuit, formula, exact)), "search"
+        if best.cost < _PROMISING:
+            replanned = _route(best.graph, best.evidence, best.factor, search_budget=AFFORDABLE / 4)
+            best = min(best, replanned, key=lambda route: route.cost)
+        if best.cost > AFFORDABLE and (circuit := search.attempt(PATIENCE)):
+            return _times(factor, _total(circuit, formula, exact)), "search"
+        del search  # Its cache may fill much of the memory.
 
     must_eliminate = exact and bool(formula.weights)  # Ganak's weights are floats
     if (
@@ -112,11 +121,19 @@ def _count(
     return _times(factor, ganak.count(formula)), "ganak"
 
 
-def _graphs(formula: Cnf) -> Iterator[FactorGraph]:
-    """Yield the formula as a graph, and then again with its exclusive literals merged, if any."""
-    yield with_choices(formula, [])
-    if groups := exclusive_groups(formula):
-        yield with_choices(formula, groups)
+def is_easy(formula: Cnf) -> bool:
+    """Return whether the formula is cheap to eliminate once it has been simplified."""
+    try:
+        rest, factor = simplified(formula)
+        return _route(with_choices(rest, []), {}, factor, search_budget=CHEAP).cost <= CHEAP
+    except ZeroWeight:
+        return True
+
+
+def _total(circuit: Circuit, formula: Cnf, exact: bool) -> Fraction | Decimal:
+    """Return the count of a formula, from its circuit."""
+    weights, unit = weights_of(formula, exact=exact)
+    return _times(unit, count_up(circuit, weights).total)
 
 
 def _route(

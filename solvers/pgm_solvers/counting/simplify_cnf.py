@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
 
+import numpy as np
+
 from pgm_solvers.counting.cnf import Cnf
+from pgm_solvers.ir.arithmetic import Flags
 from pgm_solvers.ir.factors import Clause, FactorGraph
 from pgm_solvers.runtime.limits import ZeroWeight, check_time
 
@@ -45,15 +48,7 @@ def tightened(graph: FactorGraph) -> FactorGraph:
 def simplified(formula: Cnf) -> tuple[Cnf, Fraction]:
     """Return a narrower formula, and the factor by which to multiply its count."""
     simplifier = Simplifier(formula)
-    for step in (
-        simplifier.tighten,
-        simplifier.eliminate_variables,
-        simplifier.fix_backbone,
-        simplifier.tighten,
-        simplifier.eliminate_variables,
-    ):
-        check_time()
-        step()
+    simplifier.narrow()
     return simplifier.remainder()
 
 
@@ -70,11 +65,25 @@ class Simplifier:
         self.occurrences: defaultdict[int, dict[Literals, None]] = defaultdict(dict)  # by literal
         self.fixed: dict[int, int] = {}  # variable: the literal that holds
         self.equivalent: dict[int, int] = {}  # variable: the literal that it equals
-        self.eliminated: set[int] = set()  # variables that were resolved away
+        # For each variable that was merged or resolved away, in that order, the clauses that had it
+        # as a positive literal. It is true exactly where one of them needs it to be.
+        self.removed: dict[int, list[Literals]] = {}
         self.weights = dict(formula.weights)
         self._units: list[int] = []
         self._unchecked: list[Literals] = []  # clauses that may yet subsume others
         self._add_all(map(frozenset, formula.clauses))
+
+    def narrow(self) -> None:
+        """Do all that keeps the count."""
+        for step in (
+            self.tighten,
+            self.eliminate_variables,
+            self.fix_backbone,
+            self.tighten,
+            self.eliminate_variables,
+        ):
+            check_time()
+            step()
 
     def tighten(self) -> None:
         """Propagate units, merge equivalent literals and subsume, which keeps the solutions."""
@@ -87,13 +96,30 @@ class Simplifier:
         links = [pair for v, lit in self.equivalent.items() for pair in ((v, -lit), (-v, lit))]
         return [*((lit,) for lit in self.fixed.values()), *links, *map(_ordered, self.clauses)]
 
+    def core(self) -> Cnf:
+        """Return a formula with the same variables, in which those that were removed are false.
+
+        Its solutions weigh what the original's do, and `complete` turns them into those.
+        """
+        units = [(literal,) for literal in (*self.fixed.values(), *(-v for v in self.removed))]
+        clauses = [*units, *map(_ordered, self.clauses)]
+        return self.formula._replace(clauses=clauses, weights=self.weights)
+
+    def complete(self, truths: Flags) -> None:
+        """Set the removed variables in some solutions of the core, given as (variable, draw)."""
+        for variable, clauses in reversed(self.removed.items()):
+            truths[variable - 1] = False
+            for clause in clauses:
+                are_false = [truths[abs(x) - 1] != (x > 0) for x in clause if x != variable]
+                truths[variable - 1] |= np.all(are_false, axis=0)
+
     def remainder(self) -> tuple[Cnf, Fraction]:
         """Return a formula over the variables still in use, and the factor that its count lacks."""
         used = sorted({abs(literal) for literal, clauses in self.occurrences.items() if clauses})
         numbers = {variable: number for number, variable in enumerate(used, 1)}
         hidden, weights = self.formula.hidden, self.weights
         free = {*range(1, self.formula.variables + 1)}.difference(
-            used, self.fixed, self.equivalent, self.eliminated, hidden
+            used, self.fixed, self.removed, hidden
         )
         factors: list[Fraction] = []
         for variable, literal in self.fixed.items():
@@ -172,9 +198,9 @@ class Simplifier:
                 hidden.isdisjoint(neighbours)
                 and _unsatisfiable([clause - {variable, -variable} for clause in old], neighbours)
             ):
+                self.removed[variable] = list(self.occurrences[variable])
                 for clause in old:
                     self._remove(clause)
-                self.eliminated.add(variable)
                 self._add_all(new)
                 pending.update(dict.fromkeys(neighbours))
 
@@ -272,6 +298,7 @@ class Simplifier:
         for variable, literal in sorted(equal.items()):
             if variable > 0:
                 self.equivalent[variable] = literal
+                self.removed[variable] = [frozenset((variable, -literal))]
                 self._move_weight(variable, literal)
         old = {clause: None for literal in sorted(equal) for clause in self.occurrences[literal]}
         for clause in old:
