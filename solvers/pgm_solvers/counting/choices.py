@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from pgm_solvers.counting.cnf import Cnf
-from pgm_solvers.ir.factors import AnyFactor, Cells, FactorGraph, Table, Tally
+from pgm_solvers.ir.factors import AnyFactor, Cells, Clause, FactorGraph, Table, Tally
 from pgm_solvers.ir.terms import constraint, is_in
 
 
@@ -51,9 +51,13 @@ def with_choices(formula: Cnf, groups: list[list[int]]) -> FactorGraph:
         for state, literal in enumerate(group):
             meaning[literal] = variable, {state}
             meaning[-literal] = variable, set(range(sizes[variable])) - {state}
+    renumbered = {x: (v + 1) * (1 if x > 0 else -1) for x, (v, _) in meaning.items()}
 
     factors: list[AnyFactor] = []
     for clause in formula.clauses:
+        if grouped.isdisjoint(variables := set(map(abs, clause))) and len(variables) == len(clause):
+            factors.append(Clause(tuple(map(renumbered.__getitem__, clause))))
+            continue
         allowed: defaultdict[int, set[int]] = defaultdict(set)
         for variable, states in map(meaning.__getitem__, clause):
             allowed[variable] |= states

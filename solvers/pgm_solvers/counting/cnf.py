@@ -105,6 +105,9 @@ class _Encoder:
         if table.cells is None:
             raise MissingTable(table.scope, table.child)
         floats = table.cells.floats
+        if weighted and floats.shape == (2,) and floats.all() and table.cells.is_weighted:
+            self._weigh(table.scope[0] + 1, *table.cells.fractions)  # as in a weighted formula
+            return
         values = table.cells.fractions if weighted and table.cells.is_weighted else floats != 0
         cells = np.argwhere(values != 1)
         self._cells += len(cells)
@@ -120,9 +123,11 @@ class _Encoder:
                 self.clauses += [(parameter, *negated), *((-parameter, x) for x in holds)]
                 holds = [parameter]
             [literal] = holds
-            if_true, if_false = self.weights.get(abs(literal), (Fraction(1), Fraction(1)))
-            if literal > 0:
-                if_true *= weight
-            else:
-                if_false *= weight
-            self.weights[abs(literal)] = if_true, if_false
+            pair = (weight, Fraction(1)) if literal > 0 else (Fraction(1), weight)
+            self._weigh(abs(literal), *pair)
+
+    def _weigh(self, variable: int, if_true: Fraction, if_false: Fraction) -> None:
+        """Multiply the variable's weights by these."""
+        if old := self.weights.get(variable):
+            if_true, if_false = if_true * old[0], if_false * old[1]
+        self.weights[variable] = if_true, if_false

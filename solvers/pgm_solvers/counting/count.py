@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -12,7 +13,7 @@ from pgm_solvers.counting.choices import exclusive_groups, with_choices
 from pgm_solvers.counting.circuit import Circuit, count_up, weights_of
 from pgm_solvers.counting.cnf import Cnf, encode
 from pgm_solvers.counting.residues import count_solutions
-from pgm_solvers.counting.search import PATIENCE, PRODUCTS_PER_STEP, Search
+from pgm_solvers.counting.search import PATIENCE, PRODUCTS_PER_STEP, Search, rough_order
 from pgm_solvers.counting.simplify_cnf import simplified
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Task, job_for
@@ -90,22 +91,25 @@ def _count(
             return _eliminate(routes[0], exact), "elimination"
 
     formula, factor = simplified(encode(graph, evidence).formula)
-    routes.append(_route(with_choices(formula, []), {}, factor, search_budget=CHEAP))
-    if routes[-1].cost > CHEAP and (groups := exclusive_groups(formula)):
-        routes.append(_route(with_choices(formula, groups), {}, factor, search_budget=CHEAP))
-    best = min(routes, key=lambda route: route.cost)
-
-    # Nothing forecasts what a search costs, so it gets a share of the time of the alternative.
-    if best.cost > CHEAP:
+    # Nothing forecasts what a search costs, so it gets a share of the time of the alternative. It
+    # goes first, since to plan the elimination of a wide formula often takes longer.
+    search = None
+    if (rough := _rough_cost(formula)) > CHEAP:
         search = Search(formula)
-        if circuit := search.attempt(min(best.cost, AFFORDABLE) / PRODUCTS_PER_STEP / 2):
+        if circuit := search.attempt(min(rough, AFFORDABLE) / PRODUCTS_PER_STEP / 2):
             return _times(factor, _total(circuit, formula, exact)), "search"
-        if best.cost < _PROMISING:
-            replanned = _route(best.graph, best.evidence, best.factor, search_budget=AFFORDABLE / 4)
-            best = min(best, replanned, key=lambda route: route.cost)
-        if best.cost > AFFORDABLE and (circuit := search.attempt(PATIENCE)):
-            return _times(factor, _total(circuit, formula, exact)), "search"
-        del search  # Its cache may fill much of the memory.
+
+    for candidate in _graphs(formula):
+        routes.append(_route(candidate, {}, factor, search_budget=CHEAP))
+        if routes[-1].cost <= CHEAP:
+            break
+    best = min(routes, key=lambda route: route.cost)
+    if CHEAP < best.cost < _PROMISING:
+        replanned = _route(best.graph, best.evidence, best.factor, search_budget=AFFORDABLE / 4)
+        best = min(best, replanned, key=lambda route: route.cost)
+    if search and best.cost > AFFORDABLE and (circuit := search.attempt(PATIENCE)):
+        return _times(factor, _total(circuit, formula, exact)), "search"
+    del search  # Its cache may fill much of the memory.
 
     must_eliminate = exact and bool(formula.weights)  # Ganak's weights are floats
     if (
@@ -124,10 +128,22 @@ def _count(
 def is_easy(formula: Cnf) -> bool:
     """Return whether the formula is cheap to eliminate once it has been simplified."""
     try:
-        rest, factor = simplified(formula)
-        return _route(with_choices(rest, []), {}, factor, search_budget=CHEAP).cost <= CHEAP
+        return _rough_cost(simplified(formula)[0]) <= CHEAP
     except ZeroWeight:
         return True
+
+
+def _rough_cost(formula: Cnf) -> float:
+    """Return a quick guess at the multiplications that would eliminate the formula."""
+    order = rough_order(formula)
+    return order.cost if order else math.inf
+
+
+def _graphs(formula: Cnf) -> Iterator[FactorGraph]:
+    """Yield the formula as a graph, and then again with its exclusive literals merged, if any."""
+    yield with_choices(formula, [])
+    if groups := exclusive_groups(formula):
+        yield with_choices(formula, groups)
 
 
 def _total(circuit: Circuit, formula: Cnf, exact: bool) -> Fraction | Decimal:

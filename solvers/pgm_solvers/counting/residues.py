@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 
+import numpy as np
+
 from pgm_solvers.execution.run import Job, run, run_modulo
 from pgm_solvers.ir.arithmetic import Wide
 from pgm_solvers.runtime.jit import tier
@@ -51,5 +53,5 @@ def count_solutions(job: Job) -> int:
 def _primes() -> Iterator[int]:
     """Yield the odd primes below 2**PRIME_BITS, largest first."""
     for candidate in range(2**PRIME_BITS - 1, 2, -2):
-        if all(candidate % divisor for divisor in range(3, math.isqrt(candidate) + 1, 2)):
+        if (candidate % np.arange(3, math.isqrt(candidate) + 1, 2)).all():
             yield candidate

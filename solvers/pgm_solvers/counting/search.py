@@ -10,7 +10,6 @@ forgotten when that branch fails (Sang, Bacchus, Beame, Kautz and Pitassi, 2004)
 """
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -44,7 +43,7 @@ from pgm_solvers.counting.propagation import (
 )
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.order import find_order
+from pgm_solvers.planning.order import Attempt, find_order
 from pgm_solvers.runtime.jit import Kernel, by_element, inner, tier
 from pgm_solvers.runtime.limits import OverBudget, check_time, require_memory
 
@@ -108,7 +107,7 @@ class Search:
         self._known = Known.empty()
         self._shown = np.ones(count, np.bool_)
         self._shown[[variable - 1 for variable in formula.hidden]] = False
-        self._priority = _priorities([*long, *pairs], self._shown)
+        self._priority = _priorities(self._shown, rough_order(formula))
         # Decision v is for where variable v is free: each of its branches has just one literal.
         free = np.arange(2 * count, dtype=np.int32)
         self._trace = _Trace(np.arange(2 * count + 1), free, free[:0])
@@ -191,19 +190,25 @@ class Search:
         )
 
 
-def _priorities(clauses: Sequence[Sequence[int]], shown: Flags) -> Floats:
+def rough_order(formula: Cnf) -> Attempt | None:
+    """Return a greedy order in which to eliminate the formula, or None if that is hopeless."""
+    scopes = Lists.of([[*{abs(x) - 1 for x in clause}] for clause in formula.clauses])
+    stages = np.ones(formula.variables, np.int64)
+    stages[[variable - 1 for variable in formula.hidden]] = 0
+    with suppress(OverBudget):
+        return find_order(np.full(formula.variables, 2), scopes, stages, search_budget=0)
+    return None
+
+
+def _priorities(shown: Flags, order: Attempt | None) -> Floats:
     """Return a priority for each variable. Those that are hidden have the lowest.
 
     If the formula is narrow for its size, the others go in the reverse of an elimination order, so
     that it soon falls into components (Korhonen and Järvisalo, 2021).
     """
-    count, ranks = len(shown), shown.astype(np.float64)
-    scopes = Lists.of([[literal >> 1 for literal in clause] for clause in clauses])
-    with suppress(OverBudget):
-        found = find_order(np.full(count, 2), scopes, shown.astype(np.int64), search_budget=0)
-        if found.cost < 2 ** min(count / 4, _MOST_GUIDING_WIDTH):
-            ranks = ranks * count
-            ranks[found.order] += np.arange(len(found.order))
+    ranks = len(shown) * shown.astype(np.float64)
+    if order and order.cost < 2 ** min(len(shown) / 4, _MOST_GUIDING_WIDTH):
+        ranks[order.order] += np.arange(len(order.order))
     return _RANK * ranks
 
 

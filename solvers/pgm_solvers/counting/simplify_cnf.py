@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import cache
 
@@ -71,6 +71,7 @@ class Simplifier:
         self.weights = dict(formula.weights)
         self._units: list[int] = []
         self._unchecked: list[Literals] = []  # clauses that may yet subsume others
+        self._new_pairs: list[Literals] = []  # clauses of two literals that may yet close a cycle
         self._add_all(map(frozenset, formula.clauses))
 
     def narrow(self) -> None:
@@ -247,6 +248,8 @@ class Simplifier:
         elif clause not in self.clauses and len(set(map(abs, clause))) == len(clause):
             self.clauses[clause] = None
             self._unchecked.append(clause)
+            if len(clause) == 2:
+                self._new_pairs.append(clause)
             for literal in clause:
                 self.occurrences[literal][clause] = None
 
@@ -282,15 +285,15 @@ class Simplifier:
         The cycles are the strongly connected components of the implication graph of the binary
         clauses (Aspvall, Plass and Tarjan, 1979).
         """
-        import networkx
 
-        pairs = [tuple(clause) for clause in self.clauses if len(clause) == 2]
-        # Only a literal that both implies and is implied can be on a cycle.
-        present = {literal for pair in pairs for literal in pair}
-        pairs = [(a, b) for a, b in pairs if -a in present and -b in present]
-        implications = networkx.DiGraph([arc for a, b in pairs for arc in ((-a, b), (-b, a))])
+        def implied_by(literal: int) -> list[int]:
+            return [sum(c) + literal for c in self.occurrences[-literal] if len(c) == 2]
+
+        # Any new cycle runs through a new clause, and so does the cycle of its negations.
+        starts = [x for pair in self._new_pairs if pair in self.clauses for x in pair]
+        self._new_pairs = []
         equal: dict[int, int] = {}
-        for cycle in networkx.strongly_connected_components(implications):
+        for cycle in _cycles(starts, implied_by):
             kept = min(cycle, key=lambda lit: (abs(lit) in self.formula.hidden, abs(lit)))
             if -kept in cycle:
                 raise ZeroWeight
@@ -318,6 +321,35 @@ class Simplifier:
 
 def _ordered(literals: Iterable[int]) -> tuple[int, ...]:
     return tuple(sorted(literals, key=abs))
+
+
+def _cycles(starts: Iterable[int], following: Callable[[int], list[int]]) -> Iterator[list[int]]:
+    """Yield each strongly connected component, of more than one node, that `starts` lead to.
+
+    This is the algorithm of Tarjan (1972), with a stack in the place of recursion.
+    """
+    lowest: dict[int, float] = {}  # the first place among `unplaced` that a node leads back to
+    unplaced: list[int] = []
+    path = [(0, -1, iter(starts))]
+    lowest[0] = -1  # Node 0, which is no literal, leads to all the starts.
+    while path:
+        node, place, successors = path[-1]
+        for successor in successors:
+            if successor not in lowest:
+                lowest[successor] = len(unplaced)
+                path.append((successor, len(unplaced), iter(following(successor))))
+                unplaced.append(successor)
+                break
+            lowest[node] = min(lowest[node], lowest[successor])
+        else:
+            path.pop()
+            if lowest[node] < place:
+                lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[node])
+                continue
+            component, unplaced[place:] = unplaced[place:], []
+            lowest.update(dict.fromkeys(component, math.inf))
+            if len(component) > 1:
+                yield component
 
 
 def _unsatisfiable(clauses: list[Literals], variables: list[int]) -> bool:
