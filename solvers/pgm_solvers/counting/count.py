@@ -1,4 +1,4 @@
-"""Compute Z exactly: by elimination after simplifying, or by Ganak if that costs too much."""
+"""Compute Z exactly, after simplifying: by elimination, or else by search, or else by Ganak."""
 
 import math
 import operator
@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from pgm_solvers.counting import ganak
 from pgm_solvers.counting.choices import exclusive_groups, with_choices
+from pgm_solvers.counting.circuit import Circuit, count_up, weights_of
 from pgm_solvers.counting.cnf import Cnf, encode
 from pgm_solvers.counting.residues import count_solutions
+from pgm_solvers.counting.search import PATIENCE, PRODUCTS_PER_STEP, Search, rough_order
 from pgm_solvers.counting.simplify_cnf import simplified
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Task, job_for
@@ -36,7 +38,7 @@ class Count(NamedTuple):
     """A model count, and the method that found it."""
 
     value: int | Decimal | Fraction
-    method: str  # "elimination" or "ganak"
+    method: str  # "elimination", "search" or "ganak"
 
 
 class _Route(NamedTuple):
@@ -89,6 +91,14 @@ def _count(
             return _eliminate(routes[0], exact), "elimination"
 
     formula, factor = simplified(encode(graph, evidence).formula)
+    # Nothing forecasts what a search costs, so it gets a share of the time of the alternative. It
+    # goes first, since to plan the elimination of a wide formula often takes longer.
+    search = None
+    if (rough := _rough_cost(formula)) > CHEAP:
+        search = Search(formula)
+        if circuit := search.attempt(min(rough, AFFORDABLE) / PRODUCTS_PER_STEP / 2):
+            return _times(factor, _total(circuit, formula, exact)), "search"
+
     for candidate in _graphs(formula):
         routes.append(_route(candidate, {}, factor, search_budget=CHEAP))
         if routes[-1].cost <= CHEAP:
@@ -97,6 +107,9 @@ def _count(
     if CHEAP < best.cost < _PROMISING:
         replanned = _route(best.graph, best.evidence, best.factor, search_budget=AFFORDABLE / 4)
         best = min(best, replanned, key=lambda route: route.cost)
+    if search and best.cost > AFFORDABLE and (circuit := search.attempt(PATIENCE)):
+        return _times(factor, _total(circuit, formula, exact)), "search"
+    del search  # Its cache may fill much of the memory.
 
     must_eliminate = exact and bool(formula.weights)  # Ganak's weights are floats
     if (
@@ -112,11 +125,31 @@ def _count(
     return _times(factor, ganak.count(formula)), "ganak"
 
 
+def is_easy(formula: Cnf) -> bool:
+    """Return whether the formula is cheap to eliminate once it has been simplified."""
+    try:
+        return _rough_cost(simplified(formula)[0]) <= CHEAP
+    except ZeroWeight:
+        return True
+
+
+def _rough_cost(formula: Cnf) -> float:
+    """Return a quick guess at the multiplications that would eliminate the formula."""
+    order = rough_order(formula)
+    return order.cost if order else math.inf
+
+
 def _graphs(formula: Cnf) -> Iterator[FactorGraph]:
     """Yield the formula as a graph, and then again with its exclusive literals merged, if any."""
     yield with_choices(formula, [])
     if groups := exclusive_groups(formula):
         yield with_choices(formula, groups)
+
+
+def _total(circuit: Circuit, formula: Cnf, exact: bool) -> Fraction | Decimal:
+    """Return the count of a formula, from its circuit."""
+    weights, unit = weights_of(formula, exact=exact)
+    return _times(unit, count_up(circuit, weights).total)
 
 
 def _route(
