@@ -1,6 +1,7 @@
 """Probabilities, tables, marginals and the most probable states."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from typing import Any
 
@@ -19,15 +20,16 @@ from pgm.inference.conditions import (
 from pgm.inference.engine import Engine
 from pgm.language.queries import Intervention, Likelihood, ProbabilityQuery
 from pgm.networks.network import Network, require_distinct
+from pgm.results.equality import agree
 from pgm.results.tables import Marginals, Name, Table, Title
 from pgm.results.values import Assignment, Probability
 from pgm.text.errors import Error
 from pgm_solvers.exact import solve
-from pgm_solvers.ir.arithmetic import Ints, Number, Weights, Wide, nonzero, plain
+from pgm_solvers.ir.arithmetic import Ints, Number, Weights, Wide, log, nonzero, plain
 from pgm_solvers.ir.expand import tabulate
 from pgm_solvers.ir.factors import Cells
 from pgm_solvers.ir.factors import Table as TableFactor
-from pgm_solvers.runtime.limits import MissingTable, ZeroWeight
+from pgm_solvers.runtime.limits import MissingTable, OverBudget, ZeroWeight
 
 
 class Question:
@@ -198,35 +200,63 @@ def ranked(
     engine: Engine, variables: Sequence[int], given: Sequence[Condition], k: int, *, exact: bool
 ) -> tuple[Assignment, ...]:
     """Do as `most_probable` does for the k best, or for fewer if no more are possible."""
-    network, names, evidence = engine.network, engine.network.variables, observed(given)
+    network = engine.network
     require_distinct(network, variables)
-    fixed = {variable for variable, states in evidence.items() if len(states) == 1}
-    chosen = tuple(sorted({*variables, *fixed}))
+    chosen = tuple(sorted({*variables, *_fixed(given)}))
+    is_mpe = k == 1 and len(chosen) == len(network.variables)
     engine.warn_of_guesswork(given, chosen)
     with engine.answering(given):
-        planner, findings = engine.pose([_at_most_one(condition) for condition in given])
+        planner, findings = engine.pose([at_most_one(condition) for condition in given])
         if k == 1:
             found = [solve.maximise(planner, findings, chosen, exact=exact)]
         else:
             from pgm_solvers.exact.ranking import best_assignments
 
             found = list(best_assignments(planner, findings, chosen, k, exact=exact))
+        total = None
+        # The best states can be easier to find than Z, which the evidence does not narrow.
         if not network.sums_to_one:
-            total = engine.partition(given, exact=exact)
-            found = [(states, weight / total) for states, weight in found]
+            with suppress(OverBudget) if is_mpe else nullcontext():
+                total = engine.partition(given, exact=exact)
+    return assignments(engine, variables, given, found, total)
+
+
+def assignments(
+    engine: Engine,
+    variables: Sequence[int],
+    given: Sequence[Condition],
+    found: Sequence[tuple[Ints, Weights]],
+    total: Weights | None,
+) -> tuple[Assignment, ...]:
+    """Put names on the best states and their weights. `total` is Z, if it is known and is not 1."""
+    network, names, fixed = engine.network, engine.network.variables, _fixed(given)
+    chosen = sorted({*variables, *fixed})
     observed_names = frozenset(names.names[variable] for variable in fixed)
     texts = tuple(map(str, with_assumptions(network, given)))
     last_step = network.cut_after if len(variables) == len(names) else None
+    logs = [log(weight.item()) for _, weight in found]
 
     def assignment(rank: int, states: Ints, weight: Weights) -> Assignment:
         pairs = zip(chosen, states.tolist(), strict=True)
         named = tuple((names.names[v], names.domains[v].names[state]) for v, state in pairs)
-        return Assignment(named, observed_names, texts, _as_probability(weight), last_step, rank)
+        probability = None
+        if network.sums_to_one or total is not None:
+            probability = _as_probability(weight if total is None else weight / total)
+        ties_with_first = rank == 1 or agree(weight.item(), found[0][1].item())
+        bound = None if ties_with_first else logs[0]
+        return Assignment(
+            named, observed_names, texts, probability, last_step, rank, logs[rank - 1], bound
+        )
 
     return tuple(assignment(rank, *each) for rank, each in enumerate(found, 1))
 
 
-def _at_most_one(condition: Condition) -> Condition:
+def _fixed(given: Sequence[Condition]) -> set[int]:
+    """Return the variables that the evidence leaves only one state."""
+    return {variable for variable, states in observed(given).items() if len(states) == 1}
+
+
+def at_most_one(condition: Condition) -> Condition:
     """Scale down a likelihood with a weight above 1, so that it is the chance of some evidence."""
     if isinstance(condition, Weighting) and (weights := condition.likelihood) and max(weights) > 1:
         cells = Cells(np.array(weights) / max(weights))

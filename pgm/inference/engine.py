@@ -35,6 +35,7 @@ from pgm_solvers.runtime.cache import Cache
 from pgm_solvers.runtime.limits import (
     CounterFailed,
     MissingTable,
+    OutOfRange,
     OutOfTime,
     OverBudget,
     TooMany,
@@ -177,6 +178,11 @@ class Engine:
                 )
             case OverBudget():
                 return too_large(refusal)
+            case OutOfRange():
+                return Error(
+                    "estimates, bounds and searches need a model with no hidden variables, and "
+                    "with numbers between 1e-300 and 1e300. Only the exact methods take this one."
+                )
             case OutOfTime():
                 return TimedOut(TIMED_OUT)
             case CounterFailed():
@@ -259,8 +265,10 @@ def too_large(plan: OverBudget) -> TooLarge:
         sliced = f" In slices it would take over {time}; --timeout can allow that."
     return TooLarge(
         f"this needs a table of {needs} in all; the memory budget is "
-        f"{show_bytes(limits.get().memory)}.{sliced} Ask about fewer variables, raise the budget "
-        "with --memory, or estimate a probability with --method rejection, likelihood or gibbs."
+        f"{show_bytes(limits.get().memory)}.{sliced} Ask about fewer variables, or raise the "
+        "budget with --memory. On a model of any width, ask and marginals can estimate, with "
+        "--method rejection, likelihood or gibbs, or with --method bp; bounds gives certain bounds "
+        "on Z; and mpe --best-effort searches for the best assignment."
     )
 
 

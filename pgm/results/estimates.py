@@ -23,7 +23,6 @@ from pgm.results.display import (
     columns,
     digits,
     json_number,
-    show_alone,
     show_number,
     show_rounded,
 )
@@ -51,19 +50,14 @@ class Diagnostics(NamedTuple):
     """How an estimate was made, and how far it can be trusted. `Estimate` describes the fields."""
 
     method: str
-    samples: int | None
-    effective_samples: float | None
+    samples: int
+    effective_samples: float
     r_hat: float | None = None
     converged: bool | None = None
     acceptance_rate: float | None = None
-    iterations: int | None = None
-    log_partition: float | None = None
 
     def lines(self) -> Iterator[str]:
         """Yield the line that is printed under an estimate, and a warning if one is due."""
-        if self.samples is None or self.effective_samples is None:
-            yield from self._lines_on_messages()
-            return
         facts = [plural(self.samples, "sample"), f"{self.effective_samples:,.0f} effective"]
         if self.acceptance_rate is not None:
             facts.append(f"{100 * self.acceptance_rate:.3g}% accepted")
@@ -75,9 +69,18 @@ class Diagnostics(NamedTuple):
         elif self.effective_samples < FEW_SAMPLES:
             yield "With so few effective samples, the true errors may be much larger."
 
-    def _lines_on_messages(self) -> Iterator[str]:
-        assert self.iterations is not None
-        assert self.log_partition is not None
+
+@tagged("Sweeps")
+class Sweeps(NamedTuple):
+    """How belief propagation went. `Estimate` describes the fields."""
+
+    iterations: int
+    converged: bool
+    log_partition: float
+    method: str = "bp"
+
+    def lines(self) -> Iterator[str]:
+        """Yield the lines that are printed under its estimate."""
         sweeps, bethe = plural(self.iterations, "sweep"), show_number(self.log_partition)
         yield f"Approximated by {METHOD_NAMES[self.method]}: {sweeps}, Bethe ln Z {bethe}."
         if self.converged:
@@ -134,9 +137,11 @@ class Estimate(ComparedByValue):
     True
     """
 
-    def __init__(self, *parts: Probability | Table | Marginals | Diagnostics | None) -> None:
+    def __init__(
+        self, *parts: Probability | Table | Marginals | Diagnostics | Sweeps | None
+    ) -> None:
         self._parts: tuple[Any, ...] = parts[:4]
-        assert isinstance(parts[4], Diagnostics)
+        assert isinstance(parts[4], Diagnostics | Sweeps)
         self._report = parts[4]
 
     def __getnewargs__(self) -> tuple[Any, ...]:
@@ -180,17 +185,17 @@ class Estimate(ComparedByValue):
     @property
     def samples(self) -> int | None:
         """The number of draws that were asked for."""
-        return self._report.samples
+        return getattr(self._report, "samples", None)
 
     @property
     def effective_samples(self) -> float | None:
         """The effective sample size of the entry that has the smallest."""
-        return self._report.effective_samples
+        return getattr(self._report, "effective_samples", None)
 
     @property
     def r_hat(self) -> float | None:
         """The R-hat of the Gibbs chains, infinite if they are stuck; None for other methods."""
-        return self._report.r_hat
+        return getattr(self._report, "r_hat", None)
 
     @property
     def converged(self) -> bool | None:
@@ -200,17 +205,17 @@ class Estimate(ComparedByValue):
     @property
     def acceptance_rate(self) -> float | None:
         """The share of the draws that rejection sampling kept; None for other methods."""
-        return self._report.acceptance_rate
+        return getattr(self._report, "acceptance_rate", None)
 
     @property
     def iterations(self) -> int | None:
         """The number of sweeps that belief propagation made; None for other methods."""
-        return self._report.iterations
+        return getattr(self._report, "iterations", None)
 
     @property
     def log_partition(self) -> float | None:
         """The Bethe approximation to ln Z under the evidence; None for other methods."""
-        return self._report.log_partition
+        return getattr(self._report, "log_partition", None)
 
     def to_json(self) -> dict[str, Any]:
         """Return a dictionary with the exact answer's keys, and one for each attribute but `value`.
@@ -228,7 +233,8 @@ class Estimate(ComparedByValue):
             else:
                 data[key] = other["p" if "p" in other else "marginals"]
         r_hat = None if self.r_hat == math.inf else self.r_hat  # JSON has no infinity
-        return dict(data | self._report._replace(r_hat=r_hat)._asdict())
+        facts = {name: getattr(self, name) for name in (*Diagnostics._fields, *Sweeps._fields)}
+        return dict(data | facts | {"r_hat": r_hat})
 
     @printing
     def __str__(self) -> str:
@@ -304,7 +310,7 @@ class Bounds(ComparedByValue):
     """The upper bound on ln Z."""
     limit: str | None
     """What kept the bounds apart: "memory", "time", or None if they meet."""
-    _quantity: str  # what Z is here, such as P(Wet=F)
+    _quantity: str  # what to call Z
     _given: tuple[str, ...]
 
     def _words(self) -> tuple[Any, ...]:
@@ -321,23 +327,22 @@ class Bounds(ComparedByValue):
     @printing
     def __str__(self) -> str:
         name = self._quantity
+        heading = f"Bounds given {', '.join(self._given)}" if self._given else "Bounds"
         if self.high == -math.inf:
-            return f"ln {name} = -inf\n  {name} = 0: no assignment is possible."
-        if self.limit is None:
-            return (
-                f"ln {name} = {show_alone(self.low)}\n"
-                f"  {name} = {_exponential(self.low, ROUND_HALF_EVEN)}. "
-                "Elimination fits, so the bounds meet."
-            )
-        option = {"memory": "--memory", "time": "--timeout"}[self.limit]
-        low, high = show_rounded(self.low, ROUND_FLOOR), show_rounded(self.high, ROUND_CEILING)
-        least, most = _exponential(self.low, ROUND_FLOOR), _exponential(self.high, ROUND_CEILING)
-        return (
-            f"{low} ≤ ln {name} ≤ {high}\n"
-            f"  {least} ≤ {name} ≤ {most}\n"
-            "  These are certain: mean field is below, and weighted mini-buckets are above.\n"
-            f"  More {self.limit}, with {option}, may bring them closer."
-        )
+            lines = [f"{name} = 0", "No assignment is possible."]
+        elif self.limit is None:
+            number = _exponential(self.low, ROUND_HALF_EVEN)
+            lines = [f"ln {name} = {show_number(self.low)}", f"{name} = {number}"]
+            lines.append("Elimination fits, so the bounds meet.")
+        else:
+            low, high = (self.low, ROUND_FLOOR), (self.high, ROUND_CEILING)
+            option = {"memory": "--memory", "time": "--timeout"}[self.limit]
+            lines = [
+                f"{show_rounded(*low)} ≤ ln {name} ≤ {show_rounded(*high)}",
+                f"{_exponential(*low)} ≤ {name} ≤ {_exponential(*high)}",
+                f"They are certain. More {self.limit}, with {option}, may bring them closer.",
+            ]
+        return "\n".join([heading, *(f"  {line}" for line in lines[:-1]), lines[-1]])
 
 
 def _exponential(logarithm: float, rounding: str) -> str:

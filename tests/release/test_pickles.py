@@ -42,6 +42,8 @@ def later_values():
         "trial": robot.query("Rusty", given="do(Wet: 1/3)"),
         "counterfactual": robot.ask("P(Rusty[Wet=T] | Wet=F)"),
         "undetermined": undetermined.value,
+        "beliefs": robot.estimate("P(Rains | Wet=F)", method="bp"),
+        "bounds": robot.bounds("Wet"),
         "diagram": oil,
         "policy": oil.decide(),
         "under policy": oil.query("Payoff"),

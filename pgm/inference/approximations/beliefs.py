@@ -10,7 +10,7 @@ from pgm.inference.answer import Question
 from pgm.inference.approximations.samplers import holds
 from pgm.inference.conditions import Condition, Observation, observed, with_assumptions
 from pgm.inference.engine import Engine
-from pgm.results.estimates import Diagnostics, Estimate
+from pgm.results.estimates import Estimate, Sweeps
 from pgm.results.tables import Marginals, Table
 from pgm.results.values import Probability
 from pgm.text.errors import TooLarge
@@ -135,8 +135,5 @@ class _Runs:
 
     def estimate(self, value: Probability | Table | Marginals) -> Estimate:
         """Return the value, with the report on all the runs that went into it."""
-        report = Diagnostics(
-            "bp", None, None, converged=self._converged, iterations=self._sweeps,
-            log_partition=self.first.log_partition,
-        )  # fmt: skip
+        report = Sweeps(self._sweeps, self._converged, self.first.log_partition)
         return Estimate(value, None, None, None, report)

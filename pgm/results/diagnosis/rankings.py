@@ -55,7 +55,8 @@ class Ranking(ComparedByValue):
             cells = [[_equations(names, case)] for names, case in zip(changes, cases, strict=True)]
         rows = [["", "probability", *heads]]
         for rank, (each, row) in enumerate(zip(self.assignments, cells, strict=False), 1):
-            rows.append([str(rank), show_alone(each.probability or 0), *row])
+            number = "unknown" if each.probability is None else show_alone(each.probability)
+            rows.append([str(rank), number, *row])
         remarks = [f"{opening}: {_equations(common, first)}."] if common else []
         remarks.append(f"Each probability is {title}.")
         if len(self.assignments) < self.wanted:

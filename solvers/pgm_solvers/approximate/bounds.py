@@ -1,7 +1,7 @@
 """Certain bounds on ln Z, as tight as the limits of memory and time allow."""
 
 import math
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from pgm_solvers.approximate import effort, mean_field
@@ -54,16 +54,16 @@ def bounds(planner: Planner, evidence: Evidence) -> Bounds:
 
 def _eliminated(planner: Planner, evidence: Evidence, stop: float) -> float:
     """Return ln Z by elimination, with no slices. Raise OverBudget unless it can be done soon."""
-    with within(deadline=stop, work=effort.products_until(stop)):
+    with effort.by(stop):
         return log(last_table(job_for(planner, Task(), evidence)).item())
 
 
 def _from_above(model: Restricted, order: Ints, stop: float) -> tuple[float, str | None]:
     """Return the least bound of ever larger mini-buckets, and the limit that ended them.
 
-    The first have tables no larger than the model's own, and run whatever the limits are.
+    The first have tiny tables, and run whatever the limits are.
     """
-    plan = plan_mini_buckets(model.flat, order, 1, keep=False)
+    plan = plan_mini_buckets(model.flat, order, effort.FEWEST_CELLS, keep=False)
     with effort.unhurried():
         best = upper_bound(plan, model.logs, maximise=False)[0]
     if best == -math.inf:
@@ -98,8 +98,9 @@ def _from_below(model: Restricted, start: Ints | None, stop: float) -> float:
         blocks = Blocks(model.flat)
         for cells in effort.ever_larger(stop):
             partition = blocks.partition(cells)
-            for value in mean_field.lower_bounds(model, partition, starts):
-                best = max(best, value)
+            with effort.roomy() if cells == effort.FEWEST_CELLS else nullcontext():
+                for value in mean_field.lower_bounds(model, partition, starts):
+                    best = max(best, value)
             if len(partition) <= 1:
                 break
     return best

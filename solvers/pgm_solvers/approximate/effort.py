@@ -4,9 +4,9 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
-from pgm_solvers.runtime.limits import limits
+from pgm_solvers.runtime.limits import Limits, limits, within
 
 DEFAULT_SECONDS = 10.0
 """The time that bounds and the search for the best assignment take, unless a limit is set."""
@@ -14,7 +14,7 @@ DEFAULT_SECONDS = 10.0
 _SHARE_OF_LIMIT = 0.95  # The rest is for handing over the answer.
 _SECONDS_PER_PRODUCT = 1.5e-9
 _GROWTH = 4
-_FEWEST_CELLS = 16
+FEWEST_CELLS = 16
 
 
 def stopping_time() -> float:
@@ -29,24 +29,35 @@ def part_way(stop: float, share: float) -> float:
     return now + share * (stop - now)
 
 
+def unhurried() -> AbstractContextManager[None]:
+    """Return a context with no deadline, for work in proportion to the size of the model."""
+    return _under(limits.get()._replace(deadline=math.inf, work=math.inf))
+
+
+def roomy() -> AbstractContextManager[None]:
+    """Return a context with no memory budget, for tables about as small as the model's own."""
+    return _under(limits.get()._replace(memory=sys.maxsize))
+
+
 @contextmanager
-def unhurried() -> Iterator[None]:
-    """Lift the limits for a first answer, whose cost is in proportion to the size of the model."""
-    token = limits.set(limits.get()._replace(memory=sys.maxsize, deadline=math.inf))
+def _under(wider: Limits) -> Iterator[None]:
+    token = limits.set(wider)
     try:
         yield
     finally:
         limits.reset(token)
 
 
-def products_until(stop: float) -> float:
-    """Return the multiplications that the exact engine can be trusted to make by then."""
-    return max(stop - time.monotonic(), 0) / _SECONDS_PER_PRODUCT
+def by(stop: float) -> AbstractContextManager[None]:
+    """Return a context in which the exact engine takes on only what it should finish by then."""
+    products = max((stop - time.monotonic()) / _SECONDS_PER_PRODUCT, 1)
+    # Plans are kept by their limit, so it is rounded to one that will come again.
+    return within(deadline=stop, work=2.0 ** round(math.log2(products)))
 
 
 def ever_larger(stop: float) -> Iterator[int]:
     """Yield limits on the cells of a table, for as long as there should be time for the next."""
-    cells = _FEWEST_CELLS
+    cells = FEWEST_CELLS
     while (began := time.monotonic()) < stop:
         yield cells
         now = time.monotonic()

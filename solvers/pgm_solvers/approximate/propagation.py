@@ -11,8 +11,6 @@ import numpy as np
 from pgm_solvers.approximate.factor_messages import Messages, send, uniform_messages, work_out
 from pgm_solvers.approximate.restricted import Restricted
 from pgm_solvers.ir.arithmetic import Floats, Ints
-from pgm_solvers.ir.flat import Flat
-from pgm_solvers.planning.layers import Incidence, breadth_first
 from pgm_solvers.runtime.jit import Kernel, by_element, tier
 from pgm_solvers.runtime.limits import check_time
 
@@ -58,7 +56,7 @@ def propagate(model: Restricted, schedule: Schedule) -> Beliefs:
     cells = len(flat.values) + len(flat.scopes.items) + 1
     tier.expect(_PLAIN_SECONDS_PER_CELL * cells * min(schedule.most_sweeps, _USUAL_SWEEPS))
     graph, log_scale = uniform_messages(flat)
-    inwards, done, residual = _inwards(flat), 0, np.inf
+    inwards, done, residual = _inwards(model), 0, np.inf
     while done < schedule.most_sweeps and residual > TOLERANCE:
         check_time()
         until = min(done + 1 + _CELLS_PER_CALL // cells, schedule.most_sweeps)
@@ -78,12 +76,10 @@ def propagate(model: Restricted, schedule: Schedule) -> Beliefs:
     return Beliefs(values, float(bethe), done, residual)
 
 
-def _inwards(flat: Flat) -> Ints:
+def _inwards(model: Restricted) -> Ints:
     """Return the tables that have variables, with those furthest from a root first."""
-    everything = np.arange(len(flat.sizes))
-    graph = Incidence(flat.scopes, flat.holders)
-    turn = np.empty_like(everything)
-    turn[breadth_first(graph, everything >= 0, everything).visited] = everything
+    flat, turn = model.flat, np.zeros_like(model.flat.sizes)
+    turn[model.outwards] = np.arange(len(model.outwards))
     tables = np.flatnonzero(np.diff(flat.scopes.start))
     nearest = np.minimum.reduceat(turn[flat.scopes.items], flat.scopes.start[tables])
     return tables[np.argsort(-nearest, kind="stable")]

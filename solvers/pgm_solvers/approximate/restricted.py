@@ -14,6 +14,7 @@ from pgm_solvers.execution.run import Job
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
 from pgm_solvers.ir.flat import Flat, Lists, flat_of, runs, states_within
+from pgm_solvers.planning.layers import Incidence, breadth_first
 from pgm_solvers.planning.plan import Staging, plan_elimination
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.planning.simplify import reduced_scopes, simplify
@@ -45,6 +46,12 @@ class Restricted:
     def variables(self) -> Ints:
         """The variables that are in some table."""
         return np.flatnonzero(np.diff(self.flat.holders.start))
+
+    @cached_property
+    def outwards(self) -> Ints:
+        """The same variables, in the order of a breadth-first search from a root in each part."""
+        graph = Incidence(self.flat.scopes, self.flat.holders)
+        return breadth_first(graph, np.ones(len(self.flat.sizes), np.bool_), self.variables).visited
 
     @cached_property
     def margin(self) -> float:

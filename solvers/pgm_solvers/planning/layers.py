@@ -28,13 +28,13 @@ class Incidence(NamedTuple):
         return Incidence(scopes, Lists(first, tables[np.argsort(scopes.items, kind="stable")]))
 
     @property
-    def count(self) -> int:
+    def variable_count(self) -> int:
         """The number of variables."""
         return len(self.holders.start) - 1
 
 
 class Search(NamedTuple):
-    """What a breadth-first search finds. A variable that it may not enter has -1 for both."""
+    """What a breadth-first search finds. Where it may not go, the distance and part are -1."""
 
     visited: Ints  # the variables, in the order in which they were reached
     distance: Ints  # for each variable, from the start of its connected part
@@ -50,7 +50,7 @@ def sweep(graph: Incidence, seed: int) -> Ints:
     >>> sweep(Incidence.of(4, Lists.of([(2, 0), (0, 3), (3, 1)])), 0).tolist()
     [2, 0, 3, 1]
     """
-    everything = np.ones(graph.count, np.bool_)
+    everything = np.ones(graph.variable_count, np.bool_)
     outwards = _from_an_end(graph, everything, seed)
     if seed % 2 == 0:
         return outwards.distance
@@ -64,7 +64,10 @@ def dissection(graph: Incidence, seed: int, depth: int) -> Ints:
     Each connected part is cut in two at the level of a breadth-first search that is smallest for
     what it separates (George and Liu, 1978), and so on to some `depth`.
     """
-    layers, is_left = np.zeros(graph.count, np.int64), np.ones(graph.count, np.bool_)
+    layers, is_left = (
+        np.zeros(graph.variable_count, np.int64),
+        np.ones(graph.variable_count, np.bool_),
+    )
     for layer in range(depth, 0, -1):
         search = _from_an_end(graph, is_left, seed)
         ends = array_starts(np.bincount(search.part[search.visited]))
@@ -80,7 +83,9 @@ def dissection(graph: Incidence, seed: int, depth: int) -> Ints:
 
 def _from_an_end(graph: Incidence, is_open: Flags, seed: int) -> Search:
     """Search each part from the variable that is furthest from some other one."""
-    starts = np.roll(np.arange(graph.count), -seed * 7919)  # A prime scatters the first starts.
+    starts = np.roll(
+        np.arange(graph.variable_count), -seed * 7919
+    )  # A prime scatters the first starts.
     search = breadth_first(graph, is_open, starts)
     return breadth_first(graph, is_open, search.visited[::-1].copy())
 

@@ -11,7 +11,7 @@ from pgm_solvers.planning.greedy import FILL, KEEP, PRICE_OF_LARGEST, Attempt, g
 from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import OverBudget, limits
 
-__all__ = ["CELLS_PER_STEP", "KEEP", "MAX_CELLS", "MAX_STEPS", "find_order"]
+__all__ = ["CELLS_PER_STEP", "KEEP", "MAX_CELLS", "MAX_STEPS", "Attempt", "find_order"]
 
 MAX_CELLS = 2.0**64
 """A search gives up once its tables have more cells than this."""
@@ -33,6 +33,9 @@ _NARROW = 128
 
 _LONG_SEARCH, _LONG_SEARCH_TRIES = 300_000, 8
 """The steps and the greedy searches after which more of those are no longer the best bet."""
+
+_PATIENCE, _GAIN = 4_000_000, 0.8
+"""A search ends after so many steps in which no order has cut the price to this share."""
 
 _PLAIN_SECONDS_PER_STEP = 5e-7
 _STEPS_TO_LAYER = 5000  # for each pair of breadth-first searches, besides one for each axis
@@ -83,7 +86,7 @@ class _Search:
     def __init__(self, sizes: Ints, scopes: Lists, stages: Ints, bound: float) -> None:
         self._problem, self._bound = (sizes, scopes, stages), bound
         self.best = greedy_order(sizes, scopes, stages, 0, bound)
-        self.first_steps = self.steps = self.best.steps
+        self.first_steps = self.steps = self._steps_at_gain = self.best.steps
         self.tried = 1
         """The number of greedy searches so far, which is the seed of the next."""
 
@@ -99,7 +102,7 @@ class _Search:
         yield partial(self._in_layers, seed=1)
         yield partial(self._in_layers, seed=0, dissections=1)
         yield partial(self._in_layers, seed=1, dissections=2)
-        while self._has_hope:
+        while self._has_hope and self.steps < self._steps_at_gain + _PATIENCE:
             yield from [self._locally] * _LOCAL_ROUNDS
             yield self._greedily
 
@@ -138,4 +141,6 @@ class _Search:
     def _consider(self, attempt: Attempt) -> None:
         self.steps += attempt.steps
         if attempt.finished:
+            if attempt.price < _GAIN * self._to_beat:
+                self._steps_at_gain = self.steps
             self.best = attempt

@@ -37,6 +37,7 @@ WRITERS = {
     "sensitivity": ("sensitivity m.bn P(B) -o", ".csv"),
     "sensitivity --plot": ("sensitivity m.bn P(B) --plot", ".svg"),
     "decide --plot": ("decide m.bn --plot", ".dot"),
+    "ask --plot": ("ask m.bn P(B) --method likelihood --samples 100 --plot", ".svg"),
     "voi --plot": ("voi m.bn --target A --plot", ".svg"),
     "why --plot": ("why m.bn P(A|B) --plot", ".svg"),
     "compare --plot": ("compare m.bn m.bn --plot", ".dot"),

@@ -14,7 +14,7 @@ from pgm_solvers.exact.ranking import best_assignments
 from pgm_solvers.exact.solve import sum_product
 from pgm_solvers.ir.arithmetic import Ints, Weights, log
 from pgm_solvers.ir.factors import Evidence
-from pgm_solvers.runtime.limits import OutOfTime, OverBudget, ZeroWeight, limits, within
+from pgm_solvers.runtime.limits import OutOfTime, OverBudget, ZeroWeight, limits
 
 _SHARE_FOR_RANKING = 0.7
 _MOST_CANDIDATES = 10_000
@@ -63,7 +63,7 @@ def _by_ranking(
     sizes, best = relaxed.graph.sizes, None
     most = min(_MOST_CANDIDATES, limits.get().memory // (_BYTES_PER_CANDIDATE_STATE * sum(sizes)))
     findings, everything = Findings.of(sizes, evidence), tuple(range(len(sizes)))
-    with suppress(OverBudget, OutOfTime), within(deadline=stop, work=effort.products_until(stop)):
+    with suppress(OverBudget, OutOfTime), effort.by(stop):
         candidates = best_assignments(relaxed, findings, everything, max(most, 1))
         for rank, (states, too_high) in enumerate(candidates, 1):
             bound = log(too_high.item())
@@ -83,7 +83,7 @@ def _by_ranking(
 
 def _weighed(planner: Planner, states: Ints, log_bound: float, tolerance: float) -> Explanation:
     """Return an assignment with the weight that the graph itself gives it."""
-    with effort.unhurried():
+    with effort.unhurried(), effort.roomy():
         weight = sum_product(planner, Findings(tuple(range(len(states))), states.tolist()))
     return _bounded(Explanation(states, weight, math.inf, False), log_bound, tolerance)
 

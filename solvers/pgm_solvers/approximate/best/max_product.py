@@ -13,7 +13,6 @@ import numpy as np
 from pgm_solvers.approximate.restricted import Restricted
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.flat import Flat
-from pgm_solvers.planning.layers import Incidence, breadth_first
 from pgm_solvers.runtime.jit import Kernel, by_element, inner, tier
 
 _MOST_SWEEPS = 400
@@ -26,9 +25,7 @@ def balanced(model: Restricted, stop: float) -> Floats:
     if not len(model.variables):
         return logs
     tier.expect(_MOST_SWEEPS * 1e-6 * len(logs))
-    is_open = np.ones(len(flat.sizes), np.bool_)
-    order = breadth_first(Incidence(flat.scopes, flat.holders), is_open, model.variables).visited
-    bound = np.inf
+    order, bound = model.outwards, np.inf
     for _ in range(_MOST_SWEEPS):
         if time.monotonic() > stop:
             break

@@ -89,7 +89,8 @@ def _terms(draws: Array) -> Floats:
     at_most = draws[:, :-1].cumsum(axis=1)
     chance, rest = at_most.astype(float), (1 - at_most).astype(float)
     with np.errstate(divide="ignore"):
-        return np.minimum(np.where(rest < 0.5, -np.log1p(-rest), -np.log(chance)), _NEVER)
+        terms = np.where(rest < 0.5, -np.log1p(-rest), -np.log(chance))
+    return np.asarray(np.minimum(terms, _NEVER))
 
 
 def _groups(sums: Floats, most: int) -> Ints:

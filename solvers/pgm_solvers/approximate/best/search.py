@@ -24,7 +24,13 @@ from pgm_solvers.approximate.restricted import Restricted
 from pgm_solvers.counting.sat import satisfy
 from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.factors import FactorGraph
-from pgm_solvers.runtime.limits import OutOfTime, OverBudget, ZeroWeight, require_memory, within
+from pgm_solvers.runtime.limits import (
+    OutOfTime,
+    OverBudget,
+    ZeroWeight,
+    require_memory,
+    within,
+)
 
 TOLERANCE = 1e-7
 """An assignment is proved best once no other can be heavier by more than this share."""
@@ -83,10 +89,17 @@ def good_assignment(model: Restricted, order: Ints, soon: float, stop: float) ->
 
 
 def _first_guess(model: Restricted, order: Ints, best: Incumbent, stop: float) -> Floats:
-    """Balance the tables, and run small mini-buckets on them, whatever the limits. Return them."""
+    """Balance the tables, and run small mini-buckets on them, whatever the time. Return them.
+
+    The first guess goes outwards from a root, so that each variable has a neighbour to agree with.
+    That settles ties, which a better order would break one way here and the other way there.
+    """
     logs = max_product.balanced(model, stop)
-    with effort.unhurried():
-        _guess(model, order, logs, _GUESS_CELLS, best)
+    with effort.unhurried(), suppress(OverBudget):
+        with effort.roomy():
+            _guess(model, model.outwards[::-1].copy(), logs, effort.FEWEST_CELLS, best)
+        if not best.is_proved:
+            _guess(model, order, logs, _GUESS_CELLS, best)
     return logs
 
 
