@@ -7,15 +7,15 @@ import time
 import warnings
 from fractions import Fraction
 
-import networkx  # noqa: F401 (libraries count as loaded, on both sides)
 import pyganak
-import pysat.solvers  # noqa: F401
+import pysat.solvers  # noqa: F401 (libraries count as loaded, on both sides)
 from common import CORPUS, limited, print_head, print_mean, print_row
 
 import pgm
 from pgm.api.model import engine_of
-from pgm_solvers.counting.cnf import encode
+from pgm_solvers.counting.cnf import Cnf, encode
 from pgm_solvers.counting.count import count
+from pgm_solvers.counting.search import Search
 
 SECONDS = 60
 
@@ -44,6 +44,7 @@ def ganak(formula):
 def main():
     warnings.simplefilter("ignore", pgm.InputWarning)
     pgm.load("rusty_robot").probability("Wet")
+    Search(Cnf(2, [(1, 2)], {})).run()
     print_head("Formula", "method", "pgm", "Ganak", "ratio")
     ratios, slower = [], []
     for case in json.loads((CORPUS / "cnf" / "answers.json").read_text()):

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
+from pgm_solvers.counting.cnf import is_formula
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings, Prepared
 from pgm_solvers.ir.arithmetic import Array, Ints, Weights
-from pgm_solvers.ir.factors import Clause, Evidence, FactorGraph, Gate, is_unknown, is_weighted
+from pgm_solvers.ir.factors import Evidence, FactorGraph
 from pgm_solvers.runtime.limits import OverBudget, within
 
 QUICK = 3e8
@@ -21,8 +21,6 @@ QUICK = 3e8
 
 QUICK_IF_EXACT = 3e6
 """The same, for multiplications of whole numbers."""
-
-_CONSTRAINTS_PER_TABLE = 4
 
 
 class Routes:
@@ -37,17 +35,8 @@ class Routes:
 
     @cached_property
     def is_formula(self) -> bool:
-        """Whether nearly all the factors that join variables are constraints.
-
-        Factors of zeros and ones count as constraints only in a model that has no weights.
-        """
-        factors = self._graph.factors
-        kinds = list(map(type, factors))
-        most = (kinds.count(Clause) + kinds.count(Gate)) // _CONSTRAINTS_PER_TABLE
-        tables = (f for f in factors if not isinstance(f, Clause | Gate) and len(f.scope) > 1)
-        if (one_too_many := next(islice(tables, most, None), None)) is None:
-            return not any(map(is_unknown, factors))
-        return one_too_many.child is None and not any(map(is_weighted, factors))
+        """Whether the model is made of constraints, so that its solutions can be counted."""
+        return is_formula(self._graph)
 
     def sum_product(
         self,

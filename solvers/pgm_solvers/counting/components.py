@@ -179,7 +179,8 @@ def hash_of(stack: Array, component: int) -> int:
 @inner
 def look_up(known: Known, stack: Array, component: int, code: int) -> int:
     """Return the number of the component, whose hash is `code`, or NONE if it is new."""
-    entry, length = known.latest[code % _BUCKETS] - 1, end_of(stack, component) - component
+    entry: int = known.latest[code % _BUCKETS] - 1
+    length = end_of(stack, component) - component
     while entry != NONE:
         if known.hashes[entry] == code:
             at, first = 0, known.start[entry]

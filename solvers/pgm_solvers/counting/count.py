@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pgm_solvers.counting import ganak
 from pgm_solvers.counting.choices import exclusive_groups, with_choices
 from pgm_solvers.counting.circuit import Circuit, count_up, weights_of
-from pgm_solvers.counting.cnf import Cnf, encode
+from pgm_solvers.counting.cnf import Cnf, encode, is_formula
 from pgm_solvers.counting.residues import count_solutions
 from pgm_solvers.counting.search import PATIENCE, PRODUCTS_PER_STEP, Search, rough_order
 from pgm_solvers.counting.simplify_cnf import simplified
@@ -107,7 +107,8 @@ def _count(
     if CHEAP < best.cost < _PROMISING:
         replanned = _route(best.graph, best.evidence, best.factor, search_budget=AFFORDABLE / 4)
         best = min(best, replanned, key=lambda route: route.cost)
-    if search and best.cost > AFFORDABLE and (circuit := search.attempt(PATIENCE)):
+    is_worth_more = best.cost > AFFORDABLE and is_formula(graph)
+    if search and is_worth_more and (circuit := search.attempt(PATIENCE)):
         return _times(factor, _total(circuit, formula, exact)), "search"
     del search  # Its cache may fill much of the memory.
 

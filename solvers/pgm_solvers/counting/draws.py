@@ -22,8 +22,10 @@ from pgm_solvers.counting.simplify_cnf import Simplifier
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.ir.arithmetic import Flags, Ints
 from pgm_solvers.ir.factors import Evidence, FactorGraph
-from pgm_solvers.runtime.limits import CounterFailed, OverBudget, ZeroWeight, within
+from pgm_solvers.runtime.limits import CounterFailed, OverBudget, ZeroWeight, limits, within
 from pgm_solvers.sampling.sample import sample, uniform_blocks
+
+_MODEST_SHARE = 1 / 8  # of the memory budget, within which elimination is still the first choice
 
 
 def sample_solutions(
@@ -34,6 +36,9 @@ def sample_solutions(
     refusal: OverBudget,
 ) -> Iterator[Ints]:
     """Do as `sample` does, where a quick elimination met with this refusal."""
+    if refusal.memory <= _MODEST_SHARE * limits.get().memory:
+        with suppress(OverBudget):
+            return sample(Planner(graph), evidence, count, rng)
     try:
         formula, literals = encode(graph, evidence)
     except OverBudget:
@@ -49,7 +54,7 @@ def sample_solutions(
 
     with suppress(OverBudget), within(work=CHEAP):
         return map(states_in, _by_elimination(core, count, rng))
-    search = Search(core)
+    search = Search(core, when_long=announce)
     with suppress(OverBudget):
         if circuit := search.run(short_effort(refusal)):
             return map(states_in, _from_circuit(circuit, core, count, rng))
@@ -57,7 +62,6 @@ def sample_solutions(
         return sample(Planner(graph), evidence, count, rng)
     with suppress(OverBudget):
         return map(states_in, _by_elimination(core, count, rng))
-    announce("its solutions are being searched")
     try:
         circuit = search.run()
     except OverBudget:

@@ -94,7 +94,7 @@ def undo(trail: Trail, length: int) -> None:
 def propagate(clauses: Clauses, trail: Trail, done: int, level: int) -> tuple[int, int]:
     """Set every literal that is forced by those after the first `done`.
 
-    Return a clause that has become false, or NONE, and the number of clauses that were read.
+    Return a clause that has become false, or NONE, and the number of literals that were read.
     """
     literals, holds, steps = clauses.literals, trail.holds, 0
     while done < trail.used[0]:
@@ -108,7 +108,7 @@ def propagate(clauses: Clauses, trail: Trail, done: int, level: int) -> tuple[in
             other = literals[first + 1 - side]
             spare = end if holds[other] else first + 2
             while spare < end and holds[literals[spare] ^ 1]:
-                spare += 1
+                spare, steps = spare + 1, steps + 1
             if spare < end:  # The watch moves to a literal that is not false.
                 literal = literals[spare]
                 literals[first + side], literals[spare] = literal, false
@@ -135,7 +135,8 @@ def learn(clauses: Clauses, trail: Trail, conflict: int, level: int) -> int:
     That is a false clause too, and the formula implies it (Marques-Silva and Sakallah, 1999). Of
     this level's literals it has at most the negation of the decision, which then comes first.
     """
-    literals, seen, learnt = clauses.literals, trail.seen, clauses.used[0]
+    literals, seen = clauses.literals, trail.seen
+    learnt: int = clauses.used[0]
     first = end = clauses.start[learnt]
     clause, at, pivot = conflict, trail.used[0], NONE
     while clause != NONE:

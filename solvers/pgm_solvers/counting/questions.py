@@ -1,13 +1,15 @@
 """Probabilities of a formula that costs too much to eliminate, from counts of its solutions.
 
 Each question tries the same ways in turn: a short search, whose circuit gives all the counts at
-once; elimination, however long it takes; and last, one count for each entry of the answer.
+once; elimination, however long it takes; a long search; and last, one count for each entry of the
+answer. If simplifying makes those counts quick, they come straight after the short search.
 """
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from fractions import Fraction
 from itertools import product
 from typing import Any, Protocol, TypeVar
@@ -34,7 +36,9 @@ T = TypeVar("T")
 Entries = Iterator[tuple[tuple[int, ...], Fraction]]
 """Some joint states of a few variables, each with its weight. Those that are left out weigh 0."""
 
-_FEW_COUNTS = 16  # For more than this many, it is worth searching for as long as memory lasts.
+_FEW_COUNTS = 16  # So many quick ones take less time than a search is likely to.
+_GLANCE = 3e7  # the steps of search that take about as long as simplifying does
+_STEPS_PER_COUNT = 4e9  # that the search may take before Ganak is asked in its place
 _FEWEST_STEPS = 1e6  # that a short search is given
 _PRODUCTS_PER_CELL = 4  # of an elimination's largest table, at a low guess
 _EXACT_SLOWNESS = 300  # how many times longer a product takes in whole numbers than in floats
@@ -97,7 +101,7 @@ def short_effort(refusal: OverBudget, *, exact: bool = False) -> float:
     return min(max(steps, _FEWEST_STEPS), PATIENCE)
 
 
-def announce(plan: str) -> None:
+def announce(plan: str = "its solutions are being searched") -> None:
     """Say that work is beginning whose length cannot be forecast."""
     logging.getLogger("pgm").warning(
         f"This formula is too wide to eliminate, so {plan}. That may take very long; "
@@ -123,25 +127,25 @@ def _answer(
         encoding = encode(graph, evidence)
     except OverBudget:
         return eliminate(patient)
-    searches = _Searches(planner, encoding.formula)
-    if circuit := searches.attempt(short_effort(refusal, exact=exact)):
+    searches, effort = _Searches(planner, encoding.formula), short_effort(refusal, exact=exact)
+    if circuit := searches.attempt(min(effort, _GLANCE)):
         return read(_FromCircuit(circuit, encoding, exact))
     if limits.get().work < math.inf:  # Whoever asks wants an answer only if it is quick.
         return eliminate(patient)
 
     are_counts_quick = refusal.memory > limits.get().memory and is_easy(encoding.formula)
-    if not are_counts_quick:
+    if are_counts_quick and counts <= _FEW_COUNTS:
+        return read(_OneByOne(graph, evidence, exact))
+    if not (circuit := searches.attempt(effort)) and not are_counts_quick:
         with suppress(OverBudget):
             return eliminate(patient)
         ganak_can_count = ganak.is_installed() and not (exact and encoding.formula.weights)
-        if counts > _FEW_COUNTS or not ganak_can_count:
-            announce("its solutions are being searched")
-            if circuit := searches.attempt(math.inf):
-                return read(_FromCircuit(circuit, encoding, exact))
+        circuit = searches.attempt(counts * _STEPS_PER_COUNT if ganak_can_count else math.inf)
+    if circuit:
+        return read(_FromCircuit(circuit, encoding, exact))
     del searches  # Its cache of components may fill much of the memory.
-    if not are_counts_quick or counts > _FEW_COUNTS:
-        times = "once" if counts == 1 else f"up to {counts:,} times"
-        announce(f"its solutions are being counted {times}")
+    times = "once" if counts == 1 else f"up to {counts:,} times"
+    announce(f"its solutions are being counted {times}")
     return read(_OneByOne(graph, evidence, exact))
 
 
@@ -160,7 +164,7 @@ class _Searches:
             return known
         if known is not None and known >= steps:
             return None
-        self._search = self._search or Search(self._formula)
+        self._search = self._search or Search(self._formula, when_long=announce)
         circuit = self._search.attempt(steps)
         nbytes = _BYTES_PER_CLAUSE * len(self._formula.clauses) + (circuit.nbytes if circuit else 0)
         self._cache.put(self._key, circuit or self._search.steps, nbytes)
@@ -192,7 +196,7 @@ class _FromCircuit:
         # Each pass extends a possible case by one variable, so impossible ones cost nothing.
         cases: dict[tuple[int, ...], Fraction] = {(): Fraction(1)}
         for variable in keep:
-            longer = {}
+            longer: dict[tuple[int, ...], Fraction] = {}
             for case in track(cases, len(cases), "Counting"):
                 weights = self._weights.copy()
                 for fixed, state in zip(keep, case, strict=False):
@@ -221,13 +225,26 @@ class _OneByOne:
         self._graph, self._evidence, self._exact = graph, evidence, exact
 
     def entries(self, keep: Sequence[int]) -> Entries:
-        choices = [self._evidence.get(v, range(self._graph.sizes[v])) for v in keep]
+        choices = [self._states(variable) for variable in keep]
         for states in track(product(*choices), math.prod(map(len, choices)), "Counting"):
-            fixed = {variable: (state,) for variable, state in zip(keep, states, strict=True)}
-            found = count(self._graph, {**self._evidence, **fixed}, exact=self._exact)
-            yield states, Fraction(found.value)
+            yield states, Fraction(self._count(dict(zip(keep, states, strict=True))))
 
     def margins(self, variables: Sequence[int]) -> Iterator[list[Fraction]]:
+        total = self._count({})
         for variable in track(variables, len(variables), "Counting"):
-            found = dict(self.entries([variable]))
-            yield [found.get((s,), Fraction(0)) for s in range(self._graph.sizes[variable])]
+            row = [Fraction(0)] * self._graph.sizes[variable]
+            *others, last = self._states(variable)
+            for state in others:
+                row[state] = Fraction(self._count({variable: state}))
+            if isinstance(total, Decimal):  # A difference of rounded counts could lose every digit.
+                row[last] = Fraction(self._count({variable: last}))
+            else:
+                row[last] = total - sum(row, Fraction(0))
+            yield row
+
+    def _states(self, variable: int) -> Sequence[int]:
+        return self._evidence.get(variable, range(self._graph.sizes[variable]))
+
+    def _count(self, states: Mapping[int, int]) -> int | Decimal | Fraction:
+        fixed = {variable: (state,) for variable, state in states.items()}
+        return count(self._graph, {**self._evidence, **fixed}, exact=self._exact).value

@@ -10,6 +10,7 @@ forgotten when that branch fails (Sang, Bacchus, Beame, Kautz and Pitassi, 2004)
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ _PLAIN_SLOWNESS = 50  # how many times longer a step takes in plain Python
 _MOST_GUIDING_WIDTH = 45  # of an elimination order that the search follows
 _RANK = 1e6  # a difference in priority that outweighs any count of clauses and conflicts
 _STEPS_PER_ROUND = {"numpy": 300_000, "numba": 10_000_000}  # between looks at the clock
+_LONG = {"numpy": 5e6, "numba": 1e8}  # steps
 _FEWEST_LEARNT = 4000  # clauses, before any is forgotten
 _BYTES_PER_DECISION = 200  # for its counts, in the passes over the circuit
 _FINISHED, _UNSATISFIABLE = -1, -2  # in place of a depth
@@ -92,9 +94,13 @@ class _Trace(NamedTuple):
 
 
 class Search:
-    """A search that can be run a little at a time. It does the same in both tiers."""
+    """A search that can be run a little at a time. It does the same in both tiers.
 
-    def __init__(self, formula: Cnf) -> None:
+    It calls `when_long`, once, if it goes on for more than a second or two.
+    """
+
+    def __init__(self, formula: Cnf, when_long: Callable[[], None] | None = None) -> None:
+        self._when_long = when_long
         count = self._variables = formula.variables
         coded = (sorted(set(map(node_of, clause))) for clause in formula.clauses)
         proper = [c for c in coded if len({literal >> 1 for literal in c}) == len(c)]
@@ -132,6 +138,9 @@ class Search:
             if self.steps >= until:
                 return None
             check_time()
+            if self._when_long and self.steps >= _LONG[tier.name]:
+                self._when_long()
+                self._when_long = None
             self._make_room()
             effort = int(min(_STEPS_PER_ROUND[tier.name], until - self.steps + 1))
             state = self._clauses, self._trail, self._splitter, self._known, self._path, self._trace
@@ -148,7 +157,10 @@ class Search:
     def attempt(self, until: float) -> Circuit | None:
         """Do as `run` does, but return None if memory is short, and sooner in plain Python."""
         with suppress(OverBudget):
-            return self.run(until / _PLAIN_SLOWNESS) or (self.run(until) if tier.compiled else None)
+            if circuit := self.run(until / _PLAIN_SLOWNESS):
+                return circuit
+            tier.load()
+            return self.run(until) if tier.compiled else None
         return None
 
     def _make_room(self) -> None:
@@ -192,6 +204,8 @@ class Search:
 
 def rough_order(formula: Cnf) -> Attempt | None:
     """Return a greedy order in which to eliminate the formula, or None if that is hopeless."""
+    if any(len(clause) > _MOST_GUIDING_WIDTH for clause in formula.clauses):
+        return None  # Merely to join the variables of a very long clause would take long.
     scopes = Lists.of([[*{abs(x) - 1 for x in clause}] for clause in formula.clauses])
     stages = np.ones(formula.variables, np.int64)
     stages[[variable - 1 for variable in formula.hidden]] = 0
@@ -254,7 +268,8 @@ def _search(
             if reason == NONE:
                 path.depth[0] = _UNSATISFIABLE
                 break
-            steps += trail.used[0] - path.trail[depth]
+            length = clauses.start[reason + 1] - clauses.start[reason]
+            steps += 4 * (length + trail.used[0] - path.trail[depth])
             keep_first(known, path.known[depth])
             path.last_part[depth] = max(path.first_part[depth], path.second_part[depth])
             _add_part(path, trace, depth, false)
@@ -282,14 +297,15 @@ def _room(
     """Return the least room that is left in any array that grows."""
     depth, entries, count = path.depth[0], known.used[0], clauses.used[0]
     branches = 2 * (variables + entries)
-    room = min(len(clauses.start) - count, len(clauses.next_watch) - 2 * count)
+    room: int = min(len(clauses.start) - count, len(clauses.next_watch) - 2 * count)
     room = min(room, len(clauses.literals) - clauses.start[count])
     room = min(room, len(splitter.stack) - path.top[depth])
     room = min(room, len(known.start) - entries)
     room = min(room, len(known.keys) - known.start[entries])
     room = min(room, len(trace.start) - branches)
     room = min(room, len(trace.parts) - trace.start[branches])
-    return min(room, len(trace.draft) - path.last_part[depth])
+    in_draft: int = len(trace.draft) - path.last_part[depth]
+    return min(room, in_draft)
 
 
 @inner
@@ -317,7 +333,8 @@ def _begin_branch(
             if is_unset(trail.holds, variable):
                 node = 2 * len(shown) + 1 + variable
             _add_part(path, trace, depth, node)
-    return steps + 4 * stack[component]
+        steps += 4
+    return steps
 
 
 @inner
@@ -338,11 +355,12 @@ def _enter_component(
     depth, stack = path.depth[0], splitter.stack
     component = path.waiting[depth]
     path.waiting[depth] = end_of(stack, component)
+    length: int = path.waiting[depth] - component
     code = hash_of(stack, component)
     entry = look_up(known, stack, component, code)
     if entry != NONE:
         _add_part(path, trace, depth, 3 * len(shown) + 1 + entry)
-        return path.waiting[depth] - component
+        return length
     best, best_score = 0, -math.inf
     for variable in stack[component + HEADER : component + HEADER + stack[component]]:
         score = splitter.occurrences[variable] + trail.activity[variable] + priority[variable]
@@ -355,7 +373,7 @@ def _enter_component(
     path.first_part[below] = path.last_part[below] = path.last_part[depth]
     path.second_part[below] = NONE
     assign(trail, 2 * best, below, NONE)
-    return 2 * (path.waiting[depth] - component)
+    return 2 * length
 
 
 @inner

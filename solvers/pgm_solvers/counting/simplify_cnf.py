@@ -287,7 +287,8 @@ class Simplifier:
         """
 
         def implied_by(literal: int) -> list[int]:
-            return [sum(c) + literal for c in self.occurrences[-literal] if len(c) == 2]
+            pairs = (clause for clause in self.occurrences[-literal] if len(clause) == 2)
+            return [a if b == -literal else b for a, b in pairs]
 
         # Any new cycle runs through a new clause, and so does the cycle of its negations.
         starts = [x for pair in self._new_pairs if pair in self.clauses for x in pair]
@@ -328,10 +329,9 @@ def _cycles(starts: Iterable[int], following: Callable[[int], list[int]]) -> Ite
 
     This is the algorithm of Tarjan (1972), with a stack in the place of recursion.
     """
-    lowest: dict[int, float] = {}  # the first place among `unplaced` that a node leads back to
-    unplaced: list[int] = []
-    path = [(0, -1, iter(starts))]
-    lowest[0] = -1  # Node 0, which is no literal, leads to all the starts.
+    unplaced: list[int] = []  # the nodes whose components are not yet whole
+    lowest: dict[int, float] = {0: -1}  # the first place among those that each node leads back to
+    path = [(0, -1, iter(starts))]  # Node 0, which is no literal, leads to all the starts.
     while path:
         node, place, successors = path[-1]
         for successor in successors:

@@ -4,6 +4,7 @@ import time
 from decimal import Decimal
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from enumeration import joint, random_evidence, random_graph, rngs
 from hypothesis import given
@@ -121,10 +122,12 @@ def test_a_formula_has_marginals():
     assert bicycle.marginals(exact=True)[name]["T"] * bicycle.count() == bicycle.count({name: True})
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not ganak.is_installed(), reason="needs pyganak")
-@pytest.mark.filterwarnings("ignore::pgm.InputWarning")
-def test_a_hard_formula_stops_at_the_timeout(corpus):
-    [path] = corpus.glob("cnf/fm-financial*")
+def test_a_hard_formula_stops_at_the_timeout(cnf):
+    rng = np.random.default_rng(0)
+    clauses = [(1 + rng.permutation(300)[:3]) * rng.choice([1, -1], 3) for _ in range(600)]
+    path = cnf("p cnf 300 600\n" + "".join(f"{a} {b} {c} 0\n" for a, b, c in clauses))
     started = time.monotonic()
     result = cli("count", path, "--timeout", 3, "--competition", status=1)
     assert (result.stdout, "time limit" in result.stderr) == ("s UNKNOWN\n", True)

@@ -16,7 +16,7 @@ import pgm
 from pgm.api.model import engine_of
 from pgm.inference import routes
 from pgm_solvers.counting import count as counting
-from pgm_solvers.counting import draws, ganak, questions
+from pgm_solvers.counting import draws, ganak, questions, search
 from pgm_solvers.counting.search import Search
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
@@ -225,8 +225,9 @@ def test_only_models_of_constraints_are_formulas(robot):
 def test_a_hard_formula_says_what_is_happening_and_obeys_the_limits(cnf, monkeypatch, caplog, ask):
     monkeypatch.setattr(questions, "PATIENCE", 1e5)
     monkeypatch.setattr(counting, "PATIENCE", 1e5)
+    monkeypatch.setattr(search, "_LONG", {"numpy": 0, "numba": 0})
     model = pgm.load(cnf(hard()))
-    with pgm.limits(timeout=4), pytest.raises(pgm.TimedOut):
+    with pgm.limits(timeout=2), pytest.raises(pgm.TimedOut):
         ask(model)
     assert "too wide to eliminate, so its solutions are being searched" in caplog.text
     monkeypatch.setattr(ganak, "is_installed", lambda: False)

@@ -5,6 +5,7 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 
+import networkx
 import numpy as np
 import pytest
 from enumeration import joint, random_evidence, random_graph, rngs
@@ -101,12 +102,37 @@ def test_a_variable_with_many_states_as_a_formula():
     assert solve.sum_product(Planner(with_choices(formula, [])), Findings()).item() == 37
 
 
+@given(rngs)
+def test_handing_over_to_the_search(tier, monkeypatch, rng):
+    monkeypatch.setattr(counting, "AFFORDABLE", -1)
+    monkeypatch.setattr(counting, "CHEAP", -1)
+    graph = random_formula(rng)
+    expected = joint(graph).sum()
+    found = count(graph, {}, exact=True)
+    assert found.value == expected
+    assert found.method == "search" or expected == 0
+    assert float(count(graph, {}).value) == pytest.approx(float(expected), rel=1e-13)
+
+
+@given(rngs)
+def test_the_cycles_of_implications_are_those_that_networkx_finds(rng):
+    graph = networkx.DiGraph(rng.integers(1, 13, (rng.integers(1, 25), 2)).tolist())
+    found = simplify_cnf._cycles(graph, lambda node: list(graph[node]))
+    expected = (c for c in networkx.strongly_connected_components(graph) if len(c) > 1)
+    assert sorted(map(sorted, found)) == sorted(map(sorted, expected))
+
+
+def test_one_very_long_clause():
+    assert count(FactorGraph((2,) * 300, (Clause(tuple(range(1, 301))),)), {}).value == 2**300 - 1
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not ganak.is_installed(), reason="pyganak is not installed")
 @settings(max_examples=25)
 @given(rngs)
 def test_handing_over_to_ganak(monkeypatch, rng):
     monkeypatch.setattr(counting, "AFFORDABLE", -1)
+    monkeypatch.setattr(counting, "PATIENCE", 0)
     graph = random_formula(rng)
     assert float(count(graph, {}).value) == pytest.approx(float(joint(graph).sum()), abs=1e-12)
 
@@ -142,8 +168,6 @@ def test_weights_that_cancel_give_exactly_zero():
 
 def test_the_corpus(corpus, recwarn):
     for case in json.loads((corpus / "cnf" / "answers.json").read_text()):
-        if case["ganak_cpu_s"] is None or (case["width"] > 30 and not ganak.is_installed()):
-            continue
         with pgm.limits(timeout=60):
             found = pgm.load(corpus / "cnf" / case["file"]).count()
         if "w" in case["kind"]:
