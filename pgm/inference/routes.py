@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -59,29 +59,32 @@ class Routes:
 
     def marginals(self, planner: Planner, findings: Findings, *, exact: bool = False) -> Array:
         """Return the posterior probability of every state of every variable, end to end."""
-        if not self.is_formula:
-            return solve.marginals(planner, findings, exact=exact)
-        try:
-            with _quickly(exact):
-                return solve.marginals(planner, findings, exact=exact)
-        except OverBudget as refusal:
-            from pgm_solvers.counting import questions
-
-            return questions.marginals(planner, findings, refusal, exact=exact)
+        eliminate = partial(solve.marginals, planner)
+        return self._posteriors(eliminate, planner, findings, None, exact)
 
     def posteriors(
         self, planner: Planner, question: Prepared, findings: Findings, *, exact: bool = False
     ) -> Array:
         """Do as `marginals` does, for the targets of a question that has been prepared."""
+        eliminate = partial(solve.posteriors, question)
+        return self._posteriors(eliminate, planner, findings, question.task.targets, exact)
+
+    def _posteriors(
+        self,
+        eliminate: Callable[..., Array],
+        planner: Planner,
+        findings: Findings,
+        targets: tuple[int, ...] | None,
+        exact: bool,
+    ) -> Array:
         if not self.is_formula:
-            return solve.posteriors(question, findings, exact=exact)
+            return eliminate(findings, exact=exact)
         try:
             with _quickly(exact):
-                return solve.posteriors(question, findings, exact=exact)
+                return eliminate(findings, exact=exact)
         except OverBudget as refusal:
             from pgm_solvers.counting import questions
 
-            targets = question.task.targets
             return questions.marginals(planner, findings, refusal, targets, exact=exact)
 
     def sample(

@@ -16,15 +16,6 @@ from pgm_solvers.counting import ganak, sat
 LECTURE = "(x ∨ y ∨ ¬z) ∧ (¬y ∨ ¬u) ∧ (z ∨ w) ∧ (z ∨ u ∨ v)"
 
 
-@pytest.fixture
-def cnf(tmp_path):
-    def write(text):
-        (tmp_path / "f.cnf").write_text(text)
-        return tmp_path / "f.cnf"
-
-    return write
-
-
 def test_the_lecture():
     assert pgm.load("four_clauses").count() == 24
     assert cli("count", LECTURE).stdout.startswith("24\n")

@@ -58,15 +58,6 @@ def hard():
 
 
 @pytest.fixture
-def cnf(tmp_path):
-    def write(text):
-        (tmp_path / "f.cnf").write_text(text)
-        return tmp_path / "f.cnf"
-
-    return write
-
-
-@pytest.fixture
 def hurried(monkeypatch):
     """Let no elimination count as quick, so that small formulas go the way of wide ones."""
     monkeypatch.setattr(routes, "QUICK", 0)

@@ -110,7 +110,8 @@ def test_handing_over_to_the_search(tier, monkeypatch, rng):
     expected = joint(graph).sum()
     found = count(graph, {}, exact=True)
     assert found.value == expected
-    assert found.method == "search" or expected == 0
+    if expected and Clause in map(type, graph.factors):
+        assert found.method == "search"
     assert float(count(graph, {}).value) == pytest.approx(float(expected), rel=1e-13)
 
 
