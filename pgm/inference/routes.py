@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
 
 import numpy as np
 
+from pgm_solvers.counting.cnf import is_formula
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings, Prepared
 from pgm_solvers.ir.arithmetic import Array, Ints, Weights
-from pgm_solvers.ir.factors import Clause, Evidence, FactorGraph, Gate, is_unknown, is_weighted
+from pgm_solvers.ir.factors import Evidence, FactorGraph
 from pgm_solvers.runtime.limits import OverBudget, within
 
 QUICK = 3e8
@@ -21,8 +21,6 @@ QUICK = 3e8
 
 QUICK_IF_EXACT = 3e6
 """The same, for multiplications of whole numbers."""
-
-_CONSTRAINTS_PER_TABLE = 4
 
 
 class Routes:
@@ -37,17 +35,8 @@ class Routes:
 
     @cached_property
     def is_formula(self) -> bool:
-        """Whether nearly all the factors that join variables are constraints.
-
-        Factors of zeros and ones count as constraints only in a model that has no weights.
-        """
-        factors = self._graph.factors
-        kinds = list(map(type, factors))
-        most = (kinds.count(Clause) + kinds.count(Gate)) // _CONSTRAINTS_PER_TABLE
-        tables = (f for f in factors if not isinstance(f, Clause | Gate) and len(f.scope) > 1)
-        if (one_too_many := next(islice(tables, most, None), None)) is None:
-            return not any(map(is_unknown, factors))
-        return one_too_many.child is None and not any(map(is_weighted, factors))
+        """Whether the model is made of constraints, so that its solutions can be counted."""
+        return is_formula(self._graph)
 
     def sum_product(
         self,
@@ -70,29 +59,32 @@ class Routes:
 
     def marginals(self, planner: Planner, findings: Findings, *, exact: bool = False) -> Array:
         """Return the posterior probability of every state of every variable, end to end."""
-        if not self.is_formula:
-            return solve.marginals(planner, findings, exact=exact)
-        try:
-            with _quickly(exact):
-                return solve.marginals(planner, findings, exact=exact)
-        except OverBudget as refusal:
-            from pgm_solvers.counting import questions
-
-            return questions.marginals(planner, findings, refusal, exact=exact)
+        eliminate = partial(solve.marginals, planner)
+        return self._posteriors(eliminate, planner, findings, None, exact)
 
     def posteriors(
         self, planner: Planner, question: Prepared, findings: Findings, *, exact: bool = False
     ) -> Array:
         """Do as `marginals` does, for the targets of a question that has been prepared."""
+        eliminate = partial(solve.posteriors, question)
+        return self._posteriors(eliminate, planner, findings, question.task.targets, exact)
+
+    def _posteriors(
+        self,
+        eliminate: Callable[..., Array],
+        planner: Planner,
+        findings: Findings,
+        targets: tuple[int, ...] | None,
+        exact: bool,
+    ) -> Array:
         if not self.is_formula:
-            return solve.posteriors(question, findings, exact=exact)
+            return eliminate(findings, exact=exact)
         try:
             with _quickly(exact):
-                return solve.posteriors(question, findings, exact=exact)
+                return eliminate(findings, exact=exact)
         except OverBudget as refusal:
             from pgm_solvers.counting import questions
 
-            targets = question.task.targets
             return questions.marginals(planner, findings, refusal, targets, exact=exact)
 
     def sample(
