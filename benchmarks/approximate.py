@@ -83,8 +83,8 @@ def sweep_row(model, peer):
 
 def peers():
     print_head(
-        "Model", "mini-buckets: pgm, ms", "pyGMs, ms", "ratio", "the pass alone", "log10 Z: ours less theirs",
-        "a sweep: pgm, ms", "pyGMs, ms", "ratio",
+        "Model", "mini-buckets: pgm, ms", "pyGMs, ms", "ratio", "the pass alone",
+        "log10 Z: ours less theirs", "a sweep: pgm, ms", "pyGMs, ms", "ratio",
     )  # fmt: skip
     bound_ratios, sweep_ratios = [], []
     for name, path, known in wide():
@@ -100,15 +100,16 @@ def peers():
         bound_ratios.append(theirs / ours)
         sweep_ratios.append(their_sweep / our_sweep)
         print_row(
-            name, f"{1e3 * ours:.1f}", f"{1e3 * theirs:,.0f}", f"{bound_ratios[-1]:.0f}", f"{pass_ratio:.0f}",
-            f"{difference:+.2f}", f"{1e3 * our_sweep:.2f}", f"{1e3 * their_sweep:,.0f}", f"{sweep_ratios[-1]:,.0f}",
+            name, f"{1e3 * ours:.1f}", f"{1e3 * theirs:,.0f}", f"{bound_ratios[-1]:.0f}",
+            f"{pass_ratio:.0f}", f"{difference:+.2f}", f"{1e3 * our_sweep:.2f}",
+            f"{1e3 * their_sweep:,.0f}", f"{sweep_ratios[-1]:,.0f}",
         )  # fmt: skip
     print_mean(bound_ratios)
     print_mean(sweep_ratios)
 
 
 def loopy_row(model):
-    """Every posterior given a tenth of the variables, from a fresh engine, until each side stops."""
+    """Every posterior given a tenth of the variables, from a fresh engine."""
     import pyagrum
 
     drawn = model.sample(1, seed=0).iloc[0]
@@ -149,8 +150,8 @@ def loopy():
         ours, theirs, our_error, their_error, converged = loopy_row(model)
         ratios.append(theirs / ours)
         print_row(
-            name, f"{1e3 * ours:.1f}", f"{1e3 * theirs:,.0f}", f"{ratios[-1]:.1f}", f"{our_error:.4f}",
-            f"{their_error:.4f}", "yes" if converged else "no",
+            name, f"{1e3 * ours:.1f}", f"{1e3 * theirs:,.0f}", f"{ratios[-1]:.1f}",
+            f"{our_error:.4f}", f"{their_error:.4f}", "yes" if converged else "no",
         )  # fmt: skip
     print_mean(ratios)
 

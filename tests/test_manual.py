@@ -16,8 +16,8 @@ from pgm.shell.repl.loop import Repl
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_SHELL = ("causes", "decisions", "diagnosis", "learning", "time", "uncertainty")
-SLOW = (*RUN_SHELL, "discovery")
+RUN_SHELL = ("causes", "decisions", "diagnosis", "learning", "time", "uncertainty", "wide")
+SLOW = (*RUN_SHELL, "discovery", "formulas")
 PROMPT = re.compile(r"^(?:\[(.*)\] )?(\w+)> (.*(?:\n *\.\.\..*)*)\n", re.MULTILINE)
 
 

@@ -10,7 +10,6 @@ from pgm.inference.shortcuts import Shortcut
 from pgm.results.tables import Marginals
 from pgm.text.errors import Error, listing
 from pgm.text.symbols import printing
-from pgm_solvers.exact import solve
 from pgm_solvers.exact.prepare import Findings, Prepared, Task, prepare
 from pgm_solvers.planning.schedule import MARGINALS
 from pgm_solvers.runtime.jit import tier
@@ -68,7 +67,7 @@ class PreparedQuestion:
                 self._question = question
                 if not engine.network.decisions:  # A shortcut would not say what it assumes.
                     self._shortcut = Shortcut.of(question, engine.network.variables, self._targets)
-            values = solve.posteriors(question, findings, exact=exact)
+            values = engine.routes.posteriors(planner, question, findings, exact=exact)
         return Marginals(self._targets, values, with_assumptions(engine.network, known))
 
     def _new_question(self) -> Prepared:

@@ -9,6 +9,9 @@ from pgm_solvers.approximate.best.search import good_assignment
 from pgm_solvers.approximate.mini_buckets import order_for
 from pgm_solvers.approximate.propagation import Schedule, propagate
 from pgm_solvers.approximate.restricted import restricted
+from pgm_solvers.counting.circuit import draw
+from pgm_solvers.counting.cnf import Cnf
+from pgm_solvers.counting.search import Search
 from pgm_solvers.diagnosis.parameters import Parameters
 from pgm_solvers.diagnosis.sensitivity import Slopes
 from pgm_solvers.exact import solve
@@ -69,6 +72,9 @@ def _use_every_kernel() -> None:
     list(gibbs.Chains(planner, evidence).run(gibbs.FEWEST, rng))
     _use_approximations(planner)
     RowFitter(planner, tables, np.zeros((3, 2), np.int8)).count(np.ones((2, 2)))
+
+    if circuit := Search(Cnf(2, [(1, 2)], {})).run():
+        draw(circuit, np.ones(len(circuit.start) // 2), rng.random((2, 2)))
 
     chain = Chain(planner.graph, steps=(0, 1, 2), columns=(0, 0, 0), settled=1, lag=1)
     Tracker(chain, Sequences(np.array([[-1], [0]]), np.array([0, 2])), "smooth", [0]).run()

@@ -8,7 +8,6 @@ from pgm.inference.engine import Engine
 from pgm.language.queries import ProbabilityQuery, is_calculation, mentions_worlds, read_query
 from pgm.networks.network import Network
 from pgm.text.errors import Error
-from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.arithmetic import Weights
@@ -84,4 +83,4 @@ class Event:
     def weights(self, given: Sequence[Condition], *, exact: bool) -> Weights:
         """Return the weight of the evidence with the event, and that without it."""
         planner, findings, event = self.pose(given)
-        return solve.sum_product(planner, findings, (event,), exact=exact)[0]
+        return self._engine.routes.sum_product(planner, findings, (event,), exact=exact)[0]

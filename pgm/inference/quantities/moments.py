@@ -11,14 +11,13 @@ import numpy as np
 
 from pgm.inference.quantities.margins import IN_FLOATS, IN_FUNCTIONS, Measured, as_fractions
 from pgm.inference.quantities.terms import Sum
-from pgm_solvers.exact import solve
 from pgm_solvers.exact.costs import require_table
 from pgm_solvers.exact.moments import Summand, variance_of_sum
 from pgm_solvers.exact.prepare import Task, prepare
 from pgm_solvers.ir.arithmetic import DECIMALS, Array, to_decimal, to_fractions
 from pgm_solvers.ir.factors import Cells, Table
 from pgm_solvers.planning.schedule import MARGINALS
-from pgm_solvers.runtime.limits import ZeroWeight
+from pgm_solvers.runtime.limits import OverBudget, ZeroWeight
 
 Rows: TypeAlias = list[Measured | None]
 """A value for each joint state of the variables after the bar, or None where that is impossible."""
@@ -32,6 +31,7 @@ class Moments:
     def __init__(self, function: Sum, conditions: Sequence[int], *, exact: bool) -> None:
         self._sum, self._conditions, self._exact = function, tuple(conditions), exact
         self._planner, self._findings = function.pose()
+        self._routes = function.routes
         self._shape = tuple(self._planner.graph.sizes[variable] for variable in conditions)
         self._in_weights = Fraction(0) if exact else IN_FLOATS
         self._in_values = IN_FUNCTIONS if function.is_rounded else Fraction(0)
@@ -69,7 +69,11 @@ class Moments:
         """Return the variance: from its distribution if there is one term, else by elimination."""
         terms = self._sum.terms
         if sum(bool(term.scope) for term in terms) > 1 and not self._planner.graph.projected:
-            return self._variance_by_elimination()
+            try:
+                return self._variance_by_elimination()
+            except OverBudget:
+                if not self._routes.is_formula:  # A formula's distribution can come from counts.
+                    raise
         scope = sorted({variable for term in terms for variable in term.scope})
         require_table([self._planner.graph.sizes[v] for v in scope], 256)
         whole = Summand(scope, np.asarray(sum(term.aligned(scope) for term in terms)))
@@ -105,7 +109,7 @@ class Moments:
     def _cases(self, term: Summand) -> tuple[Array, Array]:
         """Return the weight and the value of each case of a term, with a row for each condition."""
         keep = tuple(dict.fromkeys([*self._conditions, *term.scope]))
-        weights = solve.sum_product(self._planner, self._findings, keep, exact=self._exact)
+        weights = self._routes.sum_product(self._planner, self._findings, keep, exact=self._exact)
         require_table(weights.shape, 256)
         weights = as_fractions(weights)
         if not weights.any():
@@ -128,7 +132,9 @@ class Moments:
             findings = self._findings._replace(likelihoods=[*self._findings.likelihoods, *row])
             with suppress(ZeroWeight):  # An impossible row keeps its weights of 0.
                 question = prepare(self._planner, Task(MARGINALS, targets=targets), findings)
-                found = solve.posteriors(question, findings, exact=self._exact)
+                found = self._routes.posteriors(
+                    self._planner, question, findings, exact=self._exact
+                )
                 passes[states] = to_fractions(found)
         if not passes.any():
             raise ZeroWeight

@@ -15,7 +15,6 @@ from pgm.language.formula import Interpreter, show
 from pgm.language.syntax import Formula, Word
 from pgm.networks.utilities import UtilityCells
 from pgm.text.errors import Error, Place, TooLarge, listing
-from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.moments import Summand
 from pgm_solvers.exact.prepare import Findings
@@ -47,6 +46,7 @@ class Sum:
         """How many variables the model has. The new Booleans are numbered from here."""
         self.constant = Fraction(0)
         self.terms: list[Summand] = []
+        self.routes = engine.routes
         self.is_rounded = False
         """Whether any of its numbers came through a function such as log."""
         self.midpoints: list[int] = []
@@ -96,7 +96,7 @@ class Sum:
 
     def _where_possible(self, term: Calculation, scope: list[int]) -> Any:
         """Tabulate a term in the cases that can occur, which lets E(1/X | X > 0) have a value."""
-        possible = nonzero(solve.sum_product(*self.pose(), tuple(scope)))[0]
+        possible = nonzero(self.routes.sum_product(*self.pose(), tuple(scope)))[0]
         values = np.full(possible.shape, Fraction(0))
         for case in np.argwhere(possible).tolist():
             values[tuple(case)] = self._value_at(term, dict(zip(scope, case, strict=True)))
@@ -147,7 +147,7 @@ class Sum:
         midpoints = [interval.midpoint for interval in names.domains[variable].intervals or ()]
         bounded = [midpoint for midpoint in midpoints if midpoint is not None]
         if 0 < len(bounded) < len(midpoints):
-            possible = nonzero(solve.sum_product(*self.pose(), (variable,)))[0]
+            possible = nonzero(self.routes.sum_product(*self.pose(), (variable,)))[0]
             if None not in itertools.compress(midpoints, possible):
                 # Any value will do where the weight is 0. One like the others costs no digits.
                 return [bounded[0] if midpoint is None else midpoint for midpoint in midpoints]

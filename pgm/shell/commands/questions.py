@@ -113,6 +113,7 @@ def marginals(
 @given_option
 @seed_option
 @memory_option
+@timeout_option
 def sample(
     model: Model, count: int, output: Path | None, given: Evidence, seed: int | None
 ) -> None:

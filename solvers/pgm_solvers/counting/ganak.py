@@ -4,7 +4,6 @@ Ganak computes with exponents of any size, but takes its weights and gives its a
 So a weight that is no float is spread over new variables, and the answer is scaled into range.
 """
 
-import contextlib
 import math
 import os
 import sys
@@ -136,42 +135,16 @@ class _Job:
 
     def run(self, bits: int = _PRECISION_BITS) -> int | float:
         """Return Ganak's count, for which it uses `bits` of precision if there are weights."""
-        import pickle
+        from pgm_solvers.runtime.children import ChildFailed, child
 
+        check_time()
         shown = [v for v in range(1, self.variables + 1) if v not in self.hidden]
-        job = (sys.path, self.variables, self.clauses, shown, self.weights, bits)
-        number: int | float = pickle.loads(_ask_child(pickle.dumps(job)))
-        return number
-
-
-def _ask_child(job: bytes) -> bytes:
-    """Send a pickled job to a new child process, and return its pickled answer.
-
-    The child is killed if the time runs out or the user interrupts.
-    """
-    from selectors import EVENT_READ, DefaultSelector
-    from subprocess import DEVNULL, PIPE, Popen
-
-    check_time()
-    script = os.path.join(os.path.dirname(__file__), "ganak_child.py")
-    try:
-        child = Popen([sys.executable, "-S", "-P", script], stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-    except OSError as error:
-        raise CounterFailed(f"Ganak could not be started ({error.strerror})") from None
-    with contextlib.suppress(BrokenPipeError), child:
+        script = os.path.join(os.path.dirname(__file__), "ganak_child.py")
         try:
-            assert child.stdin
-            assert child.stdout
-            child.stdin.write(job)
-            child.stdin.flush()  # The pipe stays open: the system closes it however we end.
-            with DefaultSelector() as selector:
-                selector.register(child.stdout, EVENT_READ)
-                while not selector.select(min(limits.get().deadline - time.monotonic(), 1)):
+            with child(script, self.variables, self.clauses, shown, self.weights, bits) as counter:
+                while not counter.is_done(min(limits.get().deadline - time.monotonic(), 1)):
                     check_time()
-            answer = child.stdout.read()
-            if child.wait() == 0:
-                return answer
-        finally:
-            child.kill()
-            child.wait()
-    raise CounterFailed("Ganak crashed or was killed, perhaps for lack of memory")
+                number: int | float = counter.answer()
+        except ChildFailed as failure:
+            raise CounterFailed(f"Ganak {failure}") from None
+        return number

@@ -19,7 +19,8 @@ def main() -> None:
         os.dup2(2, 1)  # Solvers print, and standard error leads nowhere.
         sys.set_int_max_str_digits(0)
         try:
-            answer = runpy.run_path(script)["answer"](*arguments)
+            names = runpy.run_path(script)
+            answer = names["answer"](*arguments)
         finally:
             os.kill(watcher, signal.SIGKILL)
             os.waitpid(watcher, 0)
