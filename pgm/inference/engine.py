@@ -52,11 +52,8 @@ class Engine:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.cache = Cache()
-
-    @cached_property
-    def routes(self) -> Routes:
+        self.routes = Routes(network)
         """The solvers of the exact questions, which count where a formula is too wide."""
-        return Routes(self.network.graph_as_written)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -195,7 +192,7 @@ class Engine:
 
         def impossible(some: list[Condition]) -> bool:
             try:
-                if self.routes.is_formula:  # One solution is far easier to find than all of them.
+                if self.network.is_formula:  # One solution is far easier to find than all of them.
                     from pgm_solvers.counting.sat import satisfy
 
                     return satisfy(self.graph(settings + some), observed(some)).states is None

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from pgm_solvers.counting.cnf import is_formula
+from pgm.networks.network import Network
 from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Findings, Prepared
 from pgm_solvers.ir.arithmetic import Array, Ints, Weights
-from pgm_solvers.ir.factors import Evidence, FactorGraph
+from pgm_solvers.ir.factors import Evidence
 from pgm_solvers.runtime.limits import OverBudget, within
 
 QUICK = 3e8
@@ -30,13 +30,8 @@ class Routes:
     gives it nothing to gain by, and so is eliminated or refused.
     """
 
-    def __init__(self, graph: FactorGraph) -> None:
-        self._graph = graph
-
-    @cached_property
-    def is_formula(self) -> bool:
-        """Whether the model is made of constraints, so that its solutions can be counted."""
-        return is_formula(self._graph)
+    def __init__(self, network: Network) -> None:
+        self._network = network
 
     def sum_product(
         self,
@@ -47,7 +42,7 @@ class Routes:
         exact: bool = False,
     ) -> Weights:
         """Return the unnormalised P(keep, findings)."""
-        if not self.is_formula:
+        if not self._network.is_formula:
             return solve.sum_product(planner, findings, keep, exact=exact)
         try:
             with _quickly(exact):
@@ -77,7 +72,7 @@ class Routes:
         targets: tuple[int, ...] | None,
         exact: bool,
     ) -> Array:
-        if not self.is_formula:
+        if not self._network.is_formula:
             return eliminate(findings, exact=exact)
         try:
             with _quickly(exact):
@@ -93,7 +88,7 @@ class Routes:
         """Return blocks of independent draws from the posterior, each as (variable, draw)."""
         from pgm_solvers.sampling.sample import sample
 
-        if not self.is_formula:
+        if not self._network.is_formula:
             return sample(planner, evidence, count, rng)
         try:
             with _quickly(exact=False):

@@ -16,7 +16,16 @@ from pgm.networks.utilities import UtilityCells
 from pgm.text.errors import Error
 from pgm_solvers.graphs.separation import Dag
 from pgm_solvers.ir.arithmetic import Floats
-from pgm_solvers.ir.factors import AnyFactor, Cells, Clause, FactorGraph, Gate, Table, is_unknown
+from pgm_solvers.ir.factors import (
+    AnyFactor,
+    Cells,
+    Clause,
+    FactorGraph,
+    Gate,
+    Table,
+    is_formula,
+    is_unknown,
+)
 
 if TYPE_CHECKING:
     from pgm.networks.timeline import Timeline
@@ -174,6 +183,11 @@ class Network:
     def is_bayesian(self) -> bool:
         """Whether the factors are exactly one conditional table for each variable."""
         return len(self.cpds) == len(self.variables) == len(self.graph.factors)
+
+    @cached_property
+    def is_formula(self) -> bool:
+        """Whether the model is made of constraints, so that its solutions can be counted."""
+        return is_formula(self.graph_as_written)
 
     @property
     def sums_to_one(self) -> bool:

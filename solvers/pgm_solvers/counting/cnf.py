@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from itertools import combinations, islice
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,7 @@ from pgm_solvers.ir.factors import (
     Clause,
     Evidence,
     FactorGraph,
-    Gate,
     Table,
-    is_unknown,
-    is_weighted,
 )
 from pgm_solvers.runtime.limits import MissingTable, require_memory
 
@@ -24,9 +21,6 @@ _MAX_PAIRWISE_STATES = 30
 
 _BYTES_PER_CELL = 1000
 """The memory that is forecast for the clauses of one entry of a table."""
-
-_CONSTRAINTS_PER_TABLE = 4
-"""The fewest constraints that a formula has for each table that joins variables."""
 
 
 class Cnf(NamedTuple):
@@ -43,19 +37,6 @@ class Encoding(NamedTuple):
 
     formula: Cnf
     literals: list[tuple[int, ...]]  # for each variable of the graph, one for each state
-
-
-def is_formula(graph: FactorGraph) -> bool:
-    """Return whether nearly all the factors that join variables are constraints.
-
-    Factors of zeros and ones count as constraints only in a graph that has no weights.
-    """
-    kinds = list(map(type, graph.factors))
-    most = (kinds.count(Clause) + kinds.count(Gate)) // _CONSTRAINTS_PER_TABLE
-    tables = (f for f in graph.factors if not isinstance(f, Clause | Gate) and len(f.scope) > 1)
-    if (one_too_many := next(islice(tables, most, None), None)) is None:
-        return not any(map(is_unknown, graph.factors))
-    return one_too_many.child is None and not any(map(is_weighted, graph.factors))
 
 
 def encode(graph: FactorGraph, evidence: Evidence, *, weighted: bool = True) -> Encoding:

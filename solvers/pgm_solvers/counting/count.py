@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pgm_solvers.counting import ganak
 from pgm_solvers.counting.choices import exclusive_groups, with_choices
 from pgm_solvers.counting.circuit import Circuit, count_up, weights_of
-from pgm_solvers.counting.cnf import Cnf, encode, is_formula
+from pgm_solvers.counting.cnf import Cnf, encode
 from pgm_solvers.counting.residues import count_solutions
 from pgm_solvers.counting.search import PATIENCE, PRODUCTS_PER_STEP, Search, rough_order
 from pgm_solvers.counting.simplify_cnf import simplified
@@ -21,7 +21,14 @@ from pgm_solvers.exact.slicing import in_slices
 from pgm_solvers.execution.drive import forecast
 from pgm_solvers.execution.run import Job, last_table
 from pgm_solvers.ir.arithmetic import DECIMALS, to_decimal
-from pgm_solvers.ir.factors import Clause, Evidence, FactorGraph, is_weighted, without_constants
+from pgm_solvers.ir.factors import (
+    Clause,
+    Evidence,
+    FactorGraph,
+    is_formula,
+    is_weighted,
+    without_constants,
+)
 from pgm_solvers.runtime.limits import OverBudget, ZeroWeight, check_time, limits
 
 CHEAP = 3e7

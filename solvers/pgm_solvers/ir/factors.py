@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +15,9 @@ from pgm_solvers.ir.arithmetic import Array, Floats, Ints, to_fractions
 
 FLOAT_RANGE = 1e300
 """Entries outside 1/FLOAT_RANGE..FLOAT_RANGE are read from a table's exact values."""
+
+_CONSTRAINTS_PER_TABLE = 4
+"""The fewest constraints that a formula has for each table that joins variables."""
 
 
 class Cells:
@@ -205,3 +209,16 @@ def is_weighted(factor: AnyFactor) -> bool:
     if isinstance(factor, Table):
         return factor.cells is None or factor.cells.is_weighted
     return isinstance(factor, NoisyOr | NoisyMax)
+
+
+def is_formula(graph: FactorGraph) -> bool:
+    """Return whether nearly all the factors that join variables are constraints.
+
+    Factors of zeros and ones count as constraints only in a graph that has no weights.
+    """
+    kinds = list(map(type, graph.factors))
+    most = (kinds.count(Clause) + kinds.count(Gate)) // _CONSTRAINTS_PER_TABLE
+    tables = (f for f in graph.factors if not isinstance(f, Clause | Gate) and len(f.scope) > 1)
+    if (one_too_many := next(islice(tables, most, None), None)) is None:
+        return not any(map(is_unknown, graph.factors))
+    return one_too_many.child is None and not any(map(is_weighted, graph.factors))

@@ -24,7 +24,7 @@ KEEP = 2**40
 WEIGHTED_FILL, FILL, TABLE_SIZE = range(3)
 """The heuristics, which are also the seeds that ask for them with no noise."""
 
-PRICE_OF_LARGEST = 8
+_PRICE_OF_LARGEST = 8
 """The products that a cell of the largest table is worth, since that decides what fits."""
 
 _MOST_EXTRA_LAYERS = 16
@@ -44,28 +44,42 @@ class Attempt(NamedTuple):
 
     @property
     def price(self) -> float:
-        """The number by which orders are compared."""
-        return self.cost + PRICE_OF_LARGEST * self.largest
+        """The cost, with a charge for the size of the largest table."""
+        return self.cost + _PRICE_OF_LARGEST * self.largest
 
 
 def greedy_order(
-    sizes: Ints, scopes: Lists, stages: Ints, seed: int, bound: float, layers: Ints | None = None
+    sizes: Ints,
+    scopes: Lists,
+    stages: Ints,
+    seed: int,
+    bound: float,
+    layers: Ints | None = None,
+    *,
+    by_price: bool = False,
 ) -> Attempt:
-    """Run one greedy search, and begin it again if its graph outgrows the room for edges."""
+    """Run one greedy search, until its cost or else its price reaches `bound`."""
     layers = np.zeros(len(sizes), np.int64) if layers is None else layers
-    room = 4 * len(scopes.items) + 64
-    while (
-        found := _greedy(sizes, scopes, stages, layers, seed, bound, room)
-    ).steps == _OUT_OF_ROOM:
-        room *= 8
-    return found
+    charge, room = _PRICE_OF_LARGEST if by_price else 0, 4 * len(scopes.items) + 64
+    while True:
+        found = _greedy(sizes, scopes, stages, layers, seed, bound, charge, room)
+        if found.steps != _OUT_OF_ROOM:
+            return found
+        room *= 8  # Its graph has outgrown the room for edges, so it begins again.
 
 
 @Kernel
 def _greedy(
-    sizes: Ints, scopes: Lists, stages: Ints, layers: Ints, seed: int, bound: float, room: int
+    sizes: Ints,
+    scopes: Lists,
+    stages: Ints,
+    layers: Ints,
+    seed: int,
+    bound: float,
+    charge: int,
+    room: int,
 ) -> Attempt:
-    """Eliminate the cheapest variable again and again, until the price reaches `bound`.
+    """Eliminate the cheapest variable again and again, with a `charge` for the largest table.
 
     The seed picks the heuristic: weighted min-fill (Koller and Friedman, 2009), min-fill, or the
     smallest table, also called min-weight (Kjærulff, 1990). Seeds after the first three add noise
@@ -122,7 +136,7 @@ def _greedy(
         for other in clique[:degree]:
             cells = min(cells * sizes[other], _NEARLY_INFINITE)
         cost, largest = cost + cells, max(largest, cells)
-        if cost + PRICE_OF_LARGEST * largest >= bound:
+        if cost + charge * largest >= bound:
             return Attempt(order[:done], cost, largest, False, steps)
         if graph.fill[v] > 0:
             if not has_room(graph, degree, room):

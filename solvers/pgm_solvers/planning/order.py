@@ -7,7 +7,7 @@ from functools import partial
 
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.greedy import FILL, KEEP, PRICE_OF_LARGEST, Attempt, greedy_order
+from pgm_solvers.planning.greedy import FILL, KEEP, Attempt, greedy_order
 from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import OverBudget, limits
 
@@ -31,6 +31,9 @@ _HOPELESS, _MOST_TO_GAIN = 2.0**50, 256
 _NARROW = 128
 """The cells in the largest table of an order that is too narrow for a view of the whole to help."""
 
+_SHORT_SEARCH = 150_000
+"""The steps of greedy search after which a sweep adds little to the time."""
+
 _LONG_SEARCH, _LONG_SEARCH_TRIES = 300_000, 8
 """The steps and the greedy searches after which more of those are no longer the best bet."""
 
@@ -38,6 +41,7 @@ _PATIENCE, _GAIN = 4_000_000, 0.8
 """A search ends after so many steps in which no order has cut the price to this share."""
 
 _PLAIN_SECONDS_PER_STEP = 5e-7
+_HEURISTICS = 3
 _STEPS_TO_LAYER = 5000  # for each pair of breadth-first searches, besides one for each axis
 _LOCAL_ROUNDS = 3  # for each greedy search of the whole
 
@@ -60,20 +64,24 @@ def find_order(
     `any_width` will do, the search raises OverBudget if it finds no order within `MAX_CELLS`.
     """
     tier.expect(1e-5 * len(scopes.items))
-    bound = math.inf if any_width else (1 + PRICE_OF_LARGEST) * MAX_CELLS
-    search = _Search(sizes, scopes, stages, bound)
-    now, deadline = time.monotonic(), limits.get().deadline
-    stop = now + _SEARCH_SHARE * (deadline - now)
-    for improve in search.ways_to_improve():
-        step_budget = min(
-            runs * min(_SEARCH_SHARE * search.best.cost, search_budget) / CELLS_PER_STEP, MAX_STEPS
-        )
-        if search.tried >= tries and search.steps + search.first_steps > step_budget:
+    bound = math.inf if any_width else MAX_CELLS
+
+    def step_budget(best: Attempt) -> float:
+        cells = min(_SEARCH_SHARE * best.cost, search_budget)
+        return min(runs * cells / CELLS_PER_STEP, MAX_STEPS)
+
+    first = greedy_order(sizes, scopes, stages, 0, bound)
+    if first.finished and tries == 1 and 2 * first.steps > step_budget(first):
+        return first  # Most jobs are too small to repay a second search.
+    tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget(first), tries * first.steps))
+    search = _Search((sizes, scopes, stages), first, bound)
+    now = time.monotonic()
+    stop = now + _SEARCH_SHARE * (limits.get().deadline - now)
+    for improve in search.ways_to_improve(is_thorough=tries > _HEURISTICS):
+        if search.tried >= tries and search.steps + first.steps > step_budget(search.best):
             break
         if search.tried >= max(tries, _LONG_SEARCH_TRIES) and time.monotonic() > stop:
             break
-        if search.tried == 1:
-            tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget, tries * search.first_steps))
         improve()
     if not search.best.finished:
         raise OverBudget(MAX_CELLS, 8 * MAX_CELLS, at_least=True)
@@ -81,22 +89,29 @@ def find_order(
 
 
 class _Search:
-    """The best order so far, and the effort that has gone into finding it."""
+    """The best order so far, and the effort that has gone into finding it.
 
-    def __init__(self, sizes: Ints, scopes: Lists, stages: Ints, bound: float) -> None:
-        self._problem, self._bound = (sizes, scopes, stages), bound
-        self.best = greedy_order(sizes, scopes, stages, 0, bound)
-        self.first_steps = self.steps = self._steps_at_gain = self.best.steps
+    Greedy orders are compared by their cost. A sweep often costs about as much, with a far smaller
+    largest table. So it is compared by its price, and so is any order that would replace it.
+    """
+
+    def __init__(self, problem: tuple[Ints, Lists, Ints], first: Attempt, bound: float) -> None:
+        self._problem, self._bound = problem, bound
+        self.best, self._is_by_price = first, False
+        self._first_steps = self.steps = self._steps_at_gain = first.steps
         self.tried = 1
         """The number of greedy searches so far, which is the seed of the next."""
 
-    def ways_to_improve(self) -> Iterator[Callable[[], None]]:
+    def ways_to_improve(self, *, is_thorough: bool) -> Iterator[Callable[[], None]]:
         """Yield one search after another, with those first that most often repay their cost.
 
         A noisy greedy search is abandoned once it costs as much as the best so far, as in Kask,
         Gelfand, Otten and Dechter (2011).
         """
-        yield from (self._greedily, self._greedily, partial(self._in_layers, seed=0))
+        yield from [self._greedily] * (_HEURISTICS - 1)
+        while self._has_hope and self.steps < _SHORT_SEARCH and not is_thorough:
+            yield self._greedily
+        yield partial(self._in_layers, seed=0)
         while self._has_hope and (self.steps < _LONG_SEARCH or self.tried < _LONG_SEARCH_TRIES):
             yield self._greedily
         yield partial(self._in_layers, seed=1)
@@ -113,7 +128,9 @@ class _Search:
         )
 
     def _greedily(self) -> None:
-        self._consider(greedy_order(*self._problem, self.tried, self._to_beat))
+        by_price = self._is_by_price
+        bound = self._to_beat(by_price=by_price)
+        self._consider(greedy_order(*self._problem, self.tried, bound, by_price=by_price))
         self.tried += 1
 
     def _in_layers(self, seed: int, dissections: int = 0) -> None:
@@ -126,21 +143,25 @@ class _Search:
         graph = Incidence.of(len(sizes), scopes)
         layers = dissection(graph, seed, dissections) if dissections else sweep(graph, seed)
         self.steps += (1 + dissections) * (_STEPS_TO_LAYER + len(scopes.items))
-        self._consider(greedy_order(*self._problem, FILL, self._to_beat, layers))
+        bound = self._to_beat(by_price=True)
+        attempt = greedy_order(*self._problem, FILL, bound, layers, by_price=self.best.finished)
+        self._is_by_price |= attempt.finished
+        self._consider(attempt)
 
     def _locally(self) -> None:
         """Rework parts of the best order, for as long as a greedy search of the whole takes."""
         from pgm_solvers.planning.reordering import reordered
 
-        self._consider(reordered(*self._problem, self.best, self.first_steps, seed=self.steps))
+        self._consider(reordered(*self._problem, self.best, self._first_steps, seed=self.steps))
 
-    @property
-    def _to_beat(self) -> float:
-        return self.best.price if self.best.finished else self._bound
+    def _to_beat(self, *, by_price: bool) -> float:
+        if not self.best.finished:
+            return self._bound
+        return self.best.price if by_price else self.best.cost
 
     def _consider(self, attempt: Attempt) -> None:
         self.steps += attempt.steps
         if attempt.finished:
-            if attempt.price < _GAIN * self._to_beat:
+            if attempt.price < _GAIN * self.best.price:
                 self._steps_at_gain = self.steps
             self.best = attempt

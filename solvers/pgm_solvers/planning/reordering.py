@@ -89,7 +89,8 @@ class _Tree:
         bound = math.nextafter(
             before.price, math.inf
         )  # An order that ties is a new place to start.
-        found = greedy_order(plan.sizes[axes], Lists(scopes.start, renumbered), stages, seed, bound)
+        scopes = Lists(scopes.start, renumbered)
+        found = greedy_order(plan.sizes[axes], scopes, stages, seed, bound, by_price=True)
         if not found.finished or found.largest > most_cells:
             return found._replace(finished=False)
         # All that feeds the part comes before its last bucket, so the part goes there.

@@ -203,7 +203,7 @@ def test_weights_beyond_the_range_of_floats(cnf, hurried):
 
 def test_only_models_of_constraints_are_formulas(robot):
     def is_formula(model):
-        return engine_of(model).routes.is_formula
+        return engine_of(model).network.is_formula
 
     assert not is_formula(robot)
     assert not is_formula(pgm.parse("var A, B  factor(A, B) = TT: 2  else: 1  constraint A or B"))
