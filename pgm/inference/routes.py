@@ -31,7 +31,7 @@ class Routes:
     """
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
 
     def sum_product(
         self,
@@ -42,7 +42,7 @@ class Routes:
         exact: bool = False,
     ) -> Weights:
         """Return the unnormalised P(keep, findings)."""
-        if not self._network.is_formula:
+        if not self.network.is_formula:
             return solve.sum_product(planner, findings, keep, exact=exact)
         try:
             with _quickly(exact):
@@ -72,7 +72,7 @@ class Routes:
         targets: tuple[int, ...] | None,
         exact: bool,
     ) -> Array:
-        if not self._network.is_formula:
+        if not self.network.is_formula:
             return eliminate(findings, exact=exact)
         try:
             with _quickly(exact):
@@ -88,7 +88,7 @@ class Routes:
         """Return blocks of independent draws from the posterior, each as (variable, draw)."""
         from pgm_solvers.sampling.sample import sample
 
-        if not self._network.is_formula:
+        if not self.network.is_formula:
             return sample(planner, evidence, count, rng)
         try:
             with _quickly(exact=False):
