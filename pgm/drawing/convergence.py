@@ -62,7 +62,7 @@ def _plot_estimates(
         axes = figure.subplots()
         looks = {
             "rejection": (colours.secondary, "dashdot"),
-            "likelihood": (colours.accent, "solid"),
+            "likelihood": (colours.accent, (0, (9, 1.5))),
             "gibbs": (colours.active, "dashed"),
         }
         shown = [] if exact is None else [exact]
@@ -75,6 +75,8 @@ def _plot_estimates(
             record, (colour, dashes) = records[estimate.method], looks[estimate.method]
             curve = record.curve_of_chains() if estimate.method == "gibbs" else record.curve()
             axes.fill_between(curve.draws, curve.low, curve.high, color=colour, alpha=0.14, lw=0)
+            for edge in (curve.low, curve.high):  # In print, only these tell the bands apart.
+                axes.plot(curve.draws, edge, color=colour, ls=dashes, lw=0.6)
             axes.plot(curve.draws, curve.value, color=colour, ls=dashes, lw=2, label=label)
             settled = int(_SETTLING * len(curve.draws))
             shown += [*curve.low[settled:], *curve.high[settled:]]
@@ -85,7 +87,7 @@ def _plot_estimates(
         axes.margins(x=0)
         without = "; the exact value is out of reach" if exact is None else ""
         axes.set_xlabel(f"draws so far, with each estimate's 95% band{without}", loc="right")
-        figure.legend(loc="outside lower left", ncols=2)
+        figure.legend(loc="outside lower left", ncols=2, handlelength=3.5)
 
 
 def _label(estimate: Estimate) -> str:

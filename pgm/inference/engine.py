@@ -177,8 +177,9 @@ class Engine:
                 return too_large(refusal)
             case OutOfRange():
                 return Error(
-                    "estimates, bounds and searches need a model with no hidden variables, and "
-                    "with numbers between 1e-300 and 1e300. Only the exact methods take this one."
+                    "estimates need a model with no hidden variables, such as a projected formula "
+                    "has, and with numbers between 1e-300 and 1e300. So do bounds, on a model "
+                    "this wide. Leave out --method, or use count."
                 )
             case OutOfTime():
                 return TimedOut(TIMED_OUT)
@@ -264,7 +265,7 @@ def too_large(plan: OverBudget) -> TooLarge:
         f"this needs a table of {needs} in all; the memory budget is "
         f"{show_bytes(limits.get().memory)}.{sliced} Ask about fewer variables, or raise the "
         "budget with --memory. On a model of any width, ask and marginals can estimate, with "
-        "--method rejection, likelihood or gibbs, or with --method bp; bounds gives certain bounds "
+        "--method bp, or with --method rejection, likelihood or gibbs; bounds gives certain bounds "
         "on Z; and mpe --best-effort searches for the best assignment."
     )
 

@@ -37,6 +37,8 @@ from pgm_solvers.ir.arithmetic import DECIMALS
 FEW_SAMPLES = 100
 """The number of effective samples below which the errors are themselves in doubt."""
 
+_HANDFUL = 10
+
 METHOD_NAMES = {
     "rejection": "rejection",
     "likelihood": "likelihood weighting",
@@ -67,7 +69,8 @@ class Diagnostics(NamedTuple):
         if self.converged is False:
             yield "NOT CONVERGED: the chains disagree or are stuck. Do not use these numbers."
         elif self.effective_samples < FEW_SAMPLES:
-            yield "With so few effective samples, the true errors may be much larger."
+            advice = " Do not use these numbers." if self.effective_samples < _HANDFUL else ""
+            yield f"With so few effective samples, the true errors may be much larger.{advice}"
 
 
 @tagged("Sweeps")
@@ -81,14 +84,14 @@ class Sweeps(NamedTuple):
 
     def lines(self) -> Iterator[str]:
         """Yield the lines that are printed under its estimate."""
-        sweeps, bethe = plural(self.iterations, "sweep"), show_number(self.log_partition)
+        sweeps, bethe = plural(self.iterations, "sweep"), _logarithm(self.log_partition)
         yield f"Approximated by {METHOD_NAMES[self.method]}: {sweeps}, Bethe ln Z {bethe}."
         if self.converged:
             yield "It has no error bar: with loops in the graph, it can converge and be far off."
         else:
             yield (
                 "NOT CONVERGED: the messages still change. Do not use these numbers. "
-                "More --iterations or more --damping may help."
+                "More --iterations, or a --damping near 0.5, may help."
             )
 
 
@@ -332,7 +335,7 @@ class Bounds(ComparedByValue):
             lines = [f"{name} = 0", "No assignment is possible."]
         elif self.limit is None:
             number = _exponential(self.low, ROUND_HALF_EVEN)
-            lines = [f"ln {name} = {show_number(self.low)}", f"{name} = {number}"]
+            lines = [f"ln {name} = {_logarithm(self.low)}", f"{name} = {number}"]
             lines.append("Elimination fits, so the bounds meet.")
         else:
             low, high = (self.low, ROUND_FLOOR), (self.high, ROUND_CEILING)
@@ -343,6 +346,11 @@ class Bounds(ComparedByValue):
                 f"They are certain. More {self.limit}, with {option}, may bring them closer.",
             ]
         return "\n".join([heading, *(f"  {line}" for line in lines[:-1]), lines[-1]])
+
+
+def _logarithm(value: float) -> str:
+    """Return a logarithm to the usual places. One that only rounding keeps from 0 reads as 0."""
+    return f"{value:z.{digits.get()}f}"
 
 
 def _exponential(logarithm: float, rounding: str) -> str:

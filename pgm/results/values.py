@@ -157,6 +157,8 @@ class Assignment(ComparedByValue):
             opening = "The best found"
             gap = show_rounded(self.log_bound - self.log_weight, ROUND_CEILING)
             last.append(f"NOT PROVED: another could be more probable, by up to {gap} in ln weight.")
+        elif self.probability is None:
+            last.append("It is proved that no other is more probable.")
         return "\n".join([f"{opening}{circumstances}", *columns(rows), *last])
 
 

@@ -20,6 +20,7 @@ from pgm.results.tables import Marginals
 from pgm.text.errors import TooLarge, listing, plural
 
 _ONE_BY_ONE = 6  # Up to this many eliminations that add links get a frame each.
+_PANEL_WIDTH = 34  # in characters
 _MAX_LISTED = 12  # the most potentials that are listed
 
 
@@ -31,7 +32,7 @@ class MessageBuild:
         if (count := len(self.passing.messages)) > MAX_STEPS:
             raise TooLarge(
                 f"a build may have {MAX_STEPS} messages, and this has {count:,}. Write it as text, "
-                "or draw the tree alone with --graph junction."
+                "or make the tree alone with draw --graph junction."
             )
         self.names = working.network.variables.names
         known = variables_in(working.question.given)
@@ -85,14 +86,15 @@ class MessageBuild:
     def _potentials(self) -> Scene:
         scene, passing = self.drawn.scene(()), self.passing
         lines = [
-            Text(cards.brief(f"{own.symbol} = {' '.join(map(self._short, terms)) or 1}", 34))
+            Text(cards.brief(line, 2 * _PANEL_WIDTH))
             for own, terms in zip(passing.potentials, passing.assigned, strict=True)
+            for line in _in_lines(f"{own.symbol} =", [*map(self._short, terms)] or ["1"])
         ]
         meanings = [f"{t.symbol}: {t.meaning}" for t in passing.product.terms if t.meaning]
         if len(lines) + len(meanings) <= _MAX_LISTED:
-            lines += (cards.aside(cards.brief(meaning, 34)) for meaning in meanings)
+            lines += (cards.aside(cards.brief(meaning, _PANEL_WIDTH)) for meaning in meanings)
         if (more := len(lines) - _MAX_LISTED) > 0:
-            lines[_MAX_LISTED:] = [cards.aside(f"… {more} more")]
+            lines[_MAX_LISTED:] = [cards.aside(f"… {more} more lines")]
         scene.panel = Patch(stack(*lines, gap=3, left=True), padding=8)
         words = "Each table goes to the smallest clique that holds its variables"
         return _headed(scene, "The junction tree", words)
@@ -150,6 +152,17 @@ class MessageBuild:
                 keys = [cards.brief(self.names[variable], 16), cards.brief(domain.names[state], 12)]
                 rows.append((keys, [figure(values[state])]))
         return cards.grid(["", ""], ["P"], rows, len(rows), fill="accent_tint") if rows else None
+
+
+def _in_lines(opening: str, factors: list[str]) -> list[str]:
+    """Return a product on as many lines as it takes, with no factor cut in two."""
+    lines = [f"{opening} {factors[0]}"]
+    for factor in factors[1:]:
+        if len(lines[-1]) + len(factor) < _PANEL_WIDTH:
+            lines[-1] += f" {factor}"
+        else:
+            lines.append(f"× {factor}")
+    return lines
 
 
 def _headed(scene: Scene, title: str, subtitle: str = "") -> Scene:

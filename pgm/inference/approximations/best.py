@@ -55,11 +55,9 @@ def explanation(
 
 def _has_room_to_search(engine: Engine, given: Sequence[Condition]) -> bool:
     """Return whether the budget holds a copy of the model's own tables, all of which are floats."""
-    with engine.answering(given):
-        planner = engine.planner(given)
-        flat = planner.whole.flat
-    is_plain = not (planner.graph.projected or flat.needs_wide_floats.any())
-    return is_plain and flat.values.nbytes <= limits.get().memory
+    with engine.answering(given), effort.roomy():
+        flat = engine.planner(given).whole.flat
+    return not flat.needs_wide_floats.any() and flat.values.nbytes <= limits.get().memory
 
 
 def _searched(engine: Engine, given: Sequence[Condition], stop: float) -> Assignment:
@@ -70,7 +68,8 @@ def _searched(engine: Engine, given: Sequence[Condition], stop: float) -> Assign
         planner = engine.planner([answer.at_most_one(condition) for condition in given])
         total = _partition(engine, given, effort.part_way(stop, _SHARE_FOR_Z))
         best = explain(planner, observed(given), stop)
-    [found] = answer.assignments(engine, everything, given, [(best.states, best.weight)], total)
+    states = best.states[: len(everything)]
+    [found] = answer.assignments(engine, everything, given, [(states, best.weight)], total)
     return found if best.is_proved else replace(found, _log_bound=best.log_bound)
 
 

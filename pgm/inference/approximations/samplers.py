@@ -144,6 +144,11 @@ def _run(
         for draws in propose(planner, evidence, samples, rng):
             counter.add(draws, cells(draws))
             accepted += len(draws.logs)
+    if not counter.sums.any() and not given:
+        raise Error(
+            f"none of {samples:,} draws was accepted, since the factors give nearly all "
+            "assignments little weight. Try --method gibbs or bp."
+        )
     if not counter.sums.any():
         raise Error(
             f"none of {samples:,} draws fitted the evidence, which is impossible or very unlikely. "

@@ -72,7 +72,9 @@ class Moments:
             try:
                 return self._variance_by_elimination()
             except OverBudget:
-                if not self._routes.network.is_formula:  # A formula's distribution can come from counts.
+                if (
+                    not self._routes.network.is_formula
+                ):  # A formula's distribution can come from counts.
                     raise
         scope = sorted({variable for term in terms for variable in term.scope})
         require_table([self._planner.graph.sizes[v] for v in scope], 256)

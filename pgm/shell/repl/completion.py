@@ -62,7 +62,7 @@ class Completions(Completer):
         elif parameter and str(parameter.metavar).startswith("COLUMN"):
             return
         elif parameter and isinstance(parameter.type, click.Choice):
-            yield from _matching(word, map(str, parameter.type.choices))
+            yield from _matching(word.rpartition(",")[2], map(str, parameter.type.choices))
         elif before[:1] in (["track"], ["stationary"]) and _is_for_names(parameter, before):
             has_model = self.session.workspace.variables
             yield from _matching(word, map(quote, self.session.model().series if has_model else ()))

@@ -1,7 +1,6 @@
 """How the methods that can always do better share out their time."""
 
 import math
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -35,8 +34,8 @@ def unhurried() -> AbstractContextManager[None]:
 
 
 def roomy() -> AbstractContextManager[None]:
-    """Return a context with no memory budget, for tables about as small as the model's own."""
-    return _under(limits.get()._replace(memory=sys.maxsize))
+    """Return a context with at least the usual budget, for tables like the model's own."""
+    return _under(limits.get()._replace(memory=max(limits.get().memory, Limits().memory)))
 
 
 @contextmanager

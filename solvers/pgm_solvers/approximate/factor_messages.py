@@ -4,7 +4,7 @@ Only the messages from tables to variables are kept, as logarithms. A variable's
 is then the sum of all that it has received, less what came from that table.
 
 Zeros need no special case. Every state that they rule out has been removed, and then no message is
-ever 0. One that would underflow is held at the least ratio that floats can hold.
+ever 0. A table whose products would underflow is worked again in logarithms.
 """
 
 import math
@@ -16,7 +16,8 @@ from pgm_solvers.ir.arithmetic import Floats, Ints
 from pgm_solvers.ir.flat import Flat, Lists, array_starts, runs
 from pgm_solvers.runtime.jit import inner
 
-_LEAST = 1e-300
+_TINY = 1e-250  # A sum as small as this may have lost terms to underflow.
+_LOWEST = -1e6  # Round a loop of constraints a logarithm can fall for ever, so it stops here.
 
 
 class Messages(NamedTuple):
@@ -27,24 +28,26 @@ class Messages(NamedTuple):
     scopes: Lists
     first_cell: Ints
     values: Floats  # the tables, each divided by its largest entry
+    logs: Floats  # their logarithms
     first_slot: Ints  # for each edge
     state_of_slot: Ints  # in an array over all states
     sent: Floats  # for each slot, the logarithm of the message to the variable
     totals: Floats  # for each state, the sum of those
     incoming: Floats  # for each slot, the message to the table, as it was last read
-    fresh: Floats  # for each slot, the message that the table would now send
+    fresh: Floats  # for each slot, the logarithm of the message that the table would now send
     before: Floats  # room for the products of a table's first few incoming messages
     after: Floats  # room for the table with its last few variables summed out
 
 
-def uniform_messages(flat: Flat) -> tuple[Messages, float]:
+def uniform_messages(flat: Flat, logs: Floats) -> tuple[Messages, float]:
     """Return messages that say nothing yet, and ln of what the tables were divided by."""
     lengths, cells = flat.sizes[flat.scopes.items], np.diff(flat.first_cell)
     tops = np.maximum.reduceat(flat.values, flat.first_cell[:-1])
     slots, room = lengths.sum(), cells.max(initial=1)
     messages = Messages(
         flat.sizes, flat.first_state, flat.scopes, flat.first_cell,
-        flat.values / np.repeat(tops, cells), array_starts(lengths),
+        flat.values / np.repeat(tops, cells), logs - np.repeat(np.log(tops), cells),
+        array_starts(lengths),
         runs(flat.first_state[flat.scopes.items], lengths), np.zeros(slots),
         np.zeros(flat.first_state[-1]), np.empty(slots), np.empty(slots), np.empty(room),
         np.empty(room),
@@ -87,7 +90,51 @@ def work_out(graph: Messages, table: int) -> float:
         if edge > first_edge:
             rows //= graph.sizes[graph.scopes.items[edge - 1]]
             level -= rows
-    return scale + math.log(max(cells[0], _LEAST))
+    for slot in range(graph.first_slot[first_edge], graph.first_slot[last_edge]):
+        if graph.fresh[slot] < _TINY:
+            return _work_out_in_logarithms(graph, table)
+        graph.fresh[slot] = math.log(graph.fresh[slot])
+    return scale + math.log(cells[0])
+
+
+@inner
+def _work_out_in_logarithms(graph: Messages, table: int) -> float:
+    """Do as `work_out` does, slowly, for numbers of any size."""
+    edges = range(graph.scopes.start[table], graph.scopes.start[table + 1])
+    first, joint = graph.first_cell[table], graph.before
+    count = stride = graph.first_cell[table + 1] - first
+    for cell in range(count):
+        joint[cell] = graph.logs[first + cell]
+    for edge in edges:
+        size = graph.sizes[graph.scopes.items[edge]]
+        stride //= size
+        for cell in range(count):
+            joint[cell] += _to_table(graph, graph.first_slot[edge] + cell // stride % size)
+    stride, total = count, -np.inf
+    for edge in edges:
+        slot, size = graph.first_slot[edge], graph.sizes[graph.scopes.items[edge]]
+        stride //= size
+        for state in range(size):
+            graph.fresh[slot + state] = -np.inf
+        for cell in range(count):
+            at = slot + cell // stride % size
+            graph.fresh[at] = _log_of_sum(graph.fresh[at], joint[cell] - _to_table(graph, at))
+    for cell in range(count):
+        total = _log_of_sum(total, joint[cell])
+    return total
+
+
+@inner
+def _log_of_sum(one: float, other: float) -> float:
+    low, high = min(one, other), max(one, other)
+    return high if low == -np.inf else high + math.log1p(math.exp(low - high))
+
+
+@inner
+def _to_table(graph: Messages, slot: int) -> float:
+    """Return the logarithm of one entry of a variable's message to a table."""
+    message: float = graph.totals[graph.state_of_slot[slot]] - graph.sent[slot]
+    return message
 
 
 @inner
@@ -95,7 +142,7 @@ def _read_incoming(graph: Messages, edge: int) -> float:
     """Set a variable's message to a table, scaled to a top of 1. Return ln of the divisor."""
     top, slots = -np.inf, range(graph.first_slot[edge], graph.first_slot[edge + 1])
     for slot in slots:
-        graph.incoming[slot] = graph.totals[graph.state_of_slot[slot]] - graph.sent[slot]
+        graph.incoming[slot] = _to_table(graph, slot)
         top = max(top, graph.incoming[slot])
     for slot in slots:
         below = graph.incoming[slot] - top
@@ -110,12 +157,11 @@ def send(graph: Messages, edge: int, damping: float) -> float:
     Return about how far the fresh message alone would move any of the variable's probabilities.
     """
     slots = range(graph.first_slot[edge], graph.first_slot[edge + 1])
-    top, highest, highest_fresh = _LEAST, -np.inf, -np.inf
+    top = highest = highest_fresh = -np.inf
     for slot in slots:
         top = max(top, graph.fresh[slot])
     for slot in slots:
-        ratio = graph.fresh[slot] / top
-        graph.fresh[slot] = math.log(max(ratio, _LEAST)) if ratio < 1 else 0.0
+        graph.fresh[slot] = max(graph.fresh[slot] - top, _LOWEST)
         total = graph.totals[graph.state_of_slot[slot]]
         highest = max(highest, total)
         highest_fresh = max(highest_fresh, total + graph.fresh[slot] - graph.sent[slot])

@@ -20,6 +20,7 @@ TOLERANCE = 1e-10
 UNDAMPED_SWEEPS, DAMPING = 30, 0.3
 """Unless a damping is chosen, there is none for so many sweeps, and after them this much."""
 
+_STILL = 1e-6  # Without its damping, a fixed point may be unstable, and so may move a little.
 _CELLS_PER_CALL = 2**20  # The clock and Ctrl-C are looked at between calls.
 _PLAIN_SECONDS_PER_CELL = 3e-6
 _USUAL_SWEEPS = 50
@@ -55,7 +56,7 @@ def propagate(model: Restricted, schedule: Schedule) -> Beliefs:
     flat = model.flat
     cells = len(flat.values) + len(flat.scopes.items) + 1
     tier.expect(_PLAIN_SECONDS_PER_CELL * cells * min(schedule.most_sweeps, _USUAL_SWEEPS))
-    graph, log_scale = uniform_messages(flat)
+    graph, log_scale = uniform_messages(flat, model.logs)
     inwards, done, residual = _inwards(model), 0, np.inf
     while done < schedule.most_sweeps and residual > TOLERANCE:
         check_time()
@@ -64,6 +65,8 @@ def propagate(model: Restricted, schedule: Schedule) -> Beliefs:
             damping = 0 if done < UNDAMPED_SWEEPS else DAMPING
             until = min(until, UNDAMPED_SWEEPS) if done < UNDAMPED_SWEEPS else until
         done, residual = _sweep(graph, inwards, done, until, float(damping), schedule.flooding)
+        if residual <= TOLERANCE and (damping or schedule.flooding):
+            residual = _checked(graph, inwards, residual)
 
     first = flat.first_state[:-1]
     log_sums = np.logaddexp.reduceat(graph.totals, first)
@@ -74,6 +77,16 @@ def propagate(model: Restricted, schedule: Schedule) -> Beliefs:
     surplus = np.maximum(np.diff(flat.holders.start) - 1, 0)
     bethe = log_scale + _log_sums_of_tables(graph) - surplus @ log_sums
     return Beliefs(values, float(bethe), done, residual)
+
+
+def _checked(graph: Messages, inwards: Ints, residual: float) -> float:
+    """Return the residual, or a larger one if plain sweeps in and out would still move a belief.
+
+    Slow messages can look settled while overwhelming evidence is still on its way.
+    """
+    plain = graph._replace(sent=graph.sent.copy(), totals=graph.totals.copy())
+    moved = max(_sweep(plain, inwards, done, done + 1, 0.0, False)[1] for done in range(2))
+    return residual if moved <= _STILL else moved
 
 
 def _inwards(model: Restricted) -> Ints:

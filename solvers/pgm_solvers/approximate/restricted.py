@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgm_solvers.approximate import effort
 from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.execution.drive import forecast
@@ -85,7 +86,8 @@ def restricted(
     Raise ZeroWeight if the evidence is plainly impossible, and OutOfRange if floats will not do.
     """
     relevant = planner.relevant(None if needed is None else {*needed, *evidence})
-    layout, used = planner.lay_out(relevant, in_full=True)
+    with effort.roomy():
+        layout, used = planner.lay_out(relevant, in_full=True)
     whole = layout.flat
     if planner.graph.projected or whole.needs_wide_floats[used].any():
         raise OutOfRange

@@ -124,7 +124,7 @@ def test_a_plan_over_the_budget_is_refused(tier, count, size):
     pairs = f"for i in 1..{count} {{ for j in i+1..{count} {{ factor(X[i], X[j]) = else: 1 }} }}"
     model = pgm.parse(f"var X[1..{count}] {pairs}")
     with pgm.limits(memory="1M"), pytest.raises(pgm.TooLarge, match=f"{size}.*budget is 1 MB"):
-        model.mpe()
+        model.map(*model.variables)
 
 
 @pytest.mark.parametrize("number", [float, np.float64])

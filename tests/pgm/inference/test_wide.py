@@ -199,7 +199,7 @@ def test_a_refusal_names_what_would_work():
     model = (
         "var X[1..70]  for i in 1..69 { for j in i+1..70 { factor(X[i], X[j]) = TT: 2 else: 1 }}"
     )
-    with pytest.raises(pgm.TooLarge, match=r"--method bp; bounds .* mpe --best-effort"):
+    with pytest.raises(pgm.TooLarge, match=r"--method bp, .*; bounds .* mpe --best-effort"):
         pgm.parse(model).marginals()
 
 
@@ -281,3 +281,36 @@ def test_the_corpus(corpus, name):
     optimum = known["optimal_log10"] * ten
     assert best.log_weight - 1e-5 <= optimum <= best.log_bound + 1e-5
     assert not best.optimal or best.log_weight == pytest.approx(optimum, abs=1e-5)
+
+
+def test_the_budget_does_not_count_the_tables_that_a_model_expands_to(alone):
+    causes = "X[1..20]"
+    text = f"P({causes}) = 0.1  P(Y | {causes}) = noisy_or({causes}: 0.5)  define Z = X[1] xor Y"
+    given = "Z, X[2] or X[3]"
+    with pgm.limits(memory=100):
+        bounds = pgm.parse(text).bounds(given)
+        belief = pgm.parse(text).estimate("P(Y=T)", given, method="bp")
+    with pgm.limits(memory=100, timeout=0.5):
+        best = pgm.parse(text).mpe(given, best_effort=True)
+    assert -math.inf < bounds.low <= pgm.parse(text).log_partition(given) <= bounds.high
+    assert 0 < belief.value < 1
+    assert best.log_weight <= pgm.parse(text).mpe(given).log_weight + 1e-9 <= best.log_bound + 2e-9
+
+
+def test_a_wide_projected_formula_has_a_best_assignment(alone, tmp_path):
+    pairs = [f"-{a} -{b} 0" for a in range(1, 71) for b in range(1, a)]
+    lines = [f"p cnf 70 {len(pairs) + 1}", "c p show 1 2 3 0", "2 3 0", *pairs]
+    lines += ["c p weight 3 0.9 0", "c p weight -3 0.1 0"]
+    (path := tmp_path / "one.cnf").write_text("\n".join(lines))
+    best = pgm.load(path).mpe()
+    assert (list(best.states.values()), best.optimal) == (["F", "F", "T"], True)
+    assert best.probability == pytest.approx(0.9)
+
+
+def test_a_sampler_that_fails_on_a_grid_says_so():
+    grid = pgm.load("ising", let={"n": 12})
+    with pytest.raises(pgm.Error, match="none of 100 draws was accepted"):
+        grid.estimate("P(S[2,2]=1)", method="rejection", samples=100, seed=1)
+    assert "Do not use" in str(
+        grid.estimate("P(S[2,2]=1)", method="likelihood", samples=100, seed=1)
+    )

@@ -1,6 +1,7 @@
 """Belief propagation: exact on trees, and with loops at the fixed point of the textbook."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from wide import spin_glass, tangled, weights_of
 
 from pgm_solvers.approximate.propagation import Schedule, propagate
 from pgm_solvers.approximate.restricted import restricted
+from pgm_solvers.exact import solve
 from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import Findings
 from pgm_solvers.ir.factors import Cells, FactorGraph, Table
 from pgm_solvers.runtime.limits import ZeroWeight
 
@@ -126,3 +129,27 @@ def test_a_thousand_messages_to_one_variable_do_not_underflow(tier):
     found = run(FactorGraph((2,), tuple(tables)))
     np.testing.assert_allclose(found.values, [1000 / 1001, 1 / 1001])
     assert found.log_partition == pytest.approx(500 * math.log(1e-3) + math.log(1.001))
+
+
+@pytest.mark.parametrize("options", [{}, {"flooding": True}, {"damping": 0.5}])
+def test_overwhelming_evidence_on_each_side_of_a_copy_is_weighed(tier, options):
+    for_it, against = Cells(np.array([1, 1e-100])), Cells(np.array([1e-100, 1]))
+    tables = [Table((0,), for_it)] * 9 + [Table((2,), against)] * 9
+    tables += [Table((0, 1), Cells(np.eye(2))), Table((1, 2), Cells(np.diag([1.0, 3])))]
+    found = run(FactorGraph((2, 2, 2), tuple(tables)), **options)
+    assert found.converged
+    np.testing.assert_allclose(found.values, [0.25, 0.75] * 3, atol=1e-8)
+    assert found.log_partition == pytest.approx(900 * math.log(0.1) + math.log(4))
+
+
+@pytest.mark.parametrize("options", [{}, {"flooding": True}, {"damping": 0.5}])
+@given(rngs)
+def test_a_tree_is_solved_however_far_apart_its_numbers_are(tier, options, rng):
+    graph = forest(rng)
+    steep = [Table(f.scope, Cells(np.asarray(f.cells.floats**35))) for f in graph.factors]
+    steep += [Table((v,), Cells(10 ** rng.uniform(-290, 0, n))) for v, n in enumerate(graph.sizes)]
+    steep += [Table((v,), Cells(10 ** rng.uniform(-290, 0, n))) for v, n in enumerate(graph.sizes)]
+    graph = graph._replace(factors=tuple(steep))
+    with suppress(ZeroWeight):
+        exact = solve.marginals(Planner(graph), Findings())
+        np.testing.assert_allclose(run(graph, **options).values, exact, atol=1e-7)

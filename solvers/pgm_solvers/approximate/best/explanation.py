@@ -35,8 +35,12 @@ class Explanation(NamedTuple):
 
 
 def explain(planner: Planner, evidence: Evidence, stop: float) -> Explanation:
-    """Return the best assignment found by then. Raise OutOfTime if no possible one is found."""
-    graph = planner.graph
+    """Return the best assignment found by then. Raise OutOfTime if no possible one is found.
+
+    It has states for the variables that are projected away, too.
+    """
+    graph = planner.graph._replace(projected=frozenset())
+    planner = Planner(graph) if planner.graph.projected else planner
     relaxed = Planner(for_maximum(graph, evidence))
     ranked = None
     if len(relaxed.graph.sizes) > len(graph.sizes):

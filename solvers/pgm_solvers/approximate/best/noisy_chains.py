@@ -12,11 +12,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pgm_solvers.approximate import effort
 from pgm_solvers.ir import noisy
 from pgm_solvers.ir.arithmetic import Array, Floats, Ints
 from pgm_solvers.ir.expand import tabulate
 from pgm_solvers.ir.factors import AnyFactor, Cells, Evidence, FactorGraph, NoisyMax, NoisyOr, Table
-from pgm_solvers.runtime.limits import check_time, limits
+from pgm_solvers.runtime.limits import limits
 
 _SMALL = 2**12  # A factor with at most this many cells becomes one table.
 _MOST_CELLS = 2**23  # in all the chains
@@ -38,7 +39,8 @@ def for_maximum(graph: FactorGraph, evidence: Evidence) -> FactorGraph:
         elif evidence.get(factor.child) == noisy.as_noisy_max(factor).levels[:1]:
             factors.append(factor)  # Every link of the usual chain must be at its lowest too.
         elif math.prod(sizes[variable] for variable in factor.scope) <= _SMALL:
-            factors.append(tabulate(factor, sizes))
+            with effort.roomy():
+                factors.append(tabulate(factor, sizes))
         else:
             large.append(noisy.as_noisy_max(factor))
     parents_states = sum(sizes[parent] for factor in large for parent in factor.scope[:-1])
@@ -48,7 +50,7 @@ def for_maximum(graph: FactorGraph, evidence: Evidence) -> FactorGraph:
     )
     for factor in large:
         factors += _chain(factor, evidence, sizes, most_states)
-    return FactorGraph(tuple(sizes), tuple(factors), graph.projected)
+    return FactorGraph(tuple(sizes), tuple(factors))
 
 
 def _chain(factor: NoisyMax, evidence: Evidence, sizes: list[int], most_states: int) -> list[Table]:
@@ -58,7 +60,6 @@ def _chain(factor: NoisyMax, evidence: Evidence, sizes: list[int], most_states: 
     previous: tuple[int, ...] = ()
     tables = []
     for parent, draws in zip(parents, noisy.draws(factor, sizes), strict=True):
-        check_time()
         terms = _terms(draws)
         # For the lowest level the chances simply multiply, so the chain is not needed.
         lowest = np.ones((len(terms), len(factor.levels)))

@@ -144,7 +144,8 @@ def _any_possible(model: Restricted) -> Ints:
     """Return an assignment that meets no zero, by a SAT solver. Raise ZeroWeight if none does."""
     tables = model.graph_tables()
     with_zeros = tuple(tables[table] for table in np.flatnonzero(model.flat.has_zeros).tolist())
-    states = satisfy(FactorGraph(tuple(model.flat.sizes.tolist()), with_zeros), {}).states
+    with effort.roomy():
+        states = satisfy(FactorGraph(tuple(model.flat.sizes.tolist()), with_zeros), {}).states
     if states is None:
         raise ZeroWeight
     return np.array(states, np.int64)
