@@ -18,11 +18,13 @@ from pgm_solvers.runtime.limits import (
     OutOfTime,
     OverBudget,
     ZeroWeight,
+    limits,
     require_memory,
     within,
 )
 
 _SHARE_FOR_EXACT, _SHARE_FOR_START, _SHARE_FOR_HIGH = 0.7, 0.1, 0.6  # each of the time then left
+_CHEAP_CELLS = 4096  # Smaller tables than this save little time.
 
 
 class Bounds(NamedTuple):
@@ -70,7 +72,10 @@ def _from_above(model: Restricted, order: Ints, stop: float) -> tuple[float, str
         raise ZeroWeight
     try:
         with within(deadline=stop):
-            for cells in effort.ever_larger(stop):
+            first = _CHEAP_CELLS
+            while first > effort.FEWEST_CELLS and not _fits(model, order, first):
+                first //= 4
+            for cells in effort.ever_larger(stop, first):
                 plan = plan_mini_buckets(model.flat, order, cells, keep=False)
                 require_memory(cells, plan.memory)
                 found = upper_bound(plan, model.logs, maximise=False)[0]
@@ -82,6 +87,10 @@ def _from_above(model: Restricted, order: Ints, stop: float) -> tuple[float, str
     except OutOfTime:
         pass
     return best, "time"
+
+
+def _fits(model: Restricted, order: Ints, cells: int) -> bool:
+    return plan_mini_buckets(model.flat, order, cells, keep=False).memory <= limits.get().memory
 
 
 def _from_below(model: Restricted, start: Ints | None, stop: float) -> float:

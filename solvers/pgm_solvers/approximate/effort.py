@@ -54,9 +54,8 @@ def by(stop: float) -> AbstractContextManager[None]:
     return within(deadline=stop, work=2.0 ** round(math.log2(products)))
 
 
-def ever_larger(stop: float) -> Iterator[int]:
+def ever_larger(stop: float, cells: int = FEWEST_CELLS) -> Iterator[int]:
     """Yield limits on the cells of a table, for as long as there should be time for the next."""
-    cells = FEWEST_CELLS
     while (began := time.monotonic()) < stop:
         yield cells
         now = time.monotonic()

@@ -9,7 +9,7 @@ from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
 from pgm_solvers.planning.greedy import FILL, KEEP, Attempt, greedy_order
 from pgm_solvers.runtime.jit import tier
-from pgm_solvers.runtime.limits import OverBudget, limits
+from pgm_solvers.runtime.limits import OverBudget, check_time, limits
 
 __all__ = ["CELLS_PER_STEP", "KEEP", "MAX_CELLS", "MAX_STEPS", "Attempt", "find_order"]
 
@@ -61,10 +61,12 @@ def find_order(
     The effort is a share of the cost of some `runs` of the best so far, and at most `search_budget`
     cells for each; but there are at least so many greedy `tries`. It is counted in steps, so the
     same input always gives the same order, unless a deadline cuts a long search short. Unless
-    `any_width` will do, the search raises OverBudget if it finds no order within `MAX_CELLS`.
+    `any_width` will do, the search raises OverBudget if it finds no order within `MAX_CELLS`,
+    or none that is anywhere near the limit on work.
     """
     tier.expect(1e-5 * len(scopes.items))
-    bound = math.inf if any_width else MAX_CELLS
+    current, began = limits.get(), time.monotonic()
+    bound = math.inf if any_width else min(MAX_CELLS, _MOST_TO_GAIN * current.work)
 
     def step_budget(best: Attempt) -> float:
         cells = min(_SEARCH_SHARE * best.cost, search_budget)
@@ -75,16 +77,16 @@ def find_order(
         return first  # Most jobs are too small to repay a second search.
     tier.expect(_PLAIN_SECONDS_PER_STEP * max(step_budget(first), tries * first.steps))
     search = _Search((sizes, scopes, stages), first, bound)
-    now = time.monotonic()
-    stop = now + _SEARCH_SHARE * (limits.get().deadline - now)
+    stop = began + _SEARCH_SHARE * (current.deadline - began)
     for improve in search.ways_to_improve(is_thorough=tries > _HEURISTICS):
         if search.tried >= tries and search.steps + first.steps > step_budget(search.best):
             break
-        if search.tried >= max(tries, _LONG_SEARCH_TRIES) and time.monotonic() > stop:
+        if search.tried >= tries and time.monotonic() > stop:
             break
         improve()
     if not search.best.finished:
-        raise OverBudget(MAX_CELLS, 8 * MAX_CELLS, at_least=True)
+        check_time()
+        raise OverBudget(bound, 8 * bound, at_least=True)
     return search.best._replace(steps=search.steps)
 
 
@@ -123,9 +125,7 @@ class _Search:
 
     @property
     def _has_hope(self) -> bool:
-        return self.best.finished and self.best.cost < min(
-            _HOPELESS, _MOST_TO_GAIN * limits.get().work
-        )
+        return self.best.finished and self.best.cost < _HOPELESS
 
     def _greedily(self) -> None:
         by_price = self._is_by_price
