@@ -62,7 +62,7 @@ def greedy_order(
     layers = np.zeros(len(sizes), np.int64) if layers is None else layers
     charge, room = _PRICE_OF_LARGEST if by_price else 0, 4 * len(scopes.items) + 64
     while True:
-        found = _greedy(sizes, scopes, stages, layers, seed, bound, charge, room)
+        found = _greedy(sizes, scopes, stages, layers, seed, float(bound), charge, room)
         if found.steps != _OUT_OF_ROOM:
             return found
         room *= 8  # Its graph has outgrown the room for edges, so it begins again.
