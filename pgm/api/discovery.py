@@ -15,7 +15,7 @@ from pgm.language.names import quote
 from pgm.results.display import Report
 from pgm.text.errors import Error, listing, warn
 from pgm_solvers.ir.arithmetic import Floats
-from pgm_solvers.runtime.limits import limits
+from pgm_solvers.runtime.limits import limits, under
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -357,8 +357,5 @@ class Discoverer:
 @contextmanager
 def _without_deadline() -> Iterator[None]:
     """Lift the time limit, which is for the search: a graph that was found must not be lost."""
-    token = limits.set(limits.get()._replace(deadline=math.inf))
-    try:
+    with under(limits.get()._replace(deadline=math.inf)):
         yield
-    finally:
-        limits.reset(token)

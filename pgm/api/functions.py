@@ -495,11 +495,8 @@ def limits(*, memory: int | str | None = None, timeout: float | None = None) -> 
         current = current._replace(memory=size(memory))
     if timeout is not None:
         current = current._replace(deadline=min(current.deadline, time.monotonic() + timeout))
-    token = budget.limits.set(current)
-    try:
+    with budget.under(current):
         yield
-    finally:
-        budget.limits.reset(token)
 
 
 @contextmanager

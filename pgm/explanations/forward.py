@@ -15,7 +15,14 @@ from pgm.explanations.arithmetic import figure
 from pgm.explanations.document import Block, Grid, Heading, Line, Piece
 from pgm.inference import answer
 from pgm.inference.answer import Question
-from pgm.inference.conditions import Condition, Observation, Setting, observed, variables_in
+from pgm.inference.conditions import (
+    Condition,
+    Observation,
+    Setting,
+    fixed_by,
+    observed,
+    variables_in,
+)
 from pgm.inference.engine import Engine
 from pgm.language.names import heading_of, quote_state
 from pgm.results.display import json_number
@@ -116,7 +123,7 @@ class ForwardPass:
         given, domains = self.evidence, self.network.variables.domains
         before = [condition for condition in given if self._step_of(condition) < number]
         seen = [condition for condition in given if self._step_of(condition) == number]
-        known = {v for v, states in observed([*before, *seen]).items() if len(states) == 1}
+        known = fixed_by([*before, *seen])
         uses = sorted(self._last_use.items())
         kept = [v for v, last in uses if self.step_of[v] <= number < last and v not in known]
         if (cells := math.prod(len(domains[variable]) for variable in kept)) > MAX_STATES:

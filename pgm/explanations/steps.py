@@ -12,7 +12,8 @@ from pgm.text.errors import Error
 from pgm_solvers.graphs.separation import reach
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.order import KEEP, find_order
+from pgm_solvers.planning.greedy import KEEP
+from pgm_solvers.planning.order import find_order
 from pgm_solvers.planning.plan import Plan, Staging, plan_elimination
 
 

@@ -86,9 +86,8 @@ def _maximal_cliques(triangulation: Triangulation) -> tuple[list[Clique], list[l
     """
     cliques: list[Clique] = []
     edges: list[tuple[int, int]] = []
-    outputs: dict[
-        int, tuple[int, int]
-    ] = {}  # the clique that made each, and its count of variables
+    # For each output, this has the clique that made it, and its count of variables.
+    outputs: dict[int, tuple[int, int]] = {}
     for variable, inputs, output, scope in triangulation.buckets:
         received = [outputs.pop(table) for table in inputs if table in outputs]
         own = min((c for c, count in received if count > len(scope)), default=len(cliques))

@@ -11,7 +11,7 @@ from pgm.inference.conditions import (
     Condition,
     Setting,
     Weighting,
-    observed,
+    fixed_by,
     split_given,
     split_items,
     variables_in,
@@ -202,7 +202,7 @@ def ranked(
     """Do as `most_probable` does for the k best, or for fewer if no more are possible."""
     network = engine.network
     require_distinct(network, variables)
-    chosen = tuple(sorted({*variables, *_fixed(given)}))
+    chosen = tuple(sorted({*variables, *fixed_by(given)}))
     is_mpe = k == 1 and len(chosen) == len(network.variables)
     engine.warn_of_guesswork(given, chosen)
     with engine.answering(given):
@@ -229,7 +229,7 @@ def assignments(
     total: Weights | None,
 ) -> tuple[Assignment, ...]:
     """Put names on the best states and their weights. `total` is Z, if it is known and is not 1."""
-    network, names, fixed = engine.network, engine.network.variables, _fixed(given)
+    network, names, fixed = engine.network, engine.network.variables, fixed_by(given)
     chosen = sorted({*variables, *fixed})
     observed_names = frozenset(names.names[variable] for variable in fixed)
     texts = tuple(map(str, with_assumptions(network, given)))
@@ -249,11 +249,6 @@ def assignments(
         )
 
     return tuple(assignment(rank, *each) for rank, each in enumerate(found, 1))
-
-
-def _fixed(given: Sequence[Condition]) -> set[int]:
-    """Return the variables that the evidence leaves only one state."""
-    return {variable for variable, states in observed(given).items() if len(states) == 1}
 
 
 def at_most_one(condition: Condition) -> Condition:

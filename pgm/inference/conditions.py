@@ -325,3 +325,8 @@ def _likelihood(names: Variables, item: Likelihood) -> Weighting:
     shown = (exactly(w) if isinstance(w, Fraction) else repr(w).removesuffix(".0") for w in weights)
     text = f"likelihood({names.shown(variable)}: [{', '.join(shown)}])"
     return Weighting(Table((variable,), Cells(np.array(weights))), text)
+
+
+def fixed_by(given: Sequence[Condition]) -> set[int]:
+    """Return the variables that the evidence leaves only one state."""
+    return {variable for variable, states in observed(given).items() if len(states) == 1}

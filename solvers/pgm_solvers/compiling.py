@@ -23,7 +23,7 @@ from pgm_solvers.ir.factors import Cells, FactorGraph, Table
 from pgm_solvers.learning.fit import RowFitter
 from pgm_solvers.runtime import kernel_cache
 from pgm_solvers.runtime.jit import tier
-from pgm_solvers.runtime.limits import Limits, limits
+from pgm_solvers.runtime.limits import Limits, under
 from pgm_solvers.sampling import gibbs, weighted
 from pgm_solvers.sampling.sample import sample
 from pgm_solvers.sequences.chain import Chain, Sequences
@@ -39,12 +39,9 @@ def compile_kernels() -> Path | None:
     """Fill the cache with whatever it lacks. Return its folder, or None if it cannot be written."""
     if (folder := kernel_cache.folder()) is None:
         return None
-    token = limits.set(Limits())  # A small budget would keep some kernels from being used.
-    try:
-        with tier.using("numba"):
-            _use_every_kernel()
-    finally:
-        limits.reset(token)
+    # A small budget would keep some kernels from being used.
+    with under(Limits()), tier.using("numba"):
+        _use_every_kernel()
     if not kernel_cache.is_full():  # One that is full already may be read-only.
         kernel_cache.mark_full(folder)
     return folder if kernel_cache.is_full() else None

@@ -15,7 +15,7 @@ from pgm.graphs.junction_trees import by_name
 from pgm.graphs.triangulation import Link
 from pgm.inference import answer
 from pgm.inference.answer import Question
-from pgm.inference.conditions import Setting, observed, with_assumptions
+from pgm.inference.conditions import Setting, fixed_by, with_assumptions
 from pgm.inference.engine import Engine, undecided
 from pgm.results.display import json_number
 from pgm.results.tables import Marginals, Table, Title
@@ -101,7 +101,7 @@ class MessagePassing:
     @property
     def unobserved(self) -> list[int]:
         """The variables that the evidence leaves with more than one state."""
-        known = {v for v, states in observed(self.question.given).items() if len(states) == 1}
+        known = fixed_by(self.question.given)
         return [v for v in range(len(self.network.variables)) if v not in known]
 
     def to_json(self) -> dict[str, Any]:

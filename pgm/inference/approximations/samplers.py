@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.inference.answer import Question
-from pgm.inference.conditions import Condition, Observation, Weighting, observed, with_assumptions
+from pgm.inference.conditions import (
+    Condition,
+    Observation,
+    Weighting,
+    fixed_by,
+    observed,
+    with_assumptions,
+)
 from pgm.inference.engine import Engine
 from pgm.inference.sampling import generator
 from pgm.results.estimates import Diagnostics, Estimate
@@ -99,10 +106,9 @@ def estimate_marginals(engine: Engine, given: Sequence[Condition], sampler: Samp
         engine, given, sampler, sizes, lambda draws: draws.states[: len(sizes)] + first[:-1, None]
     )
     value, error, low, high, _ = frequencies
-    for variable, states in observed(given).items():
-        if len(states) == 1:
-            known = slice(first[variable], first[variable + 1])
-            error[known], low[known], high[known] = 0, value[known], value[known]
+    for variable in fixed_by(given):
+        known = slice(first[variable], first[variable + 1])
+        error[known], low[known], high[known] = 0, value[known], value[known]
     shown = with_assumptions(engine.network, given)
     parts = (Marginals(engine.network.variables, values, shown) for values in frequencies[:4])
     return Estimate(*parts, diagnostics)

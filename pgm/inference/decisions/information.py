@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.inference.conditions import Condition, observed, with_assumptions
+from pgm.inference.conditions import Condition, fixed_by, with_assumptions
 from pgm.inference.decisions.solving import Problem
 from pgm.inference.engine import Engine
 from pgm.networks.network import Network
@@ -87,7 +87,7 @@ def in_bits(
 
 def _unknown(network: Network, given: Sequence[Condition]) -> list[int]:
     """Return the chance variables that are yet to be found out, and could be."""
-    left_out = network.latent.union(v for v, states in observed(given).items() if len(states) == 1)
+    left_out = network.latent.union(fixed_by(given))
     return [variable for variable in network.chance if variable not in left_out]
 
 

@@ -2,12 +2,18 @@
 
 import math
 from contextlib import nullcontext, suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from pgm_solvers.approximate import effort, mean_field
 from pgm_solvers.approximate.best.search import good_assignment
 from pgm_solvers.approximate.blocks import Blocks
-from pgm_solvers.approximate.mini_buckets import order_for, plan_mini_buckets, upper_bound
+from pgm_solvers.approximate.mini_buckets import (
+    MiniBuckets,
+    order_for,
+    plan_mini_buckets,
+    upper_bound,
+)
 from pgm_solvers.approximate.restricted import ROUNDING, Restricted, restricted
 from pgm_solvers.exact.layout import Planner
 from pgm_solvers.exact.prepare import Task, job_for
@@ -65,18 +71,22 @@ def _from_above(model: Restricted, order: Ints, stop: float) -> tuple[float, str
 
     The first have tiny tables, and run whatever the limits are.
     """
-    plan = plan_mini_buckets(model.flat, order, effort.FEWEST_CELLS, keep=False)
+
+    @lru_cache(maxsize=1)  # The first that is found to fit is the next to run.
+    def plan_for(cells: int) -> MiniBuckets:
+        return plan_mini_buckets(model.flat, order, cells, keep=False)
+
     with effort.unhurried():
-        best = upper_bound(plan, model.logs, maximise=False)[0]
+        best = upper_bound(plan_for(effort.FEWEST_CELLS), model.logs, maximise=False)[0]
     if best == -math.inf:
         raise ZeroWeight
     try:
         with within(deadline=stop):
             first = _CHEAP_CELLS
-            while first > effort.FEWEST_CELLS and not _fits(model, order, first):
+            while first > effort.FEWEST_CELLS and plan_for(first).memory > limits.get().memory:
                 first //= 4
             for cells in effort.ever_larger(stop, first):
-                plan = plan_mini_buckets(model.flat, order, cells, keep=False)
+                plan = plan_for(cells)
                 require_memory(cells, plan.memory)
                 found = upper_bound(plan, model.logs, maximise=False)[0]
                 if plan.is_exact or found == -math.inf:
@@ -87,10 +97,6 @@ def _from_above(model: Restricted, order: Ints, stop: float) -> tuple[float, str
     except OutOfTime:
         pass
     return best, "time"
-
-
-def _fits(model: Restricted, order: Ints, cells: int) -> bool:
-    return plan_mini_buckets(model.flat, order, cells, keep=False).memory <= limits.get().memory
 
 
 def _from_below(model: Restricted, start: Ints | None, stop: float) -> float:

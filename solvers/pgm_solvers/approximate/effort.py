@@ -3,9 +3,9 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 
-from pgm_solvers.runtime.limits import Limits, limits, within
+from pgm_solvers.runtime.limits import Limits, limits, under, within
 
 DEFAULT_SECONDS = 10.0
 """The time that bounds and the search for the best assignment take, unless a limit is set."""
@@ -30,21 +30,12 @@ def part_way(stop: float, share: float) -> float:
 
 def unhurried() -> AbstractContextManager[None]:
     """Return a context with no deadline, for work in proportion to the size of the model."""
-    return _under(limits.get()._replace(deadline=math.inf, work=math.inf))
+    return under(limits.get()._replace(deadline=math.inf, work=math.inf))
 
 
 def roomy() -> AbstractContextManager[None]:
     """Return a context with at least the usual budget, for tables like the model's own."""
-    return _under(limits.get()._replace(memory=max(limits.get().memory, Limits().memory)))
-
-
-@contextmanager
-def _under(wider: Limits) -> Iterator[None]:
-    token = limits.set(wider)
-    try:
-        yield
-    finally:
-        limits.reset(token)
+    return under(limits.get()._replace(memory=max(limits.get().memory, Limits().memory)))
 
 
 def by(stop: float) -> AbstractContextManager[None]:

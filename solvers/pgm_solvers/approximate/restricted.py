@@ -10,17 +10,18 @@ import numpy as np
 from pgm_solvers.approximate import effort
 from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.exact.layout import Planner
+from pgm_solvers.exact.prepare import narrowed
 from pgm_solvers.execution.drive import forecast
 from pgm_solvers.execution.run import Job
 from pgm_solvers.ir.arithmetic import Flags, Floats, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
-from pgm_solvers.ir.flat import Flat, Lists, flat_of, runs, states_within
+from pgm_solvers.ir.flat import Flat, Lists, flat_of, runs
 from pgm_solvers.planning.layers import Incidence, breadth_first
 from pgm_solvers.planning.plan import Staging, plan_elimination
 from pgm_solvers.planning.schedule import Tape
-from pgm_solvers.planning.simplify import reduced_scopes, simplify
+from pgm_solvers.planning.simplify import reduced_scopes
 from pgm_solvers.runtime.jit import tier
-from pgm_solvers.runtime.limits import OutOfRange, ZeroWeight, require_memory
+from pgm_solvers.runtime.limits import OutOfRange, require_memory
 
 ROUNDING = 1e-13
 """What rounding may do to a sum of logarithms, as a share of all their sizes."""
@@ -92,12 +93,7 @@ def restricted(
     if planner.graph.projected or whole.needs_wide_floats[used].any():
         raise OutOfRange
     tier.expect(2e-5 * len(used))
-    allowed, nothing = states_within(whole, evidence), used[:0]
-    if not all(evidence.values()):
-        raise ZeroWeight
-    is_possible, sizes = simplify(whole, used, allowed, nothing, nothing)
-    if not is_possible:
-        raise ZeroWeight
+    allowed, sizes = narrowed(whole, used, evidence)
     cells = runs(whole.first_cell[used], np.diff(whole.first_cell)[used])
     is_left = np.ones(len(cells), np.bool_)
     if not allowed.all():

@@ -44,7 +44,8 @@ from pgm_solvers.counting.propagation import (
 )
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.order import Attempt, find_order
+from pgm_solvers.planning.greedy import Attempt
+from pgm_solvers.planning.order import find_order
 from pgm_solvers.runtime.jit import Kernel, by_element, inner, tier
 from pgm_solvers.runtime.limits import OverBudget, check_time, require_memory
 

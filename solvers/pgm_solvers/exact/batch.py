@@ -20,7 +20,8 @@ from pgm_solvers.execution.run import run
 from pgm_solvers.ir.arithmetic import Array, Flags, Floats, Ints, Wide
 from pgm_solvers.ir.factors import FLOAT_RANGE, Cells, Table
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.order import KEEP, find_order
+from pgm_solvers.planning.greedy import KEEP
+from pgm_solvers.planning.order import find_order
 from pgm_solvers.planning.plan import Staging, plan_elimination
 from pgm_solvers.planning.schedule import FORWARD, Tape
 from pgm_solvers.runtime.cache import bytes_in

@@ -16,7 +16,8 @@ from pgm_solvers.execution.run import Job
 from pgm_solvers.ir.arithmetic import Flags, Ints
 from pgm_solvers.ir.factors import Cells, Evidence, Table
 from pgm_solvers.ir.flat import Flat, states_within, with_last_tables
-from pgm_solvers.planning.order import CELLS_PER_STEP, KEEP, find_order
+from pgm_solvers.planning.greedy import KEEP
+from pgm_solvers.planning.order import CELLS_PER_STEP, find_order
 from pgm_solvers.planning.plan import MAX, Stage, plan_elimination
 from pgm_solvers.planning.schedule import DERIVATIVES, FORWARD, MARGINALS, TRACEABLE, Tape
 from pgm_solvers.planning.simplify import ANY_STATE, reduced_scopes, simplify
@@ -289,7 +290,18 @@ def simplified(planner: Planner, evidence: Evidence) -> tuple[Ints, Flags]:
     Raise ZeroWeight if the evidence is plainly impossible.
     """
     layout, used = planner.lay_out(planner.relevant(evidence), in_full=True)
-    allowed, nothing = states_within(layout.flat, evidence), used[:0]
-    if not (all(evidence.values()) and simplify(layout.flat, used, allowed, nothing, nothing)[0]):
+    return used, narrowed(layout.flat, used, evidence)[0]
+
+
+def narrowed(flat: Flat, tables: Ints, evidence: Evidence) -> tuple[Flags, Ints]:
+    """Return the states that the evidence and these tables' zeros leave, and each variable's count.
+
+    Raise ZeroWeight if they leave nothing.
+    """
+    if not all(evidence.values()):
         raise ZeroWeight
-    return used, allowed
+    allowed, nothing = states_within(flat, evidence), tables[:0]
+    is_possible, sizes = simplify(flat, tables, allowed, nothing, nothing)
+    if not is_possible:
+        raise ZeroWeight
+    return allowed, sizes

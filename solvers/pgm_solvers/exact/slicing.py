@@ -13,7 +13,8 @@ from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.execution.drive import forecast
 from pgm_solvers.execution.run import Job, plain_seconds
 from pgm_solvers.ir.arithmetic import Floats, Ints
-from pgm_solvers.planning.order import KEEP, find_order
+from pgm_solvers.planning.greedy import KEEP
+from pgm_solvers.planning.order import find_order
 from pgm_solvers.planning.plan import MAX, SUM, Staging, plan_elimination
 from pgm_solvers.planning.schedule import Tape
 from pgm_solvers.planning.simplify import reduced_scopes

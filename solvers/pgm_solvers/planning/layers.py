@@ -83,9 +83,8 @@ def dissection(graph: Incidence, seed: int, depth: int) -> Ints:
 
 def _from_an_end(graph: Incidence, is_open: Flags, seed: int) -> Search:
     """Search each part from the variable that is furthest from some other one."""
-    starts = np.roll(
-        np.arange(graph.variable_count), -seed * 7919
-    )  # A prime scatters the first starts.
+    # A prime scatters the first starts.
+    starts = np.roll(np.arange(graph.variable_count), -seed * 7919)
     search = breadth_first(graph, is_open, starts)
     return breadth_first(graph, is_open, search.visited[::-1].copy())
 

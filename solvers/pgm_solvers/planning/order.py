@@ -7,11 +7,9 @@ from functools import partial
 
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.greedy import FILL, KEEP, Attempt, greedy_order
+from pgm_solvers.planning.greedy import FILL, Attempt, greedy_order
 from pgm_solvers.runtime.jit import tier
 from pgm_solvers.runtime.limits import OverBudget, check_time, limits
-
-__all__ = ["CELLS_PER_STEP", "KEEP", "MAX_CELLS", "MAX_STEPS", "Attempt", "find_order"]
 
 MAX_CELLS = 2.0**64
 """A search gives up once its tables have more cells than this."""
@@ -79,9 +77,8 @@ def find_order(
     search = _Search((sizes, scopes, stages), first, bound)
     stop = began + _SEARCH_SHARE * (current.deadline - began)
     for improve in search.ways_to_improve(is_thorough=tries > _HEURISTICS):
-        if search.tried >= tries and search.steps + first.steps > step_budget(search.best):
-            break
-        if search.tried >= tries and time.monotonic() > stop:
+        is_spent = search.steps + first.steps > step_budget(search.best) or time.monotonic() > stop
+        if is_spent and search.tried >= tries:
             break
         improve()
     if not search.best.finished:

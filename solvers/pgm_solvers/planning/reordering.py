@@ -86,9 +86,8 @@ class _Tree:
         stages = np.full(len(axes), KEEP)
         stages[np.searchsorted(axes, part)] = 0
         before = Attempt(part, self._cells[part].sum(), self._cells[part].max(), True, 0)
-        bound = math.nextafter(
-            before.price, math.inf
-        )  # An order that ties is a new place to start.
+        # An order that ties is a new place to start.
+        bound = math.nextafter(before.price, math.inf)
         scopes = Lists(scopes.start, renumbered)
         found = greedy_order(plan.sizes[axes], scopes, stages, seed, bound, by_price=True)
         if not found.finished or found.largest > most_cells:

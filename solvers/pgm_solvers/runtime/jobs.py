@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
 from pgm_solvers.runtime.jit import tier
-from pgm_solvers.runtime.limits import Limits, check_time, limits
+from pgm_solvers.runtime.limits import Limits, check_time, limits, under
 from pgm_solvers.runtime.progress import track
 
 if TYPE_CHECKING:
@@ -83,9 +83,5 @@ def _oldest_result(pending: "deque[Future[R]]") -> R:
 
 def _run_on_worker(budget: Limits, tier_name: str | None, function: Callable[[T], R], item: T) -> R:
     """Run one job on a worker, with the limits and the tier of whoever sent it."""
-    token = limits.set(budget)
-    try:
-        with tier.using(tier_name):
-            return function(item)
-    finally:
-        limits.reset(token)
+    with under(budget), tier.using(tier_name):
+        return function(item)

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -36,15 +36,20 @@ limits: ContextVar[Limits] = ContextVar("limits", default=Limits())  # noqa: B03
 
 
 @contextmanager
-def within(**lower: float) -> Iterator[None]:
-    """Lower some of the limits until the block ends."""
-    current = limits.get()
-    changes: dict[str, Any] = {k: min(v, getattr(current, k)) for k, v in lower.items()}
-    token = limits.set(current._replace(**changes))
+def under(others: Limits) -> Iterator[None]:
+    """Put other limits in force until the block ends."""
+    token = limits.set(others)
     try:
         yield
     finally:
         limits.reset(token)
+
+
+def within(**lower: float) -> AbstractContextManager[None]:
+    """Lower some of the limits until the block ends."""
+    current = limits.get()
+    changes: dict[str, Any] = {k: min(v, getattr(current, k)) for k, v in lower.items()}
+    return under(current._replace(**changes))
 
 
 class OverBudget(Exception):

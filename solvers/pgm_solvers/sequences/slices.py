@@ -15,7 +15,8 @@ from pgm_solvers.exact.costs import checked_schedule
 from pgm_solvers.ir.expand import expand
 from pgm_solvers.ir.factors import Table
 from pgm_solvers.ir.flat import Lists
-from pgm_solvers.planning.order import KEEP, find_order
+from pgm_solvers.planning.greedy import KEEP
+from pgm_solvers.planning.order import find_order
 from pgm_solvers.planning.plan import MAX, Stage, Staging, plan_elimination
 from pgm_solvers.planning.schedule import FORWARD, TRACEABLE, Tape
 from pgm_solvers.runtime.limits import MissingTable
