@@ -45,6 +45,7 @@ __all__ = [
     "TooLarge",
     "Undetermined",
     "Verdict",
+    "WebPage",
     "compare",
     "discover",
     "draw",

@@ -380,7 +380,7 @@ def draw(
     Returns
     -------
     Drawing
-        It shows itself in a notebook, and its `save` writes SVG, PNG, PDF, DOT or TikZ.
+        It shows itself in a notebook, and its `save` writes SVG, PNG, PDF, DOT, TikZ or HTML.
 
     Examples
     --------

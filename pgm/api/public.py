@@ -18,6 +18,7 @@ from pgm.api.functions import (
 from pgm.api.model import Model
 from pgm.api.table_sets import TableSets
 from pgm.drawing.output import Drawing
+from pgm.drawing.web_page import WebPage
 from pgm.explanations.explanation import Explanation
 from pgm.results.counts import Satisfiability
 from pgm.results.cpdags import Cpdag
@@ -71,6 +72,7 @@ __all__ = [
     "TooLarge",
     "Undetermined",
     "Verdict",
+    "WebPage",
     "compare",
     "discover",
     "draw",

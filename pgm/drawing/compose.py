@@ -62,7 +62,7 @@ class Composition:
                 place = node.anchor or key
                 largest[place] = np.maximum(largest[place], self.nodes[at][key])
         skeleton = replace(first, edges=[edge for edge in first.edges if edge.shapes_layout])
-        room = self._page(run).room
+        room = self._page(run).room[:: -1 if self.look.is_upright else 1]
         placement, opening = self._roomy(
             run[0], arrange(skeleton, largest, self.sizes, room, self.look.direction)
         )

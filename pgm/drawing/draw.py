@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from html import escape
 
 from pgm.drawing.compose import Composition
@@ -18,6 +19,7 @@ from pgm.drawing.stories.builds import Build
 from pgm.drawing.stories.decisions import induction_scenes
 from pgm.drawing.stories.forward import forward_scenes
 from pgm.drawing.stories.messages import MessageBuild
+from pgm.drawing.web_page import WebPage
 from pgm.explanations.explanation import AnyWorking
 from pgm.explanations.forward import ForwardPass
 from pgm.explanations.messages.working import MessagePassing
@@ -28,7 +30,7 @@ from pgm.language.maths import read_caption
 from pgm.language.names import family_of
 from pgm.networks.dynamic.unrolling import unroll
 from pgm.networks.network import Network
-from pgm.text.errors import Error, choose
+from pgm.text.errors import Error, choose, listing
 
 Story = Callable[[ModelPicture], Scene]
 """What makes a picture's scene, such as the paths that decide an independence."""
@@ -42,7 +44,25 @@ def draw_model(engine: Engine, request: Request, story: Story, look: Look) -> Dr
     scene = story(ModelPicture(engine, request))
     if look.title and not scene.subtitle and not request.dots:
         scene.subtitle = captions.subtitle(size_in_words(engine.network, numbers=request.cpts))
-    return _finish([scene], look, by_family=request.plates)
+    is_plain = story is ModelPicture.scene
+    page = partial(_page_of, engine, request, look) if is_plain else None
+    return _finish([scene], look, by_family=request.plates, page=page)
+
+
+def _page_of(engine: Engine, request: Request, look: Look) -> WebPage:
+    """Make the page on which a model can be clicked, unless the request marks what it cannot."""
+    from pgm.drawing.html.document import document
+
+    still = {
+        "a query": request.question is not None,
+        "a Markov blanket": request.blanket is not None,
+        "plates": request.plates,
+        "a CPDAG": request.graph == "cpdag",
+        "variables that are observed with no value": bool(request.observed),
+    }
+    if asked := [what for what, is_asked in still.items() if is_asked]:
+        raise Error(f"a page cannot show {listing(asked, 'or')}. Leave that out, or draw an SVG.")
+    return WebPage(document(engine, request, look))
 
 
 def draw_build(working: AnyWorking, look: Look) -> Drawing:
@@ -58,7 +78,13 @@ def draw_build(working: AnyWorking, look: Look) -> Drawing:
     return _finish(list(scenes), look, by_family=False)
 
 
-def _finish(scenes: Sequence[Scene], look: Look, *, by_family: bool) -> Drawing:
+def _finish(
+    scenes: Sequence[Scene],
+    look: Look,
+    *,
+    by_family: bool,
+    page: Callable[[], WebPage] | None = None,
+) -> Drawing:
     """Put the scenes on pages, and record the node of each variable, or family, in the first.
 
     A title or a subtitle in `look` goes on the first alone.
@@ -78,7 +104,7 @@ def _finish(scenes: Sequence[Scene], look: Look, *, by_family: bool) -> Drawing:
         if node.name and not node.is_factor:
             ids.setdefault(family_of(node.name)[0] if by_family else node.name, key)
     composition = Composition(scenes, look)
-    return Drawing(composition.frames(), ids, composition)
+    return Drawing(composition.frames(), ids, composition, page)
 
 
 def dots_of(network: Network, width: int) -> dict[int, int]:

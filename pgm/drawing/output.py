@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pgm.drawing.web_page import WebPage
 from pgm.storage.tags import tagged
 from pgm.storage.writing import require_writable, write_whole
 from pgm.text.errors import Error, listing, plural
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 FORMATS = ("svg", "png", "pdf", "dot")
 """The formats in which Graphviz's frames are saved."""
 TEX_FORMATS = ("tikz", "tex")
+ALL_FORMATS = (*FORMATS, *TEX_FORMATS, "html")
 
 
 @tagged("Drawing")
@@ -48,18 +50,21 @@ class Drawing:
 
     _origin: Composition | Mapping[str, str] | None = None
     """What made the frames. A pickle has its TeX by format instead, or if it is old, nothing."""
+    _page: Callable[[], WebPage] | None = None
+    """What makes the interactive page, if this is a plain picture of a model."""
 
     def __init__(
         self,
         frames: Sequence[Any],
         ids: Mapping[str, str],
         _origin: Composition | Mapping[str, str] | None = None,
+        _page: Callable[[], WebPage] | None = None,
     ) -> None:
         self.frames = tuple(frames)
         """A `graphviz.Digraph` for each page. Changes made to them show in what is saved."""
         self.ids = ids
         """The name of each drawn variable's node in the frames."""
-        self._origin = _origin
+        self._origin, self._page = _origin, _page
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         texts = {}
@@ -84,6 +89,31 @@ class Drawing:
         centres = centres_in(self._settled()[0])
         return {name: centres[node] for name, node in self.ids.items()}
 
+    def page(self) -> WebPage:
+        """Return the model as a web page, on which a click observes a state.
+
+        The page opens with the drawing's evidence. It has a layout of its own, since its nodes hold
+        bars, so changes to `frames` do not show in it.
+
+        Returns
+        -------
+        WebPage
+            It works in a notebook's output, and its `save` writes it as one file.
+
+        Examples
+        --------
+        >>> import pgm
+        >>> pgm.draw(pgm.load("rusty_robot"), given="Wet=F").page()  # doctest: +ELLIPSIS
+        <pgm.WebPage of ... kB>
+        """
+        if self._page is None:
+            raise Error(
+                "a page shows a model and its evidence. It cannot be made from a build, a path, "
+                "a junction tree or another marked picture, or from a pickled drawing. Draw the "
+                "model by itself, or save this as an SVG."
+            )
+        return self._page()
+
     def _settled(self) -> tuple[Any, ...]:
         """Return the frames, with arcs, notes and plates following any nodes that were moved."""
         from pgm.drawing.graphviz.edits import with_loose_edges
@@ -106,6 +136,8 @@ class Drawing:
         """Return the contents of the file, or the files, that hold the drawing in this format."""
         from pgm.drawing.graphviz.files import render
 
+        if form == "html":
+            return [self.page().html.encode()]
         if form in TEX_FORMATS:
             return [self._tex(form).encode()]
         if form == "dot":
@@ -123,7 +155,7 @@ class Drawing:
         return image, {"width": int.from_bytes(image[16:20]) // 2}
 
     def save(self, path: str | os.PathLike[str]) -> list[Path]:
-        """Write the drawing as SVG, PNG, PDF, DOT or TikZ.
+        """Write the drawing as SVG, PNG, PDF, DOT or TikZ, or as an interactive page.
 
         Several frames make one PDF, or one TikZ picture with Beamer overlays. In the other formats
         they make numbered files, such as `step-1.png` and `step-2.png` for the path `step.png`.
@@ -132,7 +164,7 @@ class Drawing:
         ----------
         path : str or path-like
             The file to write. Its suffix chooses the format: .svg, .png, .pdf, .dot, .tikz for a
-            picture to input, or .tex for a whole document.
+            picture to input, .tex for a whole document, or .html for what `page` gives.
 
         Returns
         -------
@@ -160,7 +192,7 @@ class Drawing:
         return paths
 
 
-def format_of(path: Path, forms: Sequence[str] = FORMATS + TEX_FORMATS) -> str:
+def format_of(path: Path, forms: Sequence[str] = ALL_FORMATS) -> str:
     """Return the format that the path's suffix names, which must be one of `forms`."""
     if (form := path.suffix.lower()[1:]) not in forms:
         raise Error(f"{path} must end in {listing([f'.{form}' for form in forms], 'or')}.")

@@ -41,8 +41,9 @@ class Triangulation:
             order = find_order(
                 states, tables, stages, tries=12, search_budget=1e8, any_width=True
             ).order
-        plan = plan_elimination(states, tables, Staging.of(count), order, order[:0])
-        self.buckets = list(plan.buckets())
+        self.plan = plan_elimination(states, tables, Staging.of(count), order, order[:0])
+        """The plan, whose tables are the `scopes` and then one for each variable alone."""
+        self.buckets = list(self.plan.buckets())
         """A bucket for each variable in turn. Its scope is the neighbours that remain by then."""
 
     @property

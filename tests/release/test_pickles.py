@@ -33,6 +33,7 @@ def later_values():
     return {
         "cpdag": pgm.load("sprinkler").cpdag([("Cloudy", "Rain")]),
         "junction tree": robot.junction_tree(),
+        "page": pgm.WebPage("<p>Any page</p>"),
         "messages": pgm.explain(robot, given="Wet=F", messages=True),
         "latent": pgm.load("smoking"),
         "adjustment": robot.check_adjustment("Wet", "Rusty", "Rains"),

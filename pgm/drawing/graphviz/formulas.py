@@ -111,10 +111,15 @@ def outlines_in(source: str, description: Any) -> Iterator[Outline]:
     for number, cell in enumerate(_CELL.finditer(source), 1):
         if number in places:  # A later statement may have given its node another label.
             maths, size = Maths(html.unescape(cell["source"]).replace("\\\\", "\\")), cell["size"]
-            contours, low, high = _typeset(maths)
-            origin = np.array([(low[0] + high[0]) / 2, _BASELINE])
-            placed = [places[number] + (contour - origin) * float(size) for contour in contours]
-            yield Outline(placed, cell["colour"], maths)
+            outline = centred_outline(maths, float(size), cell["colour"])
+            yield outline._replace(contours=[places[number] + each for each in outline.contours])
+
+
+def centred_outline(maths: Maths, size: float, colour: str) -> Outline:
+    """Return a formula's outline, with the origin at the centre of its cell."""
+    contours, low, high = _typeset(maths)
+    origin = np.array([(low[0] + high[0]) / 2, _BASELINE])
+    return Outline([(contour - origin) * size for contour in contours], colour, maths)
 
 
 def _marks_in(graph: Any) -> Iterator[tuple[int, Floats]]:

@@ -62,8 +62,8 @@ class Labeller:
                 return _table([_row(self._cell(content))])
             case Grid():
                 return _table(self._grid(content), **size)
-            case Bars(bars, ink):
-                return _table(self._bar_line(bar, ink) for bar in bars)
+            case Bars(bars, ink, height):
+                return _table(self._bar_line(bar, ink, height) for bar in bars)
             case Swatch():
                 return self._swatch(content)
             case Tile(symbol):
@@ -124,9 +124,9 @@ class Labeller:
                 span = 2 * len(line) - 1
                 yield _row(_cell("", colspan=span, height=1, bgcolor=self.theme.faint))
 
-    def _bar_line(self, bar: Bar, ink: str) -> str:
+    def _bar_line(self, bar: Bar, ink: str, height: int) -> str:
         return _row(
-            self._cell(bar.state, align="left", height=18),
+            self._cell(bar.state, align="left", height=height),
             self._space(6, 1),
             _cell(self._bar(bar, self.theme.colour(ink)), width=BAR),
             self._space(6, 1),

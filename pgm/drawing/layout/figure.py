@@ -36,6 +36,7 @@ class Look(NamedTuple):
     transparent: bool = False
     subtitle: str | None = None
     no_caption: bool = False
+    is_upright: bool = False  # whether the layout is to suit a phone, and not a slide
 
 
 class Placement(NamedTuple):

@@ -129,13 +129,13 @@ def utility(network: Network, variable: int, called: Callable[[int], str | Label
     parents = network.parents(variable)
     domains = [network.variables.domains[parent].names for parent in parents]
     if not parents:
-        return Patch(Text(_amount(cells.floats.item()), face="bold"))
+        return Patch(Text(amount(cells.floats.item()), face="bold"))
     heads = domains.pop() if len(parents) == 2 else [brief(network.variables.names[variable], 20)]
     if len(parents) == 2 and (len(heads[0]) == 1 or not heads[0].isalpha()):
         # A state such as T or 2 does not say whose it is.
         heads = [f"{brief(network.variables.names[parents[1]], 20)}={state}" for state in heads]
     rows = cells.floats.reshape(-1, len(heads))
-    figures = ([*map(_amount, line[:MAX_COLUMNS])] for line in rows)
+    figures = ([*map(amount, line[:MAX_COLUMNS])] for line in rows)
     keys = [called(parent) for parent in parents[: len(domains)]]
     return grid(keys, heads, zip(itertools.product(*domains), figures, strict=True), len(rows))
 
@@ -144,7 +144,7 @@ def expectation(values: Sequence[Fraction], chances: Floats) -> Content:
     """Return the mean of a utility's values."""
     terms = np.array(values, float) * chances
     mean = terms.sum() if abs(terms.sum()) > 1e-12 * abs(terms).sum() else 0.0
-    pair = Text("expected", BODY, "accent", "bold"), Text(_amount(mean), face="bold")
+    pair = Text("expected", BODY, "accent", "bold"), Text(amount(mean), face="bold")
     return Patch(Row(pair, gap=8))
 
 
@@ -156,7 +156,7 @@ def rule(network: Network, best: Rule, *, with_values: bool = False) -> Content:
     def row(case: tuple[int, ...]) -> tuple[list[str], list[str]]:
         states = [domain[state] for domain, state in zip(domains, case, strict=True)]
         values = best.values[case][:MAX_COLUMNS] if with_values else ()
-        return states, [options[best.choices[case]], *(_amount(float(value)) for value in values)]
+        return states, [options[best.choices[case]], *(amount(float(value)) for value in values)]
 
     heads = ["Best", *(options if with_values else ())]
     if not known and not with_values:
@@ -185,10 +185,10 @@ def _figure(number: float) -> str:
     return f"{number:.4g}" if 1e-300 < abs(number) < 1e300 or not number else "out of range"
 
 
-def _amount(utility: float) -> str:
+def amount(utility: float) -> str:
     """Return a utility as a figure, but with every digit before the point, as money is written.
 
-    >>> _amount(32.857), _amount(-1234321.4)
+    >>> amount(32.857), amount(-1234321.4)
     ('32.86', '-1,234,321')
     """
     return f"{utility:,.0f}" if 9999 < abs(utility) < 1e13 else _figure(utility)

@@ -73,6 +73,7 @@ class Bars:
 
     bars: tuple[Bar, ...]
     ink: str
+    row_height: int = 18
 
 
 @dataclass(frozen=True)

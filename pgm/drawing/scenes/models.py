@@ -100,6 +100,8 @@ class ModelPicture:
         self.strokes: dict[frozenset[int], Stroke] = {}
         self.scopes: dict[str, Sequence[int]] = {}
         """The scope of the factor that each square stands for."""
+        self.squares: dict[str, int] = {}
+        """The position of that factor in the graph."""
         self.default_emphasis: Emphasis = "plain"
         self.default_stroke: Stroke = "plain"
         self.meanings: dict[Emphasis, str] = {
@@ -354,7 +356,7 @@ class ModelPicture:
                 if symbol:
                     key.append((symbol, network.meaning(factor)))
             scene.nodes[square] = node._replace(note=styles[index].label)
-            self.scopes[square] = factor.scope
+            self.scopes[square], self.squares[square] = factor.scope, index
             for variable in variables:
                 edge = Edge(variable_id(variable), square, False, self._stroke(variable, at))
                 label = styles[index].edge_labels.get(variable)

@@ -86,7 +86,7 @@ class Dresser:
         unrolled = tuple(counter for counter in unrolled if counter[0] not in generic)
         return filled_in(label._replace(counters=unrolled))
 
-    def _title(self, variable: int, ink: str, face: Face) -> Content | None:
+    def title(self, variable: int, ink: str, face: Face) -> Content | None:
         """Return the variable's label, or else its name."""
         if (label := self.style(variable).label) is not None:
             return content_of(self._label(variable, label), NAME, ink, face)
@@ -105,18 +105,18 @@ class Dresser:
         )
         face: Face = "italic" if self.is_round and self._is_short(variable) else "bold"
         if shape == "dot":  # Its label goes beside it.
-            title = self._title(variable, "ink", face)
+            title = self.title(variable, "ink", face)
             note = Row((title, node.note), gap=6) if title and node.note else title or node.note
             return node._replace(shape=shape, note=note)
-        ink = _ink_on(node.fill) if node.fill else PAINTS[emphasis].text
-        return node._replace(shape=shape, content=self._title(variable, ink, face))
+        ink = ink_on(node.fill) if node.fill else PAINTS[emphasis].text
+        return node._replace(shape=shape, content=self.title(variable, ink, face))
 
     def card(
         self, variable: int, emphasis: Emphasis, parts: Sequence[Content], remark: str | None
     ) -> Node:
         """Return a node with a table or bars. With a `remark`, even an empty one, it is headed."""
         node = self._bare(variable, emphasis)
-        title = self._title(variable, _ink_on(node.fill) if node.fill else "ink", "bold")
+        title = self.title(variable, ink_on(node.fill) if node.fill else "ink", "bold")
         if title and remark is not None:
             title = Row((title, Text(remark, SMALL, "secondary", "italic")), 10, "spread")
         card = node._replace(kind="card", content=stack(title, *parts, gap=4))
@@ -189,7 +189,7 @@ def factor_node(symbol: str, emphasis: Emphasis = "plain") -> Node:
     return Node("factor", content, emphasis, "square", symbol)
 
 
-def _ink_on(fill: str) -> str:
+def ink_on(fill: str) -> str:
     """Return a dark ink for a light fill, and a light one for a dark fill."""
     red, green, blue = bytes.fromhex(fill[1:])
     is_light = 0.299 * red + 0.587 * green + 0.114 * blue > 128  # the luma of ITU-R BT.601

@@ -1,0 +1,1 @@
+"""Write a model as one web page, in which a click observes a state and every bar follows."""

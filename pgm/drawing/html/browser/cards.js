@@ -1,0 +1,115 @@
+// The nodes of the diagram, whose bars show an answer.
+
+import { all, amount, part, share } from "./words.js";
+
+/** @import { Answer, Finding, Model, Scenario } from "./model.js" */
+
+/** What stands for a number while the evidence is impossible. */
+const NO_NUMBER = "–";
+
+/** The node of one variable, with the arcs that lead into it. */
+class Card {
+  /**
+   * @param {HTMLElement} node
+   * @param {HTMLElement[]} arcs
+   */
+  constructor(node, arcs) {
+    this.node = node;
+    this.variable = Number(node.id.slice(1));
+    this.name = all(node, ".name")[0];
+    this.states = all(node, "[data-state]");
+    this.bars = all(node, ".bar");
+    this.figures = all(node, "[data-state] b");
+    this.arcs = arcs;
+  }
+
+  /**
+   * @param {Finding | undefined} finding
+   * @param {boolean} clashes
+   */
+  showFinding(finding, clashes) {
+    const role = finding ? (finding.isSet ? "set" : "observed") : "";
+    if (this.node.dataset.role !== role) this.node.dataset.role = role;
+    this.node.classList.toggle("clash", clashes);
+    for (const arc of this.arcs) arc.classList.toggle("cut", role === "set");
+    for (const [state, button] of this.states.entries()) {
+      button.ariaPressed = String(state === finding?.state);
+    }
+  }
+
+  /**
+   * @param {number[] | undefined} posterior
+   * @param {number[] | undefined} prior
+   */
+  showBars(posterior, prior) {
+    this.node.classList.toggle("ticked", Boolean(posterior && prior));
+    for (const [state, button] of this.states.entries()) {
+      button.dataset.p = posterior ? String(posterior[state]) : "";
+      this.bars[state].style.setProperty("--p", (posterior?.[state] ?? 0).toFixed(4));
+      if (prior) this.bars[state].style.setProperty("--prior", prior[state].toFixed(4));
+      const figure = posterior ? share(posterior[state]) : NO_NUMBER;
+      if (this.figures[state].textContent !== figure) this.figures[state].textContent = figure;
+    }
+  }
+
+  /**
+   * @param {number[] | undefined} posterior
+   * @param {number[]} values What each of a utility's states is worth.
+   */
+  showExpectation(posterior, values) {
+    const terms = values.map((value, state) => value * (posterior?.[state] ?? 0));
+    const mean = terms.reduce((sum, term) => sum + term);
+    const size = terms.reduce((sum, term) => sum + Math.abs(term), 0);
+    const [output] = all(this.node, "output");
+    output.dataset.expected = posterior ? String(mean) : "";
+    // Gains and losses that cancel leave only rounding behind.
+    output.textContent = posterior ? amount(Math.abs(mean) > 1e-12 * size ? mean : 0) : NO_NUMBER;
+  }
+}
+
+/** All the variables' nodes. */
+export class Cards {
+  /** @param {Model} model */
+  constructor(model) {
+    /** @type {Map<string | undefined, HTMLElement[]>} */
+    const arcs = new Map();
+    for (const arc of all(part("canvas"), "[data-head]:not(.cut)")) {
+      arcs.set(arc.dataset.head, [...(arcs.get(arc.dataset.head) ?? []), arc]);
+    }
+    this.model = model;
+    this.list = all(part("canvas"), ".card, .utility").map(
+      (node) => new Card(node, arcs.get(node.id) ?? []),
+    );
+  }
+
+  /**
+   * @param {Scenario} scenario
+   * @param {Answer} answer
+   * @param {Finding[]} clash The observations that cannot hold together.
+   */
+  show({ findings }, { posteriors, priors }, clash) {
+    const found = new Map(findings.map((finding) => [finding.variable, finding]));
+    for (const card of this.list) {
+      const finding = found.get(card.variable);
+      const { values } = this.model.variables[card.variable];
+      card.showFinding(finding, finding !== undefined && clash.includes(finding));
+      card.showBars(posteriors?.[card.variable], finding ? undefined : priors?.[card.variable]);
+      if (values) card.showExpectation(posteriors?.[card.variable], values);
+    }
+  }
+
+  /**
+   * Return the button to which an arrow key leads: up and down within a card, or to the next card.
+   * @param {HTMLElement} from
+   * @param {string} key
+   */
+  neighbour(from, key) {
+    const at = this.list.findIndex((card) => card.node.contains(from));
+    if (at < 0) return undefined;
+    const own = [this.list[at].name, ...this.list[at].states];
+    const row = own.indexOf(from);
+    if (key === "ArrowUp" || key === "ArrowDown") return own[row + (key === "ArrowUp" ? -1 : 1)];
+    const next = this.list[at + (key === "ArrowLeft" ? -1 : 1)];
+    return next && (next.states[Math.min(row, next.states.length) - 1] ?? next.name);
+  }
+}
