@@ -46,6 +46,8 @@ NOT_RUN = {
     "sh cluster": "needs several machines",
     "sh endless": "runs until it is stopped",
     "text folders": "is a picture of folders",
+    "text address": "is for a browser",
+    "html": "is for a browser",
     "latex": "is for TeX",
     "lua": "sets up an editor",
     "json settings": "sets up an editor",

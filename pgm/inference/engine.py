@@ -178,8 +178,9 @@ class Engine:
             case OutOfRange():
                 return Error(
                     "estimates need a model with no hidden variables, such as a projected formula "
-                    "has, and with numbers between 1e-300 and 1e300. So do bounds, on a model "
-                    "this wide. Leave out --method, or use count."
+                    "has, and with numbers between 1e-300 and 1e300. On a model this wide, so do "
+                    "bounds and the search for the best assignment. Exact answers and count have "
+                    "no such need."
                 )
             case OutOfTime():
                 return TimedOut(TIMED_OUT)

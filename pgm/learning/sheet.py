@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pgm.formats.files import data_files
 from pgm.language.intervals import Interval, cuts_of
 from pgm.language.names import quote, spell
 from pgm.learning.other_tables import PARQUET, WORKBOOKS, as_pandas, read_parquet, workbook_as_csv
@@ -73,6 +74,11 @@ class Sheet:
             self.path, self.frame, self.index = None, data, data.index
         elif isinstance(data, str | os.PathLike):
             self.path = path = input_path(data)
+            if not path.exists() and (name := os.fspath(data)) in data_files():
+                raise Error(
+                    f"there is no file {name} here. To get a copy of the bundled one, type in the "
+                    f"terminal: pgm examples {name} > {name}"
+                )
             contents, suffix = read_bytes(path, most=math.inf), path.suffix.lower()
             self.has_types = suffix in PARQUET
             if self.has_types:

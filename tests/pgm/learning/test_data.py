@@ -364,3 +364,9 @@ def test_row_names_without_a_heading_get_a_hint(read):
 def test_single_precision_gains_no_digits():
     frame = pd.DataFrame({"A": [0.1, 0.2]}, dtype="float32")
     assert pgm.encode(pgm.parse("P(A) = ?"), frame).model.states("A") == ("0.1", "0.2")
+
+
+def test_a_bundled_table_that_was_not_copied_is_pointed_to(robot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pgm.Error, match=r"pgm examples umbrellas\.csv > umbrellas\.csv"):
+        pgm.learn(robot, "umbrellas.csv")
