@@ -100,7 +100,7 @@ class Canvas:
         for state, p in zip(names.domains[variable].names, posterior, strict=True):
             parts = [
                 element("span", escaped(state), class_="label"),
-                element("span", element("i"), class_="bar", style=f"--p:{p:.4f}"),
+                element("span", element("i"), class_="bar", style=f"background-size:{p:.1%}"),
                 element("b", escaped(cards.share(p))),
             ]
             yield element(

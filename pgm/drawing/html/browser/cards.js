@@ -7,6 +7,11 @@ import { all, amount, part, share } from "./words.js";
 /** What stands for a number while the evidence is impossible. */
 const NO_NUMBER = "–";
 
+/** @param {number} p */
+function percent(p) {
+  return `${(100 * p).toFixed(1)}%`;
+}
+
 /** The node of one variable, with the arcs that lead into it. */
 class Card {
   /**
@@ -19,7 +24,8 @@ class Card {
     this.name = all(node, ".name")[0];
     this.states = all(node, "[data-state]");
     this.bars = all(node, ".bar");
-    this.figures = all(node, "[data-state] b");
+    this.ticks = all(node, ".bar i");
+    this.figures = all(node, "[data-state] b").map((b) => /** @type {Text} */ (b.firstChild));
     this.arcs = arcs;
   }
 
@@ -33,7 +39,8 @@ class Card {
     this.node.classList.toggle("clash", clashes);
     for (const arc of this.arcs) arc.classList.toggle("cut", role === "set");
     for (const [state, button] of this.states.entries()) {
-      button.ariaPressed = String(state === finding?.state);
+      const pressed = String(state === finding?.state);
+      if (button.ariaPressed !== pressed) button.ariaPressed = pressed;
     }
   }
 
@@ -45,10 +52,10 @@ class Card {
     this.node.classList.toggle("ticked", Boolean(posterior && prior));
     for (const [state, button] of this.states.entries()) {
       button.dataset.p = posterior ? String(posterior[state]) : "";
-      this.bars[state].style.setProperty("--p", (posterior?.[state] ?? 0).toFixed(4));
-      if (prior) this.bars[state].style.setProperty("--prior", prior[state].toFixed(4));
+      this.bars[state].style.backgroundSize = percent(posterior?.[state] ?? 0);
+      if (prior) this.ticks[state].style.backgroundPositionX = percent(prior[state]);
       const figure = posterior ? share(posterior[state]) : NO_NUMBER;
-      if (this.figures[state].textContent !== figure) this.figures[state].textContent = figure;
+      if (this.figures[state].data !== figure) this.figures[state].data = figure;
     }
   }
 

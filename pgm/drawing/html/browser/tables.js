@@ -82,8 +82,8 @@ export class Tables {
     const section = make("section", {}, [make("h2", {}, [heading])]);
     if (summary) section.append(summary.content.cloneNode(true));
     if (table !== null) section.append(...this.grid(factor, table));
-    const uses = this.model.factors.filter((other) => other.sharedWith === sharedWith).length;
-    if (uses > 1) section.append(make("p", {}, [`This table is used in ${uses} places.`]));
+    const uses = this.model.factors.filter((other) => other.sharedWith === sharedWith);
+    if (uses.length > 1) section.append(make("p", {}, ["Other variables share these numbers."]));
     const unused = make("p", {}, ["While the variable is set, this is not used."]);
     const restore = make("button", { hidden: true }, ["Restore the model's numbers"]);
     restore.onclick = () => {

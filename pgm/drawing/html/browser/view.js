@@ -6,6 +6,8 @@ import { all, part } from "./words.js";
 const [MAX_FITTED, MAX_SCALE] = [1.6, 4];
 /** Below this scale, a state's row is too thin for a finger, and its text too small to read. */
 const LEAST_USABLE = 0.62;
+/** Below this scale, a card is only a speck. */
+const LEAST_VISIBLE = 0.12;
 /** The pixels that the mouse must move for a press to be a drag, and no click. */
 const DRAG = 5;
 
@@ -23,6 +25,8 @@ export class View {
     this.isFitted = true;
     this.chooseLayout();
     this.fit();
+    const [first] = all(part("canvas"), ".card");
+    if (first && this.scale < LEAST_VISIBLE) this.goTo(first);
     window.addEventListener("resize", () => this.isFitted && this.chooseLayout());
     new ResizeObserver(() => this.isFitted && this.fit()).observe(this.view, { box: "border-box" });
     this.followWheel();
