@@ -22,6 +22,11 @@ class _Program(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *all_commands()})
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from pgm.shell.commands.groups import write_groups
+
+        write_groups(all_commands() | dict(self.commands), formatter)
+
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if self.get_command(ctx, args[0]) is None and (
             guess := nearest(args[0], self.list_commands(ctx))
@@ -58,6 +63,7 @@ def program(ctx: click.Context) -> None:
     """Write a probabilistic graphical model, ask a question, get the exact answer.
 
     MODEL is a file or the name of a bundled model. With no command, pgm starts the REPL.
+    pgm COMMAND --help explains a command.
     """
     if ctx.invoked_subcommand is None:
         ctx.invoke(repl, let={})
@@ -68,7 +74,7 @@ def program(ctx: click.Context) -> None:
 @let_option
 @click.pass_context
 def repl(ctx: click.Context, model: str | None, let: dict[str, str]) -> None:
-    """Type queries, commands and model statements, or pipe them in.
+    """Type queries, commands and statements, or pipe them in.
 
     Example: pgm repl rusty_robot
     """
@@ -76,7 +82,7 @@ def repl(ctx: click.Context, model: str | None, let: dict[str, str]) -> None:
 
     session = Repl()
     if model is not None:
-        session.workspace.load(model, let)
+        session.load(model, let)
     elif let:
         raise Error("--let sets a parameter of a model, and no model is given.")
     if sys.stdin is not None and sys.stdin.isatty():

@@ -56,7 +56,9 @@ _FOR_TARGET = ("noise", "unlabelled", "vary", "members")
 def biasvar_command(
     model: pgm.Model | None, data: Any, arcs: bool, search: dict[str, Any], **options: Any
 ) -> Report:
-    """Put error bars on each learned number, a query's answer, a prediction, or the arcs.
+    """Put error bars on what is learned from data.
+
+    That may be each number, a query's answer, a prediction, or the arcs.
 
     With --arcs, the options from --method on say how graphs are found, as they do for discover.
 
@@ -224,7 +226,7 @@ def crossval_command(
     seed: int | None,
     **options: Any,
 ) -> Report:
-    """Cross-validate predictions, and compare priors or structures.
+    """Cross-validate predictions, and compare priors or graphs.
 
     With --discover, the options from --method on say how graphs are found, and the prior is 1
     unless you give another.
@@ -270,7 +272,9 @@ def effect_command(
     seed: int | None,
     **options: Any,
 ) -> pgm.Effect:
-    """Estimate an effect from data, or bound it, with an interval and the naive answer.
+    """Estimate an effect from data, or bound it.
+
+    It comes with an interval and the naive answer.
 
     The query is one P(...) with a do(...), or the difference of two. Only the graph of the model is
     used, and none of its tables. The query may be left out if it marks an exposure and an outcome.

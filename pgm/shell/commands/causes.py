@@ -81,7 +81,7 @@ def adjust(
 def identify(
     model: Model, query: str | None, form: str, plot: Path | None, given: Evidence, **look: Any
 ) -> Result:
-    """Find the formula by which data give an effect, or the obstacle to any.
+    """Find the formula for an effect, or the obstacle to any.
 
     The query may be left out if the model marks an exposure and an outcome.
 
@@ -103,7 +103,9 @@ def identify(
 @memory_option
 @timeout_option
 def falsify_(model: Model, data: str, hidden: tuple[str, ...], **options: Any) -> Result:
-    """Test on data each independence that the graph implies, the worst first.
+    """Test on data each independence that the graph implies.
+
+    The worst comes first.
 
     Example: pgm falsify rusty_robot robots.csv
     """

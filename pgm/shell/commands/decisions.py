@@ -37,7 +37,9 @@ def _question_options(action: Callable[..., Any]) -> Callable[..., Any]:
 @look_options
 @_question_options
 def decide(model: Model, plot: Path | None, given: Evidence, exact: bool, **look: Any) -> Result:
-    """Find the best rule for each decision, with the expected utility of every option.
+    """Find the best rule for each decision.
+
+    It comes with the expected utility of every option.
 
     What is given is known from the start, and a decision that is given has been taken.
 
@@ -56,7 +58,7 @@ def decide(model: Model, plot: Path | None, given: Evidence, exact: bool, **look
 @chart_options
 @_question_options
 def voi(model: Model, names: tuple[str, ...], target: str | None, **options: Any) -> Result:
-    """Say what each variable is worth knowing, in expected utility or in bits.
+    """Say what each variable is worth knowing, in utility or bits.
 
     Example: pgm voi chest_clinic --target Cancer --given Dyspnoea
     """
@@ -81,7 +83,9 @@ def voi(model: Model, names: tuple[str, ...], target: str | None, **options: Any
 def sensitivity(
     model: Model, query: tuple[str, ...], output: Path | None, **options: Any
 ) -> Result:
-    """Say which of the model's numbers a probability rests on, by its derivatives.
+    """Say which of the model's numbers a probability rests on.
+
+    They are ranked by its derivatives.
 
     Example: pgm sensitivity rusty_robot 'P(Rains=T | Wet=F)' --to 1/2
     """
@@ -97,7 +101,9 @@ def sensitivity(
 @chart_options
 @_question_options
 def why(model: Model, query: str, **options: Any) -> Result:
-    """Say which findings drive a probability, which oppose it, and whether they conflict.
+    """Say which findings drive a probability, and which oppose it.
+
+    It also says whether they conflict.
 
     Example: pgm why chest_clinic 'P(Cancer=T | Smoker=T, XRay=F)'
     """
@@ -111,7 +117,9 @@ def why(model: Model, query: str, **options: Any) -> Result:
 @memory_option
 @timeout_option
 def compare_(a: Model, b: Model, plot: Path | None, **look: Any) -> Result:
-    """Say how a second model differs from a first: arcs, tables and the KL divergence.
+    """Compare two models: arcs, tables and the KL divergence.
+
+    It says how the second differs from the first.
 
     In the REPL, one file is compared with the current model, which counts as the first.
 

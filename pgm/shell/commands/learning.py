@@ -141,7 +141,7 @@ def predict(model: Model, data: str, target: str, output: Path | None) -> Result
 @memory_option
 @parallel_options
 def score(model: Model, data: str, hidden: tuple[str, ...], **options: Any) -> Result:
-    """Give the log-likelihood of some data, or a score of the graph.
+    """Give the log-likelihood of data, or a score of the graph.
 
     Example: pgm score rusty_robot robots.csv
     """

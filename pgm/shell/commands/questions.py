@@ -161,7 +161,9 @@ def mpe(model: Model, top: int | None, best_effort: bool, given: Evidence, exact
 def map_(
     model: Model, names: tuple[str, ...], top: int | None, given: Evidence, exact: bool
 ) -> Result:
-    """Find the most probable states of some variables, summing out the rest.
+    """Find the most probable states of some of the variables.
+
+    The rest are summed out.
 
     Example: pgm map rusty_robot Rains Outside --given Rusty
     """
@@ -202,7 +204,7 @@ def count(
 @memory_option
 @timeout_option
 def bounds(model: Model, given: Evidence) -> Result:
-    """Bound ln Z, or ln P(evidence), for certain, however wide the model is.
+    """Bound ln Z or ln P(evidence) for certain, at any width.
 
     The bounds tighten until the memory is full, for 10 seconds or until --timeout.
 
@@ -217,7 +219,9 @@ def bounds(model: Model, given: Evidence) -> Result:
 @memory_option
 @timeout_option
 def sat(subject: Subject, given: Evidence) -> Result:
-    """Say whether anything satisfies a model or a formula, with a witness.
+    """Say whether anything satisfies a model or a formula.
+
+    If so, it gives a witness.
 
     Example: pgm sat colouring
     """

@@ -60,7 +60,9 @@ def explain_(
     exact: bool,
     **look: Any,
 ) -> Result | None:
-    """Show the working of a P(...) query, a count, a best policy or a junction tree, step by step.
+    """Show the working of an answer, step by step.
+
+    That may be of a P(...) query, a count, a best policy or a junction tree.
 
     Example: pgm explain four_clauses --order w,v,u
     """

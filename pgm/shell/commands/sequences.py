@@ -54,7 +54,7 @@ def track(
     output: Path | None,
     **options: Any,
 ) -> Result | None:
-    """Follow variables through the sequences in a CSV file, a step a row.
+    """Follow variables through a CSV file, a step a row.
 
     With no VAR, it follows those that the file does not show. With no DATA, it forecasts
     through --steps N from the model alone.
@@ -86,7 +86,7 @@ def track(
 @memory_option
 @timeout_option
 def stationary(model: Model, names: tuple[str, ...], given: Evidence, exact: bool) -> Result:
-    """Find the distribution that a dynamic network has in the long run.
+    """Find a dynamic network's distribution in the long run.
 
     Example: pgm stationary umbrella_world --exact
     """

@@ -1,12 +1,15 @@
 """What `help` says."""
 
 import re
+import sys
+from collections import defaultdict
 from collections.abc import Mapping
 
 import click
 
 from pgm.language.arithmetic import FUNCTIONS
 from pgm.language.distributions import DISTRIBUTIONS
+from pgm.shell.commands.groups import write_groups
 from pgm.shell.commands.inputs.arguments import ModelArgument, SubjectArgument
 from pgm.text.errors import Error, nearest
 
@@ -160,21 +163,22 @@ Type a query, a model statement or a command. Tab completes.
 
 
 def overview(commands: Mapping[str, click.Command]) -> str:
-    """Return the introduction, and a line for each command."""
-    listed = {str(command.name): command for command in commands.values()}
-    lines = (
-        f"  {name:<16}{command.get_short_help_str(80)}" for name, command in sorted(listed.items())
-    )
-    return "\n".join([_INTRODUCTION, *lines])
+    """Return the introduction, and the commands by their jobs."""
+    formatter = click.HelpFormatter()
+    write_groups(commands, formatter)
+    return f"{_INTRODUCTION}\n{formatter.getvalue().rstrip()}"
 
 
 def explained(name: str, commands: Mapping[str, click.Command]) -> str:
-    """Return the help for one topic or command."""
+    """Return the help for one topic or command, or else the commands that take this word."""
     topic = _TOPIC_OF.get(name.rstrip("()"), name)
     if topic in TOPICS and (name in _FIRST_TOPICS or name not in commands):
         return TOPICS[topic]
     if name not in commands:
-        guess = nearest(name, [*commands, *TOPICS])
+        uses = _uses(commands)
+        if (word := name.lstrip("-")) in uses:
+            return _found_in(name, uses[word])
+        guess = nearest(name, [*commands, *TOPICS]) or nearest(word, uses)
         raise Error(f"no command named {name}. Try help {guess or 'on its own'}.")
     text = commands[name].get_help(click.Context(commands[name], info_name=name))
     # The model is the current one here, so it leaves the usage and the example.
@@ -184,3 +188,25 @@ def explained(name: str, commands: Mapping[str, click.Command]) -> str:
         )
         text = re.sub(rf"(?<=pgm {name}) \S+", "", text)
     return text.replace("Example: pgm ", "Example: ")
+
+
+def _uses(commands: Mapping[str, click.Command]) -> dict[str, list[tuple[str, str]]]:
+    """Return, for each word that is an option or a choice, how it is typed and what it does."""
+    uses = defaultdict(list)
+    for name, command in sorted(commands.items()):
+        for option in command.params:
+            if not isinstance(option, click.Option) or option.hidden:
+                continue
+            about = option.help or command.get_short_help_str(sys.maxsize)
+            for flag in option.opts:
+                uses[flag.lstrip("-")].append((f"{name} {flag}", about))
+            for choice in option.type.choices if isinstance(option.type, click.Choice) else ():
+                uses[str(choice)].append((f"{name} {option.opts[-1]} {choice}", about))
+    return uses
+
+
+def _found_in(word: str, uses: list[tuple[str, str]]) -> str:
+    formatter = click.HelpFormatter()
+    with formatter.section(f"{word} is no command, but these take it"):
+        formatter.write_dl(uses)
+    return f"{formatter.getvalue()}See help COMMAND for the rest."
