@@ -39,7 +39,9 @@ from pgm.shell.commands.inputs.options import (
     timeout_option,
 )
 from pgm.shell.commands.inputs.search_options import discovery_options
+from pgm.shell.commands.inputs.watching import watch_option
 from pgm.shell.output import complain, emit, note
+from pgm.storage.reading import matching_files
 from pgm.storage.writing import write_whole
 from pgm.text.errors import choose, plural, printable
 from pgm.text.spreadsheets import to_csv
@@ -70,6 +72,7 @@ __all__ = [
     "hidden_option",
     "let_option",
     "look_options",
+    "matching_files",
     "memory_option",
     "model_argument",
     "model_or_flag",
@@ -89,5 +92,6 @@ __all__ = [
     "subject_argument",
     "timeout_option",
     "to_csv",
+    "watch_option",
     "write_whole",
 ]

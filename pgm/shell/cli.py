@@ -19,6 +19,13 @@ def main() -> None:
     run_program()
 
 
+def serve_marking() -> None:
+    """Import the child process of `pgm mark`, and run it."""
+    with _without_collecting():
+        from pgm.shell.marker.serving import serve
+    serve()
+
+
 def __getattr__(name: str) -> object:
     """Return the group of commands as `program`, for those who run it with click's own tools."""
     if name != "program":

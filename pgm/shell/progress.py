@@ -28,6 +28,7 @@ class _Display:
         self.lock = threading.Lock()
         self.bar: Any = None
         self.has_printed = False
+        self.is_resting = False
         self.counts: list[_Count] = []  # outer loops first
 
     def watch(self, items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
@@ -42,7 +43,7 @@ class _Display:
     def animate(self, ended: threading.Event) -> None:
         while not ended.wait(_SILENT_SECONDS if self.bar is None else 0.1):
             with self.lock:
-                if not (self.has_printed or ended.is_set()):
+                if not (self.has_printed or self.is_resting or ended.is_set()):
                     self._draw()
                 self.has_printed = False
 
@@ -72,6 +73,17 @@ class _Display:
 _display = _Display()
 clear_progress = _display.clear
 """Call this before printing anything."""
+
+
+@contextmanager
+def resting() -> Iterator[None]:
+    """Show no progress within the block, in which a command waits and does no work."""
+    _display.is_resting = True
+    try:
+        yield
+    finally:
+        _display.clear()
+        _display.is_resting = False
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Read files, and remember which of them a command has read, so that it cannot write over them."""
 
+import glob
 import io
 import math
 import os
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pgm.text.errors import Error, Source, TooLarge
 
@@ -63,6 +64,43 @@ def input_path(name: str | os.PathLike[str]) -> Path:
     if folder and not os.path.exists(path) and os.path.exists(folder / path):
         return folder / path
     return path
+
+
+def matching_files(pattern: str) -> list[str]:
+    """Return the files that a pattern such as *.bn names. The REPL and Windows pass it as typed.
+
+    Parameters
+    ----------
+    pattern : str
+        A pattern, in which ** stands for any folders. It is returned as it is if some file has
+        that very name, or if nothing matches it.
+
+    Examples
+    --------
+    >>> matching_files("no such folder/*.bn")
+    ['no such folder/*.bn']
+    """
+    if os.path.exists(pattern):
+        return [pattern]
+    return sorted(glob.glob(os.path.expanduser(pattern), recursive=True)) or [pattern]
+
+
+class Stamp(NamedTuple):
+    """What is different about a file after it has been written, or replaced by another."""
+
+    modified: int
+    changed: int
+    size: int
+    inode: int
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    """Return the file's stamp, or None if the file is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
 
 
 def read_bytes(path: Path, most: float = MAX_BYTES) -> bytes:

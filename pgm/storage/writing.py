@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +16,18 @@ _BACKUP = ".bak"
 
 _MAX_LINKS = 40
 """The most symbolic links that are followed in a row, as in Linux."""
+
+_is_off: ContextVar[bool] = ContextVar("is_writing_off", default=False)
+
+
+@contextmanager
+def writing_nothing() -> Iterator[None]:
+    """Within the block, drop whatever would be written, and leave every file as it is."""
+    token = _is_off.set(True)
+    try:
+        yield
+    finally:
+        _is_off.reset(token)
 
 
 def write_whole(path: Path, chunks: Iterable[str | bytes]) -> None:
@@ -56,6 +69,8 @@ def write_file(
     A file that holds a model may replace an input of the same `model_format`. With `keep_copy`,
     what the file held before is kept as a backup.
     """
+    if _is_off.get():
+        return None
     path = Path(os.path.expanduser(path))
     require_writable(path, model_format)
     with _reporting(path):
@@ -82,6 +97,8 @@ def write_file(
 
 def require_writable(path: Path, model_format: str | None = None) -> None:
     """Raise an error if writing the file would lose what must be kept, or is sure to fail."""
+    if _is_off.get():
+        return
     path = Path(os.path.expanduser(path))
     with _reporting(path):
         if not path.absolute().parent.is_dir():

@@ -17,6 +17,18 @@ class Host(ABC):
     shows_pictures = False
     """Whether a command may return a drawing, as in a notebook."""
 
+    is_at_prompt = False
+    """Whether the command was typed at a terminal, so that it may run until Ctrl-C."""
+
+    @property
+    @abstractmethod
+    def path(self) -> Path | None:
+        """The file of the current model, if it has one."""
+
+    @abstractmethod
+    def refresh(self) -> bool:
+        """Take in any edit to that file, and say whether there was one. Raise any fault in it."""
+
     @property
     @abstractmethod
     def has_model(self) -> bool:

@@ -16,11 +16,15 @@ from pgm.shell.commands.inputs.options import (
     memory_option,
     output_option,
 )
+from pgm.shell.commands.inputs.watching import watch_option
 
 
 @command("draw", json=False)
 @subject_argument()
-@output_option("The picture: .svg, .png, .pdf, .dot, .tikz or .tex.", holds="picture")
+@output_option(
+    "The picture: .svg, .png, .pdf, .dot, .tikz or .tex; or .html, an interactive page.",
+    holds="picture",
+)
 @click.option("--cpts", is_flag=True, help="Show each table.")
 @click.option("--posteriors", is_flag=True, help="Show each posterior as bars.")
 @click.option("--policy", is_flag=True, help="Show each decision's best rule.")
@@ -29,7 +33,9 @@ from pgm.shell.commands.inputs.options import (
 )
 @click.option("--query", metavar="QUERY", help="Mark a P(...) query, with its answer.")
 @click.option(
-    "--graph", type=click.Choice(["dag", "factor", "moral", "cpdag", "induced", "junction"])
+    "--graph",
+    type=click.Choice(["dag", "factor", "moral", "cpdag", "induced", "junction"]),
+    help="Which graph of the model to draw.",
 )
 @click.option("--order", metavar="VAR,...", multiple=True, help="Eliminate these first, in order.")
 @click.option("--around", metavar="VAR", help="Show only this variable's Markov blanket.")
@@ -44,6 +50,7 @@ from pgm.shell.commands.inputs.options import (
 @look_options
 @given_option
 @memory_option
+@watch_option
 def draw_(
     subject: Subject,
     output: Path | None,

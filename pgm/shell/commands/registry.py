@@ -19,6 +19,7 @@ _MODULES = (
     "discovery",
     "causes",
     "decisions",
+    "marking",
 )
 """The modules of the built-in commands, with the most used first."""
 

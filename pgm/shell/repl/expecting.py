@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from pgm.language.names import Domain, quote_state, unquoted
 from pgm.language.numbers import read_number
@@ -34,20 +34,46 @@ class _ByState(dict[str, Any]):
         self.variable = variable
 
 
-def check(claim: str, run_line: RunLine) -> None:
-    """Say that the claim QUERY == VALUE holds, or raise an error that gives the real value."""
-    asked, equals, wanted = map(str.strip, claim.rpartition("=="))
+class Claim(NamedTuple):
+    """What follows `expect`, which is QUERY == VALUE, or FIELD of COMMAND == VALUE."""
+
+    asked: str  # all that stands before ==
+    field: str | None
+    line: str  # the query or the command
+    wanted: str  # all that stands after ==
+    expected: Expected
+
+
+def read_claim(text: str) -> Claim:
+    asked, equals, wanted = map(str.strip, text.rpartition("=="))
     if not (asked and equals and wanted):
         raise Error("write expect QUERY == VALUE, as in expect P(Rains=T | Wet=F) == 259/394.")
     named = re.fullmatch(r"(\w+)\s+of\s+(.*)", asked)
-    expected = read_expected(wanted)
-    results = run_line(named[2] if named else asked, exact=any(map(_is_exact, leaves(expected))))
+    field, line = named.groups() if named else (None, asked)
+    return Claim(asked, field, line, wanted, read_expected(wanted))
+
+
+def check(text: str, run_line: RunLine) -> None:
+    """Say that the claim QUERY == VALUE holds, or raise an error that gives the real value."""
+    asked, field, line, wanted, expected = read_claim(text)
+    results = run_line(line, exact=any(map(_is_exact, leaves(expected))))
     if len(results) != 1 or not isinstance(results[0], Result):
         raise Error(f"{asked} does not give one answer to check.")
-    found = _answer(results[0].to_json(), named[1] if named else None, wanted)
+    found = _answer(results[0].to_json(), field, wanted)
     if not _agrees(found, expected):
         raise Error(f"expected {asked} == {wanted}, but it is {_described(found, expected)}.")
     say(printable(f"ok: {asked} == {wanted}"))
+
+
+def require_numbers(expected: Expected) -> None:
+    """Raise an error unless each part of the value can be compared with a number."""
+    for value in leaves(expected):
+        _matches(0, value)
+
+
+def require_verdict(wanted: str) -> None:
+    """Raise an error unless the value is a kind of verdict about an independence."""
+    choose("verdict", wanted, get_args(Kind))
 
 
 def _fields(data: Any) -> Iterator[tuple[str, Any]]:
@@ -70,7 +96,7 @@ def _answer(data: dict[str, Any], field: str | None, wanted: str) -> Any:
     choose("field", field, dict(_fields(data)))
     found = next(value for name, value in _fields(data) if name == field)
     if field == "kind" and "independent" in data:
-        choose("verdict", wanted, get_args(Kind))
+        require_verdict(wanted)
     if field != "table":
         return found
     if "conditions" in data:

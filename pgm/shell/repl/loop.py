@@ -75,6 +75,10 @@ class Repl(Session):
         """Show the answers of one command to the user."""
         show(answers, as_json=as_json, in_repl=True)
 
+    def report(self, error: Error, where: str) -> None:
+        """Tell the user why an entry failed. `where` is its script and line, if it has them."""
+        complain(error, where=where)
+
     def feed(
         self,
         lines: Iterable[str],
@@ -118,7 +122,8 @@ class Repl(Session):
         # Where a parameter can only be the one model's, a misspelling is found before any answer.
         has_one_model = len(re.findall(r"^\s*(?:load|run)\b", text, re.MULTILINE)) == 1
         due = [n for n in let or () if has_one_model and not re.search(_defining(n), text)]
-        outer = workspace.held, self._due
+        outer = workspace.held, self._due, self.is_at_prompt
+        self.is_at_prompt = False
         workspace.held, self._due = {**(let or {}), **workspace.held}, due
         self._scripts.append(path.resolve())
         token = beside.set(path.parent)
@@ -131,7 +136,7 @@ class Repl(Session):
         finally:
             beside.reset(token)
             self._scripts.pop()
-            workspace.held, self._due = outer
+            workspace.held, self._due, self.is_at_prompt = outer
 
     def _require_parameters(self, names: Iterable[str]) -> None:
         """Raise an error unless the script, or a model that it has loaded, has each parameter."""
@@ -216,7 +221,7 @@ class Repl(Session):
         except click.exceptions.Exit as ended:
             return ended.exit_code == 0
         except (Error, MemoryError, click.ClickException) as error:
-            complain(self._worded(error), where=f"{script}:{entry.line}: " if script else "")
+            self.report(self._worded(error), f"{script}:{entry.line}: " if script else "")
             return False
         finally:
             digits.reset(token)
@@ -350,7 +355,7 @@ class Repl(Session):
     def _refresh(self) -> None:
         """Take in any edit to the model's file, and say so."""
         try:
-            if self.workspace.refresh():
+            if self.refresh():
                 changes = self.workspace.changes
                 kept = f", and kept {plural(changes, 'change')} typed here" if changes else ""
                 note(f"Read {self.workspace.name} again{kept}.")

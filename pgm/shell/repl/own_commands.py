@@ -27,7 +27,7 @@ def _load(session: Session, name: str | Path | None, let: Let | None = None) -> 
     if name is None:
         workspace.clear()
     else:
-        model = workspace.load(name, let)
+        model = session.load(name, let)
         count = plural(len(model.series or model.variables), "variable")
         note(f"Loaded {workspace.name}: {count}{' a step' if model.series else ''}.")
     session.waiting = None
@@ -75,7 +75,7 @@ def reload(session: Session) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path), required=False)
 @click.pass_obj
 def save(session: Session, file: Path | None) -> None:
-    """Write the model, in the format that the file's name asks for.
+    """Write the model in the format that the file's name asks for.
 
     In a .bn file only the statements that were changed are written anew. All else stays as it was.
 
@@ -100,7 +100,7 @@ def undo(session: Session) -> None:
 @click.argument("evidence", required=False)
 @click.pass_obj
 def observe(session: Session, evidence: str | None) -> None:
-    """Add to the evidence that every query is given; or with none, list it.
+    """Add to the evidence that every query is given, or list it.
 
     Example: observe Wet=F, Outside
     """
@@ -114,7 +114,7 @@ def observe(session: Session, evidence: str | None) -> None:
 @click.argument("names", metavar="[VAR]...", nargs=-1)
 @click.pass_obj
 def forget(session: Session, names: tuple[str, ...]) -> None:
-    """Drop the evidence about some variables; or with none, all of it.
+    """Drop the evidence about some variables, or all of it.
 
     Example: forget Wet
     """
@@ -148,11 +148,13 @@ def more() -> None:
     page_last()
 
 
-@_group.command("help")
-@click.argument("name", metavar="[COMMAND|TOPIC]", required=False)
+@_group.command("help", context_settings={"ignore_unknown_options": True})
+@click.argument("name", metavar="[COMMAND|TOPIC|WORD]", required=False)
 @click.pass_obj
 def help_(session: Session, name: str | None) -> None:
     """List the commands, or explain one.
+
+    For an option or one of its choices, such as bp, it lists the commands that take it.
 
     Example: help language
     """
@@ -194,9 +196,11 @@ def session_commands(
     @click.command()
     @script_options
     def run(script: str, echo: bool, let: Let) -> None:
-        """Run a file of lines as if they were typed here, and stop at the first error.
+        """Run a file of lines as if they were typed here.
 
-        Example: run graphical_models --echo
+        It stops at the first error.
+
+            Example: run graphical_models --echo
         """
         if not run_script(script, echo=echo, let=let):
             raise click.exceptions.Exit(1)

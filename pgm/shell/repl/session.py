@@ -10,6 +10,7 @@ import click
 from pgm.api.editing import facts_of, has_all
 from pgm.api.functions import size
 from pgm.api.model import Model
+from pgm.editing.opening import Let
 from pgm.inference.facts import Fact
 from pgm.language.names import family_of
 from pgm.language.queries import Evidence
@@ -46,6 +47,17 @@ class Session(Host):
 
     def model(self) -> Model:
         return self.workspace.model()
+
+    @property
+    def path(self) -> Path | None:
+        return self.workspace.path
+
+    def refresh(self) -> bool:
+        return self.workspace.refresh()
+
+    def load(self, name: str | Path, let: Let | None = None) -> Model:
+        """Make a file or a bundled model the current one."""
+        return self.workspace.load(name, let)
 
     @property
     def evidence(self) -> Evidence:

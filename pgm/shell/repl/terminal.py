@@ -34,7 +34,7 @@ _STYLE = {
 def converse(repl: Repl) -> None:
     """Carry out what is typed until the user leaves, which takes two tries if work is unsaved."""
     note("Type help for the commands, and Ctrl-D to leave.")
-    warned = False
+    repl.is_at_prompt, warned = True, False
     for text in typed(repl):
         try:
             repl.feed(text.split("\n"), more_to_come=True)

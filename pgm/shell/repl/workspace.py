@@ -15,6 +15,7 @@ from pgm.language.syntax import Look, Parameter, SharedTable, Statement
 from pgm.networks.building.builder import build
 from pgm.networks.building.parts import Made
 from pgm.shell.output import note
+from pgm.storage.reading import stamp_of
 from pgm.storage.writing import write_file
 from pgm.text.errors import Error, Mismatch, Source, warn
 
@@ -345,8 +346,4 @@ def _last(draft: Draft, count: int) -> list[Statement]:
 
 
 def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return "gone"
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    return stamp_of(path) or "gone"

@@ -30,6 +30,7 @@ WRITERS = {
     "biasvar": ("biasvar m.bn d.csv --replicates 20 -o", ".csv"),
     "explain": ("explain m.bn P(B) -o", ".md"),
     "track": ("track umbrella_world d.csv -o", ".csv"),
+    "mark": ("mark scripts/k.pgm m.bn --jobs 1 -o", ".csv"),
     "draw": ("draw m.bn -o", ".dot"),
     "biasvar --plot": ("biasvar m.bn d.csv --replicates 20 --plot", ".svg"),
     "adjust": ("adjust m.bn A B --plot", ".dot"),
@@ -42,7 +43,7 @@ WRITERS = {
     "why --plot": ("why m.bn P(A|B) --plot", ".svg"),
     "compare --plot": ("compare m.bn m.bn --plot", ".dot"),
 }
-SLOW = ("draw", "adjust", "identify", *(name for name in WRITERS if "--plot" in name))
+SLOW = ("draw", "mark", "adjust", "identify", *(name for name in WRITERS if "--plot" in name))
 each_writer = pytest.mark.parametrize(
     ("words", "suffix"),
     [
@@ -58,6 +59,8 @@ def folder(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     Path("m.bn").write_text(CHOICE if "decide" in request.node.name else MODEL)
     Path("d.csv").write_text(DATA)
+    Path("scripts").mkdir()
+    Path("scripts", "k.pgm").write_text("expect P(A=T) == 1/2\n")
 
 
 def files():
@@ -115,7 +118,7 @@ def test_a_missing_folder_is_named(words, suffix):
     assert "there is no folder absent" in refused(*words, f"absent/out{suffix}")
 
 
-@pytest.mark.parametrize("command", ["sample", "predict", "biasvar"])
+@pytest.mark.parametrize("command", ["sample", "predict", "biasvar", "mark"])
 @pytest.mark.parametrize("name", ["m.bn", "draws.bn", "x.BIF.gz", "x.png", "x.xlsx", "x.pgm"])
 def test_csv_is_not_written_under_the_name_of_another_kind(command, name):
     assert "End the name in .csv" in refused(*WRITERS[command][0].split(), name)

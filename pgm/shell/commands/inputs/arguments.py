@@ -32,6 +32,9 @@ from pgm.text.errors import Error
 
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 
+WATCH_KEY = "pgm.watch"
+"""Under this key a context says that `--watch` will load the model, as often as it is saved."""
+
 
 class _ModelType(click.ParamType):  # type: ignore[type-arg]  # Before 8.5, click takes none.
     """Loads a model by its path or its name. The REPL's model arrives already made."""
@@ -297,6 +300,11 @@ class SubjectArgument(TakesModel):
 
 
 def _subject(context: click.Context, _: click.Parameter, words: tuple[str, ...]) -> Subject:
+    return Subject(None, words) if context.meta.get(WATCH_KEY) else subject_of(context, words)
+
+
+def subject_of(context: click.Context, words: tuple[str, ...]) -> Subject:
+    """Return what a command's words are about, and load any model that they name."""
     host = current_host()
     if host and host.has_model:
         return Subject(_as_asked(host.model(), context), words)

@@ -1,0 +1,1 @@
+"""Mark many files by one script, each in a child process that can be stopped."""

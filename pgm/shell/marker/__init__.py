@@ -1,0 +1,1 @@
+"""The child process of `pgm mark`, in which the REPL runs a script on one file after another."""
