@@ -15,6 +15,8 @@ from pgm.api.functions import (
     parse,
     save,
 )
+from pgm.api.marking.marking import mark
+from pgm.api.marking.marks import Marks
 from pgm.api.model import Model
 from pgm.api.table_sets import TableSets
 from pgm.drawing.output import Drawing
@@ -62,6 +64,7 @@ __all__ = [
     "InputWarning",
     "JunctionTree",
     "Marginals",
+    "Marks",
     "Model",
     "Policy",
     "Reasons",
@@ -84,6 +87,7 @@ __all__ = [
     "limits",
     "load",
     "load_evidence",
+    "mark",
     "network",
     "parallel",
     "parse",

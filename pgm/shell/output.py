@@ -15,13 +15,14 @@ from typing import TypeAlias
 import click
 
 from pgm.drawing.output import Drawing
+from pgm.drawing.web_page import WebPage
 from pgm.results.display import FileText, Result, json_number
 from pgm.shell.progress import clear_progress
 from pgm.storage.writing import write_whole
 from pgm.text.errors import Error, InputWarning, plural, printable, printable_lines
 from pgm.text.symbols import PLAIN_SYMBOLS
 
-Answer: TypeAlias = Result | Drawing
+Answer: TypeAlias = Result | Drawing | WebPage
 """What a command can return."""
 
 OUT_OF_MEMORY = Error("this machine ran out of memory. Set a lower budget with --memory.")
@@ -58,7 +59,7 @@ def show(answers: Iterable[Answer], *, as_json: bool, in_repl: bool) -> None:
     """Print each answer as it comes. At a terminal, long output is cut short."""
     lines: list[str] = []
     for answer in answers:
-        if as_json and not isinstance(answer, Drawing):
+        if as_json and not isinstance(answer, Drawing | WebPage):
             import json
 
             say(json.dumps(answer.to_json(), allow_nan=False, default=_as_json))

@@ -11,6 +11,7 @@ import inspect
 import json
 import os
 import pickle
+import re
 import shlex
 import sys
 import tempfile
@@ -141,9 +142,9 @@ def shell_commands():
 
 def repl_commands():
     """Return the options that the REPL's help lists for each command, and the settings."""
-    listed = run(input="help").stdout.rpartition("\n\n")[2].splitlines()
+    listed = re.findall(r"^  ([a-z]+)  ", run(input="help").stdout, re.MULTILINE)
     record = {}
-    for name in [*(line.split()[0] for line in listed), "exit"]:
+    for name in [*listed, "exit"]:
         lines = run(input=f"help {name}").stdout.partition("Options:")[2].splitlines()
         options = (
             line.split()[0] for line in lines if line.startswith("  -") and "--help" not in line

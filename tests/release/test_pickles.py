@@ -11,6 +11,7 @@ from recording import VERSION_1, contents, picklable_values
 
 import pgm
 from pgm import plugins
+from pgm.api.marking.marks import Row
 from pgm.plugins import biasvar, reports
 
 PUBLIC_MODULES = {"pgm", "pgm.plugins", "pgm.plugins.biasvar"}
@@ -32,6 +33,7 @@ def later_values():
         robot.ask("P(Rusty[Wet=F]=T | Wet=T, Rusty=T)")
     return {
         "cpdag": pgm.load("sprinkler").cpdag([("Cloudy", "Rain")]),
+        "marks": pgm.Marks(("count == 1",), (Row("a.bn", (None,), None),)),
         "junction tree": robot.junction_tree(),
         "page": pgm.WebPage("<p>Any page</p>"),
         "messages": pgm.explain(robot, given="Wet=F", messages=True),

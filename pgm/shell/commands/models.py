@@ -1,7 +1,5 @@
 """The commands about models themselves, their files, and the installation."""
 
-import glob
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from pgm.shell.commands.define import command
 from pgm.shell.commands.inputs.arguments import model_argument, names_in
 from pgm.shell.commands.inputs.options import let_option
 from pgm.shell.output import complain
+from pgm.storage.reading import matching_files
 from pgm.text.errors import Error, plural, printable
 
 
@@ -23,7 +22,7 @@ from pgm.text.errors import Error, plural, printable
 @click.argument("names", metavar="[VAR]...", nargs=-1)
 @click.option("--cpdag", is_flag=True, help="Say which arcs data could direct.")
 def info(model: Model, names: tuple[str, ...], cpdag: bool) -> Result | Iterator[Result]:
-    """Show a model's size and cost, or the neighbours of some variables.
+    """Show a model's size and cost, or a variable's neighbours.
 
     Example: pgm info rusty_robot Wet
     """
@@ -36,7 +35,7 @@ def info(model: Model, names: tuple[str, ...], cpdag: bool) -> Result | Iterator
 @model_argument
 @click.argument("names", metavar="[VAR]...", nargs=-1)
 def show(model: Model, names: tuple[str, ...]) -> Iterator[Result]:
-    """List the variables and their states, or print the tables of some.
+    """List the variables and their states, or print their tables.
 
     A table is printed as it is typed, whatever is observed.
 
@@ -54,7 +53,7 @@ def check(paths: tuple[str, ...], let: dict[str, str]) -> Iterator[Result]:
     Example: pgm check rusty_robot sprinkler
     """
     failed = False
-    for path in (match for pattern in paths for match in _matches(pattern)):
+    for path in (match for pattern in paths for match in matching_files(pattern)):
         try:
             model = load(path, let=let)
             size = plural(len(model.series or model.variables), "variable")
@@ -68,13 +67,6 @@ def check(paths: tuple[str, ...], let: dict[str, str]) -> Iterator[Result]:
         yield Report(f"{printable(path)}: {verdict}", data)
     if failed:
         raise click.exceptions.Exit(1)
-
-
-def _matches(pattern: str) -> list[str]:
-    """Return the files that a pattern such as *.bn names. The REPL and Windows pass it as typed."""
-    if os.path.exists(pattern):
-        return [pattern]
-    return sorted(glob.glob(os.path.expanduser(pattern), recursive=True)) or [pattern]
 
 
 @command("convert", json=False)

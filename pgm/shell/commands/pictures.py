@@ -7,6 +7,7 @@ import click
 
 from pgm.api.functions import draw
 from pgm.drawing.output import Drawing
+from pgm.drawing.web_page import WebPage
 from pgm.language.queries import Evidence
 from pgm.shell.commands.define import command
 from pgm.shell.commands.inputs.arguments import Subject, names_in, subject_argument
@@ -47,6 +48,7 @@ from pgm.shell.commands.inputs.watching import watch_option
 @click.option(
     "--direction", type=click.Choice(["right", "down", "left", "up"]), help="Of the arcs."
 )
+@click.option("--page", "as_page", is_flag=True, help="In a notebook, show it as a page to click.")
 @look_options
 @given_option
 @memory_option
@@ -60,9 +62,10 @@ def draw_(
     blanket: str | None,
     observed: tuple[str, ...],
     order: tuple[str, ...],
+    as_page: bool,
     **rest: Any,
-) -> Drawing | None:
-    """Draw a diagram.
+) -> Drawing | WebPage | None:
+    """Draw a diagram, or a web page that can be clicked.
 
     Example: pgm draw rusty_robot -o dry.png --posteriors --given Wet=F
     """
@@ -74,7 +77,8 @@ def draw_(
     drawing = draw(
         model, given=given, path=ends, around=around, blanket=blanket, observed=shaded, **rest
     )
+    picture = drawing.page() if as_page else drawing
     if output is None:
-        return drawing
-    drawing.save(output)
+        return picture
+    picture.save(output)
     return None

@@ -108,7 +108,14 @@ def marginals(
 
 @command("sample", json=False)
 @model_argument
-@click.option("-n", "count", metavar="N", type=click.IntRange(0), default=10, help="[default: 10]")
+@click.option(
+    "-n",
+    "count",
+    metavar="N",
+    type=click.IntRange(0),
+    default=10,
+    help="How many draws. [default: 10]",
+)
 @output_option("Write the CSV to a file.", holds="table")
 @given_option
 @seed_option

@@ -134,8 +134,9 @@ def set_(session: Session, words: tuple[str, ...]) -> None:
     if parts := " ".join(words).replace("=", " ").split(maxsplit=1):
         session.set(parts[0], " ".join(parts[1:]))
         return
+    settings = session.settings | {"memory": session.settings["memory"] or "the default"}
     shown = {"True": "on", "False": "off", "None": "off"}
-    rows = [[name, shown.get(str(value), str(value))] for name, value in session.settings.items()]
+    rows = [[name, shown.get(str(value), str(value))] for name, value in settings.items()]
     say("\n".join(columns(rows)))
 
 

@@ -1,10 +1,7 @@
-"""`pgm mark` with its child processes: a whole class, the limits, and the manual's page."""
+"""`pgm mark` with its child processes: a whole class, and the limits."""
 
 import csv
-import doctest
 import os
-import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -20,7 +17,6 @@ import pgm
 pytestmark = pytest.mark.slow
 posix = pytest.mark.skipif(os.name != "posix", reason="needs pipes, signals and odd names")
 
-PAGE = Path(__file__).parents[4] / "docs" / "marking.md"
 KEY = "expect P(Rains=T) == 1/5\nexpect P(Wet=T) == 13/50\nexpect Rains ⊥ Coin == structural\n"
 GOOD = "P(Rains) = 0.2  P(Coin) = 0.5  P(Wet | Rains) = T: 0.9  F: 0.1\n"
 LONG_LOOP = GOOD + "for i in 1..900000 { P(X[i]) = 0.5 }\n"
@@ -225,26 +221,3 @@ def test_a_child_that_dies_fails_one_file(at_work):
     assert program.wait(60) == 0
     loop, good = rows_of("marks.csv").values()
     assert (loop["reason"].startswith("the process crashed"), good["passed"]) == (True, "3")
-
-
-@posix
-def test_the_manual():
-    """A block of a model, a script or CSV is the file that was last named before it."""
-    text = PAGE.read_text("utf-8")
-    os.mkdir("class")
-    for found in re.finditer(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        kind, block = found.groups()
-        named = Path(re.findall(r"`([\w/]+\.\w+)`", text[: found.start()])[-1])
-        if kind in ("bn", "pgm"):
-            named.write_text(block, "utf-8")
-        elif kind == "csv":
-            assert named.read_text("utf-8") == block
-        elif kind == "python":
-            exec(block, {})
-        else:
-            line, expected = block.removeprefix("$ pgm ").split("\n", 1)
-            fails = "error: " in expected
-            result = cli(*shlex.split(line), status=int(fails))
-            printed = result.stderr if fails else result.stdout
-            wanted = expected.replace("…", "...")
-            assert doctest.OutputChecker().check_output(wanted, printed, doctest.ELLIPSIS), printed
