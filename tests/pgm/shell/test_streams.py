@@ -191,6 +191,7 @@ def test_ipython_leaves_states_alone_and_fills_in_names():
         "low, high, name, p = 1, 2, 'rusty_robot', 0.25",
         "%pgm load $name",
         "%pgm P(Rains) = {p}",
+        "%pgm draw --page",
         "%pgm var D in {1, 2, 3}",
         "%pgm var E in {low, high}",
         '%pgm var F in {low} var "$low"',
@@ -200,6 +201,7 @@ def test_ipython_leaves_states_alone_and_fills_in_names():
     Path("cells.ipy").write_text("\n".join(lines))
     output = subprocess.check_output([sys.executable, "-m", "IPython", "--quick", "cells.ipy"])
     assert b"0.25 ('1', '2', '3') ('low', 'high') ('low',) ('T', 'F')" in output
+    assert b"<pgm.WebPage of" in output
 
 
 @pytest.mark.parametrize(("text", "columns"), [("☀️", 2), ("雨", 2), ("e\u0301", 1), ("👩‍🔬", 2)])
