@@ -11,7 +11,7 @@ if __name__ == "__main__":
     page = pgm.draw(pgm.load("rusty_robot"), title="The rusty robot").page()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = browser.new_page(viewport={"width": 1040, "height": 440}, device_scale_factor=1.5)
+        tab = browser.new_page(viewport={"width": 1040, "height": 465}, device_scale_factor=1.5)
         tab.set_content(page.html)
         tab.click('[data-variable="Wet"][data-state="F"]')
         tab.get_by_title("Show the table of Wet").click()

@@ -44,6 +44,11 @@ def canonical(text: str) -> Decimal | str:
     return text.casefold() if number is None else number
 
 
+def in_full(text: str) -> str:
+    """Return Y as yes and N as no, in either case, and any other text as it is."""
+    return {"y": "yes", "n": "no"}.get(text.casefold(), text)
+
+
 def without_point_zero(text: str) -> str:
     """Return a whole number such as 1.0 as 1, and any other text as it is."""
     return re.sub(r"^(-?[0-9]+)\.0*$", r"\1", text)

@@ -15,6 +15,7 @@ from pgm.learning.spellings import (
     are_one_number,
     as_number,
     canonical,
+    in_full,
     sort_key,
     without_point_zero,
 )
@@ -67,8 +68,7 @@ def open_states(sheet: Sheet, column: Column, *, has_model: bool = True) -> Doma
             f"Cut it into ranges, with var {quote(column.name)} in ranges(…) or by learning with "
             f"--bins; or if those are its states, {declare}."
         )
-    simplest = set(map(without_point_zero, frequencies))
-    if len(simplest) > 2 and set(map(BOOLEAN.get, simplest)) == {0, 1}:
+    if _are_mixed_truths(set(map(without_point_zero, frequencies))):
         return BOOLEAN
     doubtful = [text for text in frequencies if text.casefold() in _PERHAPS_GAPS]
     if doubtful and "+" not in frequencies:
@@ -87,6 +87,17 @@ def open_states(sheet: Sheet, column: Column, *, has_model: bool = True) -> Doma
         both = listing(spellings)
         warn(f"in {where}, {both} are taken as {kind}. To choose the states, {declare}.")
     return Domain(sorted(states, key=sort_key))
+
+
+def _are_mixed_truths(texts: set[str]) -> bool:
+    """Say whether the texts are all true or false, in more than one spelling, as Yes, Y and no are.
+
+    Among other letters, as in the codes t, f, y and n, a y or an n is only a letter.
+    """
+    folded = {text.casefold() for text in texts}
+    are_answers = folded <= {"y", "n"} or not folded.isdisjoint(["yes", "no"])
+    words = map(in_full, texts) if are_answers else texts
+    return len(texts) > 2 and set(map(BOOLEAN.get, words)) == {0, 1}
 
 
 def _by_meaning(texts: Iterable[str]) -> Iterable[list[str]]:
@@ -131,6 +142,8 @@ def states_of(
             continue
         found = exact[text] if text in exact else domain.get(without_point_zero(text))
         spelt = sheet.with_point(text, column.name)
+        if found is None and domain.true is not None:
+            found = domain.get(in_full(text))
         if found is None and domain.intervals:
             found = domain.get(spelt)
         close = alike.get(canonical(spelt), []) if found is None else [found]

@@ -78,6 +78,11 @@ def mark(
                 note_input(path)
             if output is not None:
                 _require_a_place_for_marks(Path(output))
+            for line in outline.in_order:
+                warn(
+                    f"the list at line {line} of the script goes by the order in which each file "
+                    "declares its states. To be fair to any order, name them: {T: 0.7, F: 0.3}."
+                )
             if outline.solution is not None:
                 _warn_of_failures(*examiners.mark({outline.solution.name: outline.solution}))
             marks = Marks(outline.checks, examiners.mark(paths))

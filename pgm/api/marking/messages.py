@@ -27,6 +27,8 @@ class Outline(NamedTuple):
     """The model that it loads, if it loads one and that can be found."""
     inputs: tuple[Path, ...]
     """The other files that its lines may read."""
+    in_order: tuple[int, ...]
+    """The lines whose checks list probabilities, and so depend on the order of a file's states."""
 
 
 class Reached(NamedTuple):

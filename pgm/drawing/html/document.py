@@ -28,7 +28,18 @@ from pgm.language.maths import read_caption
 from pgm.networks.network import Network
 from pgm.text.errors import listing, printable
 
-MODULES = ("interpreter", "model", "scenario", "words", "cards", "tables", "view", "status", "main")
+MODULES = (
+    "interpreter",
+    "model",
+    "scenario",
+    "words",
+    "cards",
+    "rows",
+    "tables",
+    "view",
+    "status",
+    "main",
+)
 """The files of JavaScript, each after those that it imports."""
 
 

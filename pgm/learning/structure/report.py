@@ -50,6 +50,8 @@ def describe_columns(finder: Finder) -> tuple[list[str], list[dict[str, Any]]]:
         lines.append(
             "To use a column all the same, cut it with --bins NAME=4, or keep it with NAME=0."
         )
+    if any(isinstance(each, LeftOut) and "dates" in each.reason for each in finder.treatments):
+        lines.append("Dates can be cut only once they are written as numbers, such as the year.")
     return lines, records
 
 

@@ -48,7 +48,12 @@ from pgm.shell.commands.inputs.watching import watch_option
 @click.option(
     "--direction", type=click.Choice(["right", "down", "left", "up"]), help="Of the arcs."
 )
-@click.option("--page", "as_page", is_flag=True, help="In a notebook, show it as a page to click.")
+@click.option(
+    "--page",
+    "as_page",
+    is_flag=True,
+    help="Show a page to click in a notebook. Elsewhere, use -o FILE.html.",
+)
 @look_options
 @given_option
 @memory_option

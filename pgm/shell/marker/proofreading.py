@@ -19,6 +19,7 @@ from pgm.shell.commands.define import Command
 from pgm.shell.commands.groups import is_ours
 from pgm.shell.commands.inputs.arguments import ModelArgument
 from pgm.shell.commands.inputs.parameters import TakesModel
+from pgm.shell.repl.expected import Expected
 from pgm.shell.repl.expecting import read_claim, require_numbers, require_verdict
 from pgm.shell.repl.lines import Entry, entries
 from pgm.shell.repl.loop import Repl
@@ -77,7 +78,8 @@ def read_script(source: Source) -> Script:
     solution = None
     with suppress(Error):  # Whoever marks need not have the solution.
         solution = locate(reader.loaded).absolute() if reader.loaded else None
-    return Script(tuple(lines), Outline(_told_apart(reader.claims), solution, (*reader.inputs,)))
+    claims = _told_apart(reader.claims)
+    return Script(tuple(lines), Outline(claims, solution, (*reader.inputs,), (*reader.in_order,)))
 
 
 def _told_apart(claims: dict[int, str]) -> tuple[str, ...]:
@@ -98,6 +100,7 @@ class _Proofreader(Repl):
         """The claim of each check, by the number of its line."""
         self.loaded: str | None = None
         self.inputs: list[Path] = []
+        self.in_order: list[int] = []
         self._source = Source("")
         self._purpose: Purpose | None = None
 
@@ -153,6 +156,8 @@ class _Proofreader(Repl):
                 require_verdict(claim.wanted)
             elif claim.field is None:
                 require_numbers(claim.expected)
+                if _has_a_list(claim.expected):
+                    self.in_order.append(self._source.first_line)
         elif name == "count" and claim.field is None:
             require_numbers(claim.expected)
 
@@ -173,6 +178,12 @@ class _Proofreader(Repl):
         data = given.get("data")
         if isinstance(data, str) and Path(data).suffix and not os.path.exists(input_path(data)):
             raise Error(f"there is no file {data}, here or beside the script.")
+
+
+def _has_a_list(value: Expected) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_a_list, value.values()))
+    return isinstance(value, list) and len(value) > 1
 
 
 def _without_a_model(command: click.Command) -> click.Command:

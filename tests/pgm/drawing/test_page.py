@@ -75,3 +75,8 @@ def test_a_page_is_saved_only_as_html(tmp_path):
         page.save(tmp_path / "model.bn")
     page.save(tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text("utf-8") == "<p>é</p>"
+
+
+def test_plot_points_to_draw_before_any_work_is_done(tmp_path):
+    result = cli("decide", "oil_wildcatter", "--plot", str(tmp_path / "oil.html"), status=1)
+    assert "For a page, use: pgm draw MODEL -o" in result.stderr

@@ -209,17 +209,43 @@ def test_a_row_keeps_its_proportions_and_a_shared_table_moves_everywhere(visit):
     tab = visit(pgm.parse(text % ("0.5, 0.2, 0.3", "1, 0, 0", 2)))
 
     def type_in(label, number):
-        field = tab.frame.get_by_role("spinbutton", name=label, exact=True)
+        field = tab.frame.get_by_role("textbox", name=label, exact=True)
         field.fill(number)
         field.press("Enter")
 
     tab.open_table("S[0]")
-    for number in "1", "0.75", "7", "-1", "":  # The last three cannot be probabilities.
+    for number in "1", "75%", "7", "-1", "", "0,1", "1/0", "0.5x":  # Only two are probabilities.
         type_in("S[0]=a", number)
     tab.open_table("S[2]")
-    type_in("S[2]=a, S[1]=a", "0.5")
+    type_in("S[2]=a, S[1]=a", "1/2")
     type_in("S[2]=b", "40")
     assert_shows(tab, pgm.parse(text % ("0.75, 0.1, 0.15", "0.5, 0.25, 0.25", 40)))
+    for state, number in ("a", "0.2"), ("b", "0.3"), ("c", "0.50"):
+        type_in(f"S[2]={state}, S[1]=a", number)
+    type_in("S[2]=b", "2")
+    assert_shows(tab, pgm.parse(text % ("0.75, 0.1, 0.15", "0.2, 0.3, 0.5", 2)))
+    assert tab.status.startswith("You have changed P(S[0]) and P(S[1] | S[0]) with all that share")
+
+
+def test_a_finger_moves_a_slider_along_it_but_not_by_scrolling_over_it(visit, robot):
+    tab = visit(robot_page(), device=PHONE | {"viewport": {"width": 390, "height": 480}})
+    tab.open_table("Wet")
+    finger = tab.page.context.new_cdp_session(tab.page)
+
+    def swipe(dx, dy):
+        slider = tab.frame.get_by_role("slider", name="Wet=T, Rains=T, Outside=T")
+        x, y = centre(slider.bounding_box())
+        for step in range(6):
+            point = {"x": x + dx * step, "y": y + dy * step}
+            kind = "touchMove" if step else "touchStart"
+            finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    swipe(-12, 0)
+    tab.page.wait_for_function("() => location.hash")
+    swipe(0, -12)
+    tab.page.wait_for_function("() => panel.scrollTop > 0")
+    assert_shows(tab, robot.update("P(Wet | Rains, Outside) = TT: 0  else: 0.1"))
 
 
 @pytest.mark.parametrize(

@@ -370,3 +370,19 @@ def test_a_bundled_table_that_was_not_copied_is_pointed_to(robot, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     with pytest.raises(pgm.Error, match=r"pgm examples umbrellas\.csv > umbrellas\.csv"):
         pgm.learn(robot, "umbrellas.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "states"),
+    [
+        ("Yes yes Y No no N", "TF"),
+        ("Y y Y N n n", "TF"),
+        ("Y Y Y N N N", "NY"),
+        ("t f y n t f", "fnty"),
+    ],
+)
+def test_y_and_n_are_answers_unless_they_stand_among_other_letters(cells, states):
+    rows = pd.DataFrame({"A": cells.split()})
+    model = pgm.learn(pgm.parse("P(A) = ?"), rows)
+    assert model.states("A") == tuple(states)
+    assert model.query("A").values.max() == pytest.approx(1 / 2 if len(states) == 2 else 1 / 3)

@@ -1,5 +1,6 @@
 // The nodes of the diagram, whose bars show an answer.
 
+import { expectation } from "./model.js";
 import { all, amount, part, share } from "./words.js";
 
 /** @import { Answer, Finding, Model, Scenario } from "./model.js" */
@@ -52,7 +53,9 @@ class Card {
     this.node.classList.toggle("ticked", Boolean(posterior && prior));
     for (const [state, button] of this.states.entries()) {
       button.dataset.p = posterior ? String(posterior[state]) : "";
-      this.bars[state].style.backgroundSize = percent(posterior?.[state] ?? 0);
+      this.bars[state].style.backgroundSize = percent(
+        posterior?.[state] ?? Number(button.ariaPressed === "true"),
+      );
       if (prior) this.ticks[state].style.backgroundPositionX = percent(prior[state]);
       const figure = posterior ? share(posterior[state]) : NO_NUMBER;
       if (this.figures[state].data !== figure) this.figures[state].data = figure;
@@ -64,13 +67,10 @@ class Card {
    * @param {number[]} values What each of a utility's states is worth.
    */
   showExpectation(posterior, values) {
-    const terms = values.map((value, state) => value * (posterior?.[state] ?? 0));
-    const mean = terms.reduce((sum, term) => sum + term);
-    const size = terms.reduce((sum, term) => sum + Math.abs(term), 0);
     const [output] = all(this.node, "output");
-    output.dataset.expected = posterior ? String(mean) : "";
-    // Gains and losses that cancel leave only rounding behind.
-    output.textContent = posterior ? amount(Math.abs(mean) > 1e-12 * size ? mean : 0) : NO_NUMBER;
+    const mean = posterior && expectation([[posterior, values]]);
+    output.dataset.expected = String(mean ?? "");
+    output.textContent = mean === undefined ? NO_NUMBER : amount(mean);
   }
 }
 

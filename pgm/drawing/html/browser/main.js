@@ -171,7 +171,7 @@ function followKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
   const control = KEYS.get(event.key.toLowerCase());
   if (event.key === "Escape") tables.close();
-  if (target.matches("input[type=number], select") || event.altKey) return;
+  if (target.matches("input[type=text], select") || event.altKey) return;
   if ((event.ctrlKey || event.metaKey) && control !== "undo") return;
   if (control) part(control).click();
   if (event.key.startsWith("Arrow") && target.closest(".card, .utility")) {

@@ -38,6 +38,20 @@ import { Interpreter } from "./interpreter.js";
 /** The milliseconds that may go into finding which part of the evidence is impossible. */
 const PATIENCE = 500;
 
+/**
+ * Return the expected sum of some utilities.
+ * @param {[number[], number[]][]} utilities The posterior of each, with the values of its states.
+ */
+export function expectation(utilities) {
+  const terms = utilities.flatMap(([posterior, values]) =>
+    values.map((v, at) => v * posterior[at]),
+  );
+  const mean = terms.reduce((sum, term) => sum + term, 0);
+  const size = terms.reduce((sum, term) => sum + Math.abs(term), 0);
+  // Gains and losses that cancel leave only rounding behind.
+  return Math.abs(mean) > 1e-12 * size ? mean : 0;
+}
+
 export class Model {
   /** @param {Description} description */
   constructor({ program, variables, factors, opening, caveat }) {
@@ -58,6 +72,23 @@ export class Model {
   rowLength(factor) {
     const last = this.factors[factor].scope.at(-1);
     return last === undefined ? 1 : this.variables[last].states.length;
+  }
+
+  /**
+   * Return a row of a factor's table as the model has it.
+   * @param {number} factor
+   * @param {number} row
+   */
+  originalRow(factor, row) {
+    const length = this.rowLength(factor);
+    const logs = this.interpreter.tables[this.factors[factor].table ?? 0];
+    return Array.from(logs.subarray(row * length, (row + 1) * length), Math.exp);
+  }
+
+  /** @param {number} factor */
+  isShared(factor) {
+    const { sharedWith } = this.factors[factor];
+    return this.factors.filter((other) => other.sharedWith === sharedWith).length > 1;
   }
 
   /**

@@ -22,14 +22,17 @@ export function toggled(scenario, finding) {
 }
 
 /**
- * Return the scenario with new numbers in one row of a table.
+ * Return the scenario with new numbers in one row of a table. The row's own numbers are no change.
  * @param {Scenario} scenario
  * @param {Change} change
+ * @param {number[]} original
  * @returns {Scenario}
  */
-export function changed(scenario, change) {
+export function changed(scenario, change, original) {
   const others = scenario.changes.filter((c) => c.factor !== change.factor || c.row !== change.row);
-  return { ...scenario, changes: [...others, change] };
+  const numbers = change.numbers.map((number) => Number(number.toPrecision(12)));
+  const isMoved = numbers.some((number, at) => Math.abs(number - original[at]) > 1e-10 * number);
+  return { ...scenario, changes: isMoved ? [...others, { ...change, numbers }] : others };
 }
 
 /**
@@ -77,7 +80,7 @@ export function readAddress(model, address) {
     if (finding && !scenario.findings.some((each) => each.variable === finding.variable)) {
       scenario = toggled(scenario, finding);
     } else if (change) {
-      scenario = changed(scenario, change);
+      scenario = changed(scenario, change, model.originalRow(change.factor, change.row));
     } else if (item && item !== NOTHING) {
       unknown.push(item);
     }
@@ -119,15 +122,14 @@ function* everyFinding(model) {
 function readChange(model, item) {
   const [, heading, place, figures] = item.match(/^(.*)@(\d+)=([^=@]+)$/) ?? [];
   const found = model.factors.find((factor) => factor.hasSliders && factor.heading === heading);
-  if (!found || found.table === null) return null;
+  if (!found) return null;
   const [factor, row] = [found.sharedWith, Number(place) - 1];
   const numbers = figures.split(",").map((figure) => (figure.trim() ? Number(figure) : Number.NaN));
-  const length = model.rowLength(factor);
   const total = numbers.reduce((sum, number) => sum + number);
   const fits =
-    numbers.length === length &&
+    numbers.length === model.rowLength(factor) &&
     row >= 0 &&
-    row * length < model.interpreter.tables[found.table].length &&
+    model.originalRow(factor, row).length > 0 &&
     numbers.every((number) => number >= 0 && number < Infinity) &&
     (found.child === null || Math.abs(total - 1) < ROW_TOLERANCE);
   return fits ? { factor, row, numbers } : null;

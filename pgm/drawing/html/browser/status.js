@@ -1,8 +1,12 @@
 // The line that says what the bars are given, or why there are none.
 
-import { fromLog, listing, make, part } from "./words.js";
+import { expectation } from "./model.js";
+import { amount, fromLog, listing, make, part } from "./words.js";
 
-/** @import { Answer, Finding, Model, Scenario } from "./model.js" */
+/** @import { Answer, Change, Finding, Model, Scenario } from "./model.js" */
+
+/** The most findings that are listed on a phone, and on a wider screen. The cards show them all. */
+const [FEW_FINDINGS, MANY_FINDINGS] = [2, 8];
 
 export class Status {
   /**
@@ -22,20 +26,45 @@ export class Status {
    */
   show(scenario, answer, clash, unknown) {
     const { findings, changes } = scenario;
-    const caveat = findings.some((finding) => finding.isSet) ? this.model.caveat : "";
-    const warnings = [];
-    if (unknown.length) {
-      const items = listing(unknown).join("");
-      warnings.push(`The address has ${items}, which does not fit this model, and is left out. `);
-    }
-    if (caveat) warnings.push(`${caveat} `);
-    const words = answer.posteriors ? this.given(findings, answer) : this.clash(findings, clash);
-    if (changes.length) {
-      const headings = new Set(changes.map((change) => this.model.factors[change.factor].heading));
-      words.push(" You have changed ", ...listing([...headings]), ".");
-    }
-    part("status").classList.toggle("warning", !answer.posteriors || warnings.length > 0);
-    part("status").replaceChildren(make("p", {}, [...warnings, ...words]));
+    const { posteriors } = answer;
+    const isCaveatDue = this.model.caveat && findings.some((finding) => finding.isSet);
+    const warnings = [...this.misfits(unknown), ...(isCaveatDue ? [`${this.model.caveat} `] : [])];
+    const words = posteriors
+      ? [...this.worth(posteriors), ...this.given(findings, answer)]
+      : this.clash(findings, clash);
+    part("status").classList.toggle("warning", !posteriors || warnings.length > 0);
+    part("status").replaceChildren(
+      make("p", {}, [...warnings, ...this.changes(changes), ...words]),
+    );
+  }
+
+  /** @param {string[]} unknown */
+  misfits(unknown) {
+    if (!unknown.length) return [];
+    const example = this.model.spell({ variable: 0, state: 0, isSet: false });
+    return [
+      `The address has ${listing(unknown).join("")}, which does not fit this model, and is left out. `,
+      `Write each finding once, as in ${example}, with & between them. `,
+    ];
+  }
+
+  /** @param {Change[]} changes */
+  changes(changes) {
+    const tables = [...new Set(changes.map((change) => change.factor))].map((factor) => {
+      const { heading } = this.model.factors[factor];
+      return this.model.isShared(factor) ? `${heading} with all that share it` : heading;
+    });
+    return tables.length ? ["You have changed ", ...listing(tables), ". "] : [];
+  }
+
+  /** @param {number[][]} posteriors */
+  worth(posteriors) {
+    /** @type {[number[], number[]][]} */
+    const utilities = this.model.variables.flatMap(({ values }, variable) =>
+      values ? [[posteriors[variable], values]] : [],
+    );
+    if (!utilities.length) return [];
+    return ["The expected utility is ", make("b", {}, [amount(expectation(utilities))]), ". "];
   }
 
   /**
@@ -48,9 +77,9 @@ export class Status {
     const observed = this.buttons(findings.filter((finding) => !finding.isSet));
     const set = this.buttons(findings.filter((finding) => finding.isSet));
     if (!observed.length) return ["Under ", ...set, "."];
-    const probability = make("data", { value: String(Math.exp(logProbability)) }, [
-      fromLog(logProbability, 3),
-    ]);
+    const figure = fromLog(logProbability, 3);
+    const isNearlySure = figure === "1" && logProbability < -1e-12;
+    const probability = make("b", {}, [isNearlySure ? ">0.999" : figure]);
     const opening = set.length ? ["Under ", ...set, ", given "] : ["Given "];
     return [...opening, ...observed, ", which has probability ", probability, "."];
   }
@@ -74,12 +103,14 @@ export class Status {
    * @param {Finding[]} findings
    */
   buttons(findings) {
-    const buttons = findings.map((finding) => {
+    const most = window.innerWidth > 700 ? MANY_FINDINGS : FEW_FINDINGS;
+    const buttons = findings.slice(-most).map((finding) => {
       const text = this.model.spell(finding);
       return make("button", { title: `Let go of ${text}`, onclick: () => this.letGo(finding) }, [
         text,
       ]);
     });
-    return listing(buttons);
+    const others = findings.length - buttons.length;
+    return listing(others ? [...buttons, `${others} more`] : buttons);
   }
 }

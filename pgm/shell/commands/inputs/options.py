@@ -72,7 +72,8 @@ def _bins(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict
 def _picture(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
     if path is not None:
         require_writable(path, None)
-        format_of(path)
+        if format_of(path) == "html":
+            raise Error(f"--plot makes a still picture. For a page, use: pgm draw MODEL -o {path}")
     return path
 
 

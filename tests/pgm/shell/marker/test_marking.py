@@ -221,3 +221,12 @@ def test_a_child_that_dies_fails_one_file(at_work):
     assert program.wait(60) == 0
     loop, good = rows_of("marks.csv").values()
     assert (loop["reason"].startswith("the process crashed"), good["passed"]) == (True, "3")
+
+
+def test_a_list_of_probabilities_draws_a_warning_and_named_states_do_not():
+    checks = "expect P(Rains) == {T: 0.2, F: 0.8}\nexpect P(Rains) == [0.2, 0.8]\n"
+    Path("key.pgm").write_text(checks)
+    Path("turned.bn").write_text("var Rains in {F, T}  P(Rains) = 0.2")
+    with pytest.warns(pgm.InputWarning, match="list at line 2 of the script goes by the order"):
+        [row] = pgm.mark("key.pgm", "turned.bn").rows
+    assert [fault is None for fault in row.faults] == [True, False]
