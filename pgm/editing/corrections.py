@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.editing.events import Events
 from pgm.editing.wording.passages import wording_at
-from pgm.editing.wording.texts import COUNT, Edit, applied, end_of_code, end_of_rows
+from pgm.editing.wording.texts import COUNT, end_of_code, end_of_rows
 from pgm.formats import bn
 from pgm.language.names import Domain, quote, quote_state
 from pgm.language.reading.statements import read_statements
@@ -23,6 +23,7 @@ from pgm.language.syntax import (
 )
 from pgm.networks.building.cases import Cases
 from pgm.networks.network import Network
+from pgm.text.edits import Edit, applied
 from pgm.text.errors import Error, Place, Source, listing
 
 Case = tuple[int, ...]

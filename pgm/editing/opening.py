@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeAlias
 from pgm.formats.files import extension, holds_text, read_file
 from pgm.language.reading.statements import ModelText
 from pgm.language.syntax import Statement
+from pgm.networks.building.analysis import analyse, read_whole
+from pgm.networks.building.builder import build
 from pgm.networks.network import Network
 from pgm.storage.reading import as_text, note_input, read_bytes
 from pgm.text.errors import Error, InputWarning, Source
@@ -31,25 +33,37 @@ class Opened(NamedTuple):
 def open_file(path: Path, let: Let | None = None) -> Opened:
     """Read a model's file in any format."""
     if not holds_text(path):
-        statements = read_file(path)
-        if checked(let):
-            form = extension(path)
-            raise Error(
-                f"{path} has no parameters to set: a {form} file has none, only a .bn file."
-            )
-        return Opened(statements)
+        return Opened(_in_another_format(path, let))
+    source, contents = _text_of(path)
+    text = ModelText(source, resumes=True)
+    return Opened(read_whole(text, checked(let)), text, contents)
+
+
+def model_in_file(path: Path, let: Let | None = None) -> tuple[Network, History]:
+    """Return the model in a file of any format, or raise one error with all its faults."""
+    if not holds_text(path):
+        return build(_in_another_format(path, let)), ()
+    return model_in_text(_text_of(path)[0], let)
+
+
+def model_in_text(source: Source, let: Let | None = None) -> tuple[Network, History]:
+    """Return the model in a text of our own language, or raise one error with all its faults."""
+    network = analyse(source, checked(let), with_symbols=False).sound_network()
+    return network, (source, *as_change(let))
+
+
+def _in_another_format(path: Path, let: Let | None) -> list[Statement]:
+    statements = read_file(path)
+    if checked(let):
+        form = extension(path)
+        raise Error(f"{path} has no parameters to set: a {form} file has none, only a .bn file.")
+    return statements
+
+
+def _text_of(path: Path) -> tuple[Source, bytes]:
     note_input(path, ".bn")
     with as_text(contents := read_bytes(path), path) as stream:
-        source = Source(stream.read(), str(path))
-    return open_text(source, let, str(path))._replace(contents=contents)
-
-
-def open_text(source: Source, let: Let | None = None, called: str = "this text") -> Opened:
-    """Read a whole model in our own language."""
-    text = ModelText(source)
-    if not (statements := text.read_alone(checked(let))):
-        raise Error(f"{called} holds no model: it declares no variables.")
-    return Opened(statements, text)
+        return Source(stream.read(), str(path)), contents
 
 
 @contextmanager
@@ -70,8 +84,3 @@ def as_change(let: Let | None) -> tuple[Source, ...]:
     """Return the text that gives parameters these values, or nothing if there are none."""
     lines = [f"let {name} = {value}" for name, value in checked(let).items()]
     return (Source("\n".join(lines), "<let>"),) if lines else ()
-
-
-def remembered(opened: Opened, let: Let | None) -> tuple[Sequence[Statement], History]:
-    """Return the statements and the history, which let go of the parse tree."""
-    return opened.statements, (opened.text.source, *as_change(let)) if opened.text else ()

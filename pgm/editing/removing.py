@@ -6,13 +6,13 @@ from dataclasses import replace
 from pgm.editing.comparing import with_records
 from pgm.editing.opening import History
 from pgm.editing.rewriting import spliced
-from pgm.editing.wording.texts import applied
 from pgm.formats import bn, dynamic_bn
 from pgm.language.names import BOOLEAN, family_of
 from pgm.language.syntax import Declaration
 from pgm.networks.building.builder import build, uncollected
 from pgm.networks.building.from_network import statements_of
 from pgm.networks.network import Network
+from pgm.text.edits import applied
 from pgm.text.errors import Error, Source
 from pgm_solvers.ir.factors import AnyFactor, Table, is_unknown
 

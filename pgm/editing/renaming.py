@@ -1,26 +1,20 @@
 """Give other names to a model's variables."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 from pgm.editing.opening import History
 from pgm.editing.rewriting import reads_as, spliced
-from pgm.editing.wording.texts import QUOTED, applied
-from pgm.language.names import Variables, family_of, quote, unquoted
+from pgm.language.names import Variables, family_of, quote
 from pgm.language.reading.statements import ModelText, read_together
+from pgm.language.symbols.index import Symbols
 from pgm.language.syntax import Formula, Operation, Parameter, Word
 from pgm.networks.looks import Looks
 from pgm.networks.network import Network
 from pgm.networks.timeline import Timeline
-from pgm.text.errors import Error, Source, composed
-
-_WORDS = re.compile(
-    rf"#.*|\b(?:label|note)\s*:(?:\s*(?:{QUOTED}))+|\b[0-9]\w*|\b(?:P|factor)\s*\("
-    rf'|(?P<name>(?P<base>"(?:[^"\\\n]|\\.)*"|\w+)(?:\[[-0-9, ]+\])?)'
-)
-"""A word that may name a variable, after all that has words in it and names none."""
+from pgm.text.edits import Edit, applied
+from pgm.text.errors import Error, Place, Source, composed
 
 
 def renamed(
@@ -160,20 +154,23 @@ def _renamed_text(
 ) -> History:
     """Change the words of the model's text. If it then says something else, the text is given up.
 
-    That is so where a state is spelt as a renamed variable, or a loop names one renamed member.
+    That is so where a loop names one renamed member.
     """
     if not any(isinstance(each, Source) for each in history) or new.row_counts or new.as_written:
         return ()
     if (found := spliced(history, old)) is None:
         return ()
 
-    def word(found: re.Match[str]) -> str:
-        if not found["name"]:
-            return found[0]
-        base, indices = unquoted(found["base"]), found["name"][len(found["base"]) :]
-        if (whole := base + indices.replace(" ", "")) in new_name:
-            return quote(new_name[whole])
-        return quote(new_name[base]) + indices if base in new_name else found[0]
-
-    text = _WORDS.sub(word, applied(found[0].text, found[1]))
+    text = applied(found[0].text, found[1])
+    symbols = Symbols(ModelText(source := Source(text)))
+    edits = []
+    for start, end, symbol, *_ in symbols.occurrences:
+        if symbol.kind != "variable":
+            continue
+        whole_end = Place(source, start).end
+        if (whole := symbol.name + source.text[end:whole_end].replace(" ", "")) in new_name:
+            edits.append(Edit(start, whole_end, quote(new_name[whole])))
+        elif symbol.name in new_name:
+            edits.append(Edit(start, end, quote(new_name[symbol.name])))
+    text = applied(source.text, edits)
     return (Source(text, "<text>"),) if reads_as(text, new) else ()

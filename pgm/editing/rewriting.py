@@ -12,7 +12,7 @@ from pgm.editing.comparing import are_same, plates
 from pgm.editing.drafts import Draft, Part
 from pgm.editing.opening import History, as_change, quietly
 from pgm.editing.splicing import Splicer
-from pgm.editing.wording.texts import Edit, applied, without_comments, words_in
+from pgm.editing.wording.texts import without_comments, words_in
 from pgm.formats.dynamic_bn import write
 from pgm.formats.looks import paragraphs
 from pgm.language.formula import subject_of, words
@@ -41,6 +41,7 @@ from pgm.language.syntax import (
 from pgm.networks.building.builder import build, uncollected
 from pgm.networks.looks import Looks
 from pgm.networks.network import Network
+from pgm.text.edits import Edit, applied
 from pgm.text.errors import Error, Source, warn
 
 

@@ -10,8 +10,6 @@ from pgm.editing.wording.passages import Passage, names_bound_by, outlines
 from pgm.editing.wording.remnants import remnant
 from pgm.editing.wording.texts import (
     COUNT,
-    Edit,
-    applied,
     comment_on_heading,
     comments_in,
     end_of_rows,
@@ -24,6 +22,7 @@ from pgm.editing.wording.texts import (
 from pgm.language.reading.statements import extent
 from pgm.language.reading.trees import kind, outermost, parts
 from pgm.language.syntax import Arc, Bidirected, Declaration, Link, Role, Statement
+from pgm.text.edits import Edit, applied
 from pgm.text.errors import Source
 
 _TRAILING = re.compile(rf"\A(({COUNT.pattern})+|[ \t]*,)")

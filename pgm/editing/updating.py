@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pgm.editing.drafts import Draft, Part
 from pgm.editing.opening import History, Let, as_change
 from pgm.editing.rewriting import spliced
-from pgm.editing.wording.texts import applied, without_comments
+from pgm.editing.wording.texts import without_comments
 from pgm.language.names import family_of, quote
 from pgm.language.reading.statements import ModelText, read_together
 from pgm.language.syntax import Parameter, SharedTable, Statement
 from pgm.networks.building.builder import uncollected
 from pgm.networks.network import Network
+from pgm.text.edits import applied
 from pgm.text.errors import Source, nearest, warn
 
 _LONGEST_HISTORY = 50

@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm.language import densities
 from pgm.language.intervals import Interval, write_cut
-from pgm.language.names import Domain, Variables
+from pgm.language.names import BOOLEAN, Domain, Variables, declaring
 from pgm.language.numbers import Written
 from pgm.text.errors import Error, Mismatch, Place, choose, plural
 from pgm_solvers.ir.arithmetic import Array
@@ -74,9 +74,9 @@ def masses(
     domain, shown = variables.domains[variable], variables.shown(variable)
     try:
         _check(choose("distribution", name, DISTRIBUTIONS), arguments)
-        shares = _shares(name, arguments, domain, shown)
+        shares = _shares(name, arguments, domain, shown, place)
     except Error as error:
-        raise type(error)(error.message, place) from None
+        raise type(error)(error.args[0], place) from None
     if isinstance(shares, list):
         if inside := sum(filter(None, shares), Fraction()):
             numbers: list[Written] = [share / inside if share else share for share in shares]
@@ -111,7 +111,9 @@ def _check(name: str, arguments: Sequence[Fraction]) -> None:
             )
 
 
-def _shares(name: str, arguments: Sequence[Fraction], domain: Domain, shown: str) -> Shares:
+def _shares(
+    name: str, arguments: Sequence[Fraction], domain: Domain, shown: str, place: Place | None
+) -> Shares:
     """Return the mass of each state, or raise an error if the states are of the wrong kind."""
     family = DISTRIBUTIONS[name]
     if family.over_ranges and domain.intervals:
@@ -127,14 +129,17 @@ def _shares(name: str, arguments: Sequence[Fraction], domain: Domain, shown: str
         kind, states = "ranges", "ranges(…), with the cut points in the parentheses"
     else:
         kind, states = "whole numbers", "{0, 1}" if name == "bernoulli" else "{0..10}, or the like"
-    mend = "Write"
+    mend, declaration = "Write", ""
     if name == "uniform" and all(end.denominator == 1 for end in arguments):
         kind, whole = "whole numbers or ranges", "..".join(map(str, arguments))
-        mend = f"For whole numbers, declare `var {shown} in {{{whole}}}`. For ranges, write"
-    raise Mismatch(
+        declaration = f"var {shown} in {{{whole}}}"
+        mend = f"For whole numbers, declare `{declaration}`. For ranges, write"
+    message = (
         f"{name}(…) needs states that are {kind}, and those of {shown} are not. "
         f"{domain.described}. {mend} var {shown} in {states}."
     )
+    is_undeclared = declaration and domain is BOOLEAN
+    raise Mismatch(declaring(message, declaration, place) if is_undeclared else message)
 
 
 def _briefly(number: Fraction) -> str:

@@ -21,7 +21,8 @@ from pgm.language.intervals import (
     read_intervals,
     read_numeral,
 )
-from pgm.text.errors import Error, Mismatch, Place, composed, listing, nearest, printable
+from pgm.text.edits import Edit, Hint, Mend, replacement
+from pgm.text.errors import WORD, Error, Mismatch, Place, composed, listing, nearest, printable
 
 KEYWORDS = frozenset(
     "var in for arcs define constraint else uniform leak true false not and or xor".split()  # noqa: SIM905
@@ -34,6 +35,9 @@ _TRUTH = dict.fromkeys(["t", "true", "yes", "1"], True) | dict.fromkeys(
 _PLAIN = re.compile(r"(?P<base>[^\W0-9]\w*)(\[(0|-?[1-9][0-9]{0,8})(,(0|-?[1-9][0-9]{0,8}))*\])?")
 _INDEXED = re.compile(r"(.+)\[((?:(?:0|-?[1-9][0-9]{0,14})(?:,(?!\])|(?=\])))+)\]")
 _PLAIN_STATE = re.compile(r"[0-9]\w*|-?[0-9]+(\.[0-9]+)?|true|false")
+_OPENS_A_LINE = r"(?m)^(?:(?:P|p|Pr|factor)\s*\(|(?:for|var|decision|utility)\s)"
+_REACH = 5_000
+"""How many characters before a fault are searched for the start of its statement."""
 
 
 class Symbolic(str):
@@ -139,6 +143,37 @@ def unquoted(text: str) -> str:
 def quote_state(name: str) -> str:
     """Return a state's name as it must be typed. Numerals, true and false need no quotes."""
     return name if _PLAIN_STATE.fullmatch(name) else quote(name)
+
+
+def did_you_mean(meant: str, typed: str, place: Place | None) -> Hint:
+    """Return the hint to write `meant`, which has any quotes that it needs, for the name `typed`.
+
+    It has a mend if that name stands at the place. In X[t], only the family's name is replaced.
+    """
+    words = f"Did you mean {meant}?"
+    if place is None or not (found := re.compile(WORD).match(place.source.text, place.offset)):
+        return Hint(words)
+    if unquoted(place.source.text[place.offset : place.end]) == typed:
+        return Hint(words, replacement(place.offset, place.end, meant))
+    (family, indices), (meant_family, meant_indices) = family_of(typed), family_of(unquoted(meant))
+    if indices and indices == meant_indices and unquoted(found[0]) == family:
+        return Hint(words, replacement(*found.span(), quote(meant_family)))
+    return Hint(words)
+
+
+def declaring(words: str, declaration: str, place: Place | None) -> Hint:
+    """Return the words, with a mend that puts the declaration above the statement at the place.
+
+    A name with an index gets none, since it may be only the first of those that a loop makes.
+    """
+    if place is None or "[" in declaration:
+        return Hint(words)
+    first = max(place.offset - _REACH, 0)
+    openers = re.compile(_OPENS_A_LINE).finditer(place.source.text, first, place.offset)
+    start = max((found.start() for found in openers), default=None)
+    if start is None:
+        return Hint(words)
+    return Hint(words, Mend(f"Declare {declaration}", (Edit(start, start, f"{declaration}\n"),)))
 
 
 def spell(state: object) -> str:
@@ -250,10 +285,11 @@ class Domain:
         guess = nearest(name, self.names)
         if guess is None and self.true is not None and (spelling := nearest(name, _TRUTH)):
             guess = self.names[self.find(spelling, variable)]
-        mend = f" Did you mean {quote_state(guess)}?" if guess else ""
-        raise Mismatch(
-            f"{quote(variable)} has no state {quote_state(name)}.{mend} {self.described}.", place
-        )
+        fault = f"{quote(variable)} has no state {quote_state(name)}."
+        if guess is None:
+            raise Mismatch(f"{fault} {self.described}.", place)
+        mend = did_you_mean(quote_state(guess), name, place)
+        raise Mismatch(Hint(f"{fault} {mend} {self.described}.", mend), place)
 
     def outside(self, number: str, variable: str, place: Place | None) -> Mismatch:
         """Return the error for a number that lies in none of the ranges."""
@@ -341,7 +377,10 @@ class Variables:
                 raise Mismatch(f"no variable named {quote(str(name))}.", place)
             self.missed.add(place)
         guess = nearest(str(name), self.names)
-        mend = f" Did you mean {quote(guess)}?" if guess else otherwise
+        mend = otherwise
+        if guess:
+            meant = did_you_mean(quote(guess), str(name), place)
+            mend = Hint(f" {meant}", meant)
         if family := [quote(n) for n in self.names if n.startswith(f"{name}[")]:
             mend = f" It needs an index, as in {family[0]}."
             indices = [each for each, *more in self.families.get(name, {}).values() if not more]
@@ -353,7 +392,7 @@ class Variables:
             mend = f" For a power, write `{quote(base)}^{power}` in place of `{name}`."
         elif guess and "[" in guess and str(name).startswith(guess[: guess.index("[") + 1]):
             mend = f" Check the index: {self._extent(str(name), guess[: guess.index('[') + 1])}."
-        raise Mismatch(f"no variable named {quote(str(name))}.{mend}", place)
+        raise Mismatch(Hint(f"no variable named {quote(str(name))}.{mend}", mend), place)
 
     def _extent(self, name: str, prefix: str) -> str:
         """Say which members there are of the family that lacks this one."""

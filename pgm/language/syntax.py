@@ -22,6 +22,8 @@ MAX_CELLS = 2**26
 """The most cells in all of a model's tables together."""
 MAX_PARENTS = 60
 """The most parents of a table with numbers. NumPy allows 64 axes."""
+MAX_PROBLEMS = 100
+"""The most faults that are collected before the parser or the builder gives up."""
 
 
 class Word(NamedTuple):
@@ -312,6 +314,8 @@ class Fault(NamedTuple):
 
     error: Error
     lost: bool = False
+    explains: Callable[[Error], bool] | None = None
+    """Says whether another error may follow from the loss. Without it, any `Mismatch` may."""
 
 
 Statement: TypeAlias = (

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -16,6 +18,17 @@ _CONTROL = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 _CONTROL_IN_A_LINE = rf"{_CONTROL}(?<!\n)(?<!\r(?=\n))"
 _EXCERPT_REACH = 60
 """The most characters that an excerpt shows on either side of its caret."""
+WORD = (
+    r'"(?:[^"\\\n]|\\.)*+"|[“”„][^“”"\n]*+[“”"]'
+    r"|[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0eff]++"
+)
+"""The pattern of a word, or of a name in quotes."""
+_PIECE = (
+    r"[-+]?(?:\.?[0-9](?:[eE][-+]|\w|[./](?=[0-9]))*+)%?"
+    rf"|(?:P|p|Pr)\(|(?:{WORD})(?:\[[^][\n]*+\])?|\\\w++"
+    r"|\[[^][]*+\]|[-<=>]++|\S|"
+)
+"""What a place can point to: a number, a name with its index, a list, a sign or nothing."""
 
 
 def printable(text: str) -> str:
@@ -94,6 +107,16 @@ class Place(NamedTuple):
         return self.offset - self.source.line_starts[self._row] + 1
 
     @property
+    def end(self) -> int:
+        """The offset at which the name, number, list or sign that begins here ends.
+
+        >>> Place(Source("P(Rain[t-1]) = 1/2"), 2).end
+        11
+        """
+        found = re.compile(_PIECE).match(self.source.text, self.offset)
+        return found.end() if found else self.offset
+
+    @property
     def _row(self) -> int:
         """The index of the line in `source.line_starts`."""
         from bisect import bisect_right
@@ -137,7 +160,7 @@ class Error(Exception):
 
     def __init__(self, message: str, place: Place | None = None) -> None:
         super().__init__(message, place)
-        self.message = message
+        self.message = str(message)  # If it is a `Hint`, `args` keeps its mends.
         self.place = place
 
     @property
@@ -343,8 +366,28 @@ class InputWarning(UserWarning):
     """
 
 
+Doubts = list[tuple[str, Place | None]]
+"""The message and the place of each of some warnings."""
+
+_doubts: ContextVar[Doubts | None] = ContextVar("doubts", default=None)
+
+
+@contextmanager
+def gathering_warnings() -> Iterator[Doubts]:
+    """Give a list that gets whatever is passed to `warn` within the block. None of it is issued."""
+    doubts: Doubts = []
+    outer = _doubts.set(doubts)
+    try:
+        yield doubts
+    finally:
+        _doubts.reset(outer)
+
+
 def warn(message: str, place: Place | None = None) -> None:
     """Issue an `InputWarning`, which begins with the file and line if they are known."""
+    if (doubts := _doubts.get()) is not None:
+        doubts.append((message, place))
+        return
     where = f"{place.source.name}:{place.line}: " if place and place.source.name else ""
     warnings.warn(printable(where + message), InputWarning, stacklevel=2)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pgm.editing.wording.passages import Passage
-from pgm.editing.wording.texts import Edit, applied
 from pgm.language.formula import show, subject_of
 from pgm.language.names import family_of, quote
 from pgm.language.reading.statements import extent
 from pgm.language.reading.trees import Node, kind, outermost, parts
 from pgm.language.syntax import Arc, ArcLook, Bidirected, Constraint, Entry, Statement, Word
+from pgm.text.edits import Edit, applied
 from pgm.text.runs import runs_of
 
 

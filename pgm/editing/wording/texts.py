@@ -1,63 +1,23 @@
 """Make edits to a text, or to the bytes of the file that it was read from."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
-from pgm.text.errors import Place, Source, composed
+from pgm.text.edits import Edit, applied
+from pgm.text.errors import Place, Source
+from pgm.text.originals import Original
 
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|[“”„][^“”"\n]*[“”"]|\$(?:[^$\\\n]|\\.)*\$'
 """A name in quotes or a formula in a label, within which # begins no comment."""
 COUNT = re.compile(r" +# (n = [0-9,.]+|no data)(?= +#| *$)", re.MULTILINE)
 """The note that `learn` writes after a row."""
 _UP_TO_A_COUNT = re.compile(rf"[^=#\n]*{COUNT.pattern}", re.MULTILINE)
-_LINE_END = re.compile(r"\r\n|\r|\n")
-
-
-class Edit(NamedTuple):
-    """New `text` for the characters from `start` up to `end`."""
-
-    start: int
-    end: int
-    text: str
-
-
-def applied(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = None) -> str:
-    """Return the text, or a part of it, with the edits made. They must be in order.
-
-    >>> applied("P(A) = 0.5  # a coin", [Edit(7, 10, "1/3")])
-    'P(A) = 1/3  # a coin'
-    """
-    pieces: list[str] = []
-    for edit in edits:
-        pieces += text[start : max(start, edit.start)], edit.text
-        start = max(start, edit.end)
-    return "".join([*pieces, text[start:end]])
 
 
 def applied_to_file(contents: bytes, source: Source, edits: Iterable[Edit]) -> bytes:
-    """Make edits of a source in the bytes that it was read from, and leave all other bytes alone.
-
-    Reading drops a byte order mark, unifies the ends of lines and joins accents to their letters,
-    so the same place has another offset in the file.
-    """
-    raw = contents.decode()
-    ends = list(_LINE_END.finditer(raw))
-    starts = [int(raw.startswith("\ufeff")), *(found.end() for found in ends), len(raw)]
-    [(usual_end, _)] = Counter(found[0] for found in ends).most_common(1) or [("\n", 0)]
-
-    def offset(at: int) -> int:
-        place = Place(source, at)
-        row = place.line - source.first_line
-        line = raw[starts[row] : starts[row + 1]]
-        lengths = range(len(line) + 1)
-        column = bisect_right(lengths, place.column - 1, key=lambda n: len(composed(line[:n]))) - 1
-        return starts[row] + column
-
-    moved = (Edit(offset(e.start), offset(e.end), e.text.replace("\n", usual_end)) for e in edits)
-    return applied(raw, moved).encode()
+    """Make edits of a source in the bytes that it was read from, and leave all others alone."""
+    original = Original(contents.decode(), source.name)
+    return applied(original.text, map(original.edit, edits)).encode()
 
 
 def without_comments(text: str, instead: Callable[[str], str] = lambda _: "") -> str:

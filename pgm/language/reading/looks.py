@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from lark import Tree
 
-from pgm.language.names import quote, unquoted
+from pgm.language.names import did_you_mean, quote, unquoted
 from pgm.language.reading.rows import RowReader
 from pgm.language.reading.terms import MAX_NESTING, Numbers
 from pgm.language.reading.trees import Node, kind, parts
@@ -25,6 +25,7 @@ from pgm.language.styles import (
     colour_names,
 )
 from pgm.language.syntax import ArcLook, Look, NodeLook, Word
+from pgm.text.edits import Hint
 from pgm.text.errors import Error, Place, Source, listing, nearest, printable, warn
 
 PROPERTIES = {"a node": NodeStyle._fields, "an arc": ArcStyle._fields, "a plate": ("label",)}
@@ -128,7 +129,7 @@ class LooksReader(RowReader):
         for key, value in map(parts, parts(node)):
             name = str(key)
             if name not in PROPERTIES[owner]:
-                raise Error(_no_property(name, owner), self.place(key))
+                raise Error(_no_property(name, owner, self.place(key)), self.place(key))
             if name in values:
                 raise Error(f"{name} is given twice in this style. Keep one.", self.place(key))
             match name:
@@ -172,8 +173,9 @@ class LooksReader(RowReader):
         if (word := self._spelling(node)) in CHOICES[name]:
             return word
         given = f", not {word}" if word else ""
-        mend = _suggestion(word, CHOICES[name])
-        raise Error(f"{name} is {listing(CHOICES[name], 'or')}{given}.{mend}", self.place(node))
+        mend = _suggestion(word, CHOICES[name], self.place(node))
+        message = f"{name} is {listing(CHOICES[name], 'or')}{given}.{mend}"
+        raise Error(Hint(message, mend), self.place(node))
 
     def _colour(self, node: Node) -> str:
         word = self._spelling(node)
@@ -185,10 +187,11 @@ class LooksReader(RowReader):
         if re.fullmatch("#[0-9A-Fa-f]{3}", word):
             mend = f' Write all six digits: "#{"".join(digit * 2 for digit in word[1:])}".'
         elif re.fullmatch("[0-9A-Fa-f]{6}", word):
-            mend = f' Did you mean "#{word}"?'
+            meant = did_you_mean(f'"#{word}"', word, self.place(node))
+            mend = Hint(f" {meant}", meant)
         else:
-            mend = _suggestion(word, names) or mend
-        raise Error(f"{word or 'this'} is not a colour.{mend}", self.place(node))
+            mend = _suggestion(word, names, self.place(node)) or mend
+        raise Error(Hint(f"{word or 'this'} is not a colour.{mend}", mend), self.place(node))
 
     def _cell(self, node: Node) -> Cell:
         if kind(node) != "point":
@@ -222,7 +225,7 @@ class LooksReader(RowReader):
                 waiting += reversed(node.children)  # Those others name states and numbers.
 
 
-def _no_property(name: str, owner: str) -> str:
+def _no_property(name: str, owner: str, place: Place) -> str:
     """Return the message for a property that this kind of thing does not have."""
     known = PROPERTIES[owner]
     if owner == "a plate":
@@ -231,11 +234,13 @@ def _no_property(name: str, owner: str) -> str:
         return f"{name} is for an arc, not a node. Name the arc: style A -> B {{ … }}."
     if name in PROPERTIES["a node"]:
         return f"{name} is for a node, not an arc. An arc has {listing(known)}."
-    return f"{owner} has no property {name}.{_suggestion(name, known)} It has {listing(known)}."
+    mend = _suggestion(name, known, place)
+    return Hint(f"{owner} has no property {name}.{mend} It has {listing(known)}.", mend)
 
 
-def _suggestion(word: str, known: Sequence[str]) -> str:
+def _suggestion(word: str, known: Sequence[str], place: Place) -> str:
     """Return a sentence that offers the likeliest of the known words, or else nothing."""
     synonym = _ELSEWHERE.get(word.lower())
     guess = synonym if synonym in known else nearest(word, known)
-    return f" Did you mean {guess}?" if guess else ""
+    meant = did_you_mean(guess, word, place) if guess else ""
+    return meant and Hint(f" {meant}", meant)

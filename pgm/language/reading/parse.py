@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from pkgutil import get_data
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from pgm.language.names import KEYWORDS
-from pgm.language.reading.tokens import Tokeniser
+from pgm.language.reading.tokens import UNKNOWN, Tokeniser
 from pgm.language.reading.typeset import as_typed
 from pgm.language.reading.unreserved import OPENERS, UnreservedWords
 from pgm.language.syntax import ROLES
@@ -22,14 +22,19 @@ Explain = Callable[[Place, str, Collection[str]], str]
 
 It takes the place, the text that was found there and the terminals that were expected.
 """
+Failure = UnexpectedCharacters | UnexpectedToken
+"""What Lark raises where a text leaves the grammar."""
+Lex = Callable[[str], Iterable[Token]]
+"""A function that gives the tokens of a text, or at least those of its faulty statement."""
 
+_STARTS = ("model", "query", "items", "lone_formula")
 _MODEL = ("model", "tables", "formula", "arithmetic", "names")
 """The parts of the grammar of a model, but for its looks and roles."""
 _SELDOM_USED = ("style", "layout", "decision", "utility", *ROLES)
 """The words that call for those other parts."""
 _UNRESERVED = UnreservedWords()
-_ONLY_IN_LOOKS = {"EMPTY_CELL", "MATHS"}
-"""The terminals that have no use outside a style or a layout."""
+_NEVER_EXPECTED = {"EMPTY_CELL", "MATHS", UNKNOWN}
+"""The terminals that have no use outside a style or a layout, or have none at all."""
 
 
 @cache
@@ -54,21 +59,27 @@ def run_parser(
     """
     try:
         return parser.parse(source.text if text is None else text, start)
-    except UnexpectedCharacters as error:
-        place = Place(source, error.pos_in_stream or 0)
-        raise Error(explain(place, error.char, ()), place) from None
-    except UnexpectedToken as error:
-        token: Token = error.token
-        offset = token.end_pos if token.type == "$END" else token.start_pos
-        place, expected = Place(source, offset or 0), error.accepts or error.expected
-        if token.type in _ONLY_IN_LOOKS:  # No other word before it would make room for it.
-            raise Error(explain(place, token[0], ()), place) from None
-        if word := _lone_word(error):
-            place = Place(source, word.start_pos or 0)
-            raise Error(explain(place, str(word), ("_P", "VAR")), place) from None
-        if token.type in OPENERS or ("COLON" in expected and "VAR" not in expected):
-            place = _unfinished(parser, place, text or source.text)
-        raise Error(explain(place, str(token), expected), place) from None
+    except (UnexpectedCharacters, UnexpectedToken) as failure:
+        raise _syntax_error(failure, source, explain, text or source.text, parser.lex) from None
+
+
+def _syntax_error(failure: Failure, source: Source, explain: Explain, text: str, lex: Lex) -> Error:
+    """Return the error for a failure to parse the text, at the place that is most to blame."""
+    if isinstance(failure, UnexpectedCharacters):
+        place = Place(source, failure.pos_in_stream or 0)
+        return Error(explain(place, failure.char, ()), place)
+    token: Token = failure.token
+    offset = token.end_pos if token.type == "$END" else token.start_pos
+    place = Place(source, offset or 0)
+    if token.type in _NEVER_EXPECTED:  # No other word before it would make room for it.
+        return Error(explain(place, token[0], ()), place)
+    if word := _lone_word(failure):
+        place = Place(source, word.start_pos or 0)
+        return Error(explain(place, str(word), ("_P", "VAR")), place)
+    expected = failure.accepts or failure.expected
+    if token.type in OPENERS or ("COLON" in expected and "VAR" not in expected):
+        place = _unfinished(lex, place, text)
+    return Error(explain(place, str(token), expected), place)
 
 
 def _lone_word(error: UnexpectedToken) -> Token | None:
@@ -86,7 +97,7 @@ def _lone_word(error: UnexpectedToken) -> Token | None:
     return last if is_word and awaits_equals and begins_a_statement else None
 
 
-def _unfinished(parser: Lark, place: Place, text: str) -> Place:
+def _unfinished(lex: Lex, place: Place, text: str) -> Place:
     """Move a fault at the start of a line back to the end of the token before it.
 
     A line that begins well is not at fault: the one before it has stopped short.
@@ -94,7 +105,7 @@ def _unfinished(parser: Lark, place: Place, text: str) -> Place:
     before = text[: place.offset]
     if before.rpartition("\n")[2].strip():
         return place
-    ends = (token.end_pos or 0 for token in parser.lex(before))
+    ends = (token.end_pos or 0 for token in lex(before))
     return Place(place.source, max(ends, default=place.offset))
 
 
@@ -129,16 +140,18 @@ def parse_tree(source: Source, start: str, *, with_extents: bool = False) -> Any
     `with_extents`, each node of a model's tree knows where it begins and ends, which takes longer.
     """
     text = as_typed(source.text)
-    if start == "model" and (with_extents or any(word in text for word in _SELDOM_USED)):
-        return _parse_in_full(source, text, with_extents)
-    starts: tuple[str, ...] = ("model", "query", "items", "lone_formula")
+    if start == "model":
+        parser = model_parser(text, with_extents=with_extents)
+        try:
+            return parser.parse(text, start)
+        except (UnexpectedCharacters, UnexpectedToken) as failure:
+            raise model_error(failure, parser, source, text, parser.lex) from None
+    starts: tuple[str, ...] = _STARTS
     grammar = [*_MODEL, "query"]
-    if start != "model" and may_be_counterfactual(text):
+    if may_be_counterfactual(text):
         grammar, starts = [*grammar, "counterfactuals"], starts[1:]
     parser = load_grammar(*grammar, starts=starts, lexer=Tokeniser)
-    return run_parser(
-        parser, source, partial(syntax_message, in_model=start == "model"), start, text
-    )
+    return run_parser(parser, source, syntax_message, start, text)
 
 
 def may_be_counterfactual(text: str) -> bool:
@@ -146,17 +159,22 @@ def may_be_counterfactual(text: str) -> bool:
     return "]" in text and re.search(r'=(?:"(?:[^"\\]|\\.)*+"|[^][="])*+\]', text) is not None
 
 
-def _parse_in_full(source: Source, text: str, with_extents: bool) -> Any:
-    """Parse a model by the grammar that has looks and roles too, which others need not load."""
+def model_parser(text: str, *, with_extents: bool = False) -> Lark:
+    """Return the parser for a model's text. It has looks and roles only if the text may too."""
+    if not with_extents and not any(word in text for word in _SELDOM_USED):
+        return load_grammar(*_MODEL, "query", starts=_STARTS, lexer=Tokeniser)
     options = {"postlex": _UNRESERVED, "propagate_positions": with_extents}
-    parser = load_grammar(*_MODEL, "looks", "roles", starts=("model",), lexer=Tokeniser, **options)
-    try:
-        return run_parser(parser, source, partial(syntax_message, in_model=True), "model", text)
-    except Error as error:
-        from pgm.language.reading.mends.looks import in_looks
+    return load_grammar(*_MODEL, "looks", "roles", starts=("model",), lexer=Tokeniser, **options)
 
-        better = error.place and in_looks(parser.lex(text), error.place, OPENERS)
-        raise better or error from None
+
+def model_error(failure: Failure, parser: Lark, source: Source, text: str, lex: Lex) -> Error:
+    """Return the error for a failure of the parser that `model_parser` gave for the text."""
+    error = _syntax_error(failure, source, partial(syntax_message, in_model=True), text, lex)
+    if parser.options.postlex is None or error.place is None:
+        return error
+    from pgm.language.reading.mends.looks import in_looks
+
+    return in_looks(lex(text), error.place, OPENERS) or error
 
 
 _WORDING = {

@@ -49,6 +49,7 @@ from pgm.language.syntax import (
     Word,
     is_one_value,
 )
+from pgm.text.edits import Edit, Hint, Mend, replacement
 from pgm.text.errors import Error, Place, Source, TooLarge, warn
 
 if TYPE_CHECKING:
@@ -150,7 +151,9 @@ class StatementReader(LooksReader):
             message = (
                 f"for a loop with no end, leave out {word}: write `..` in place of `..{word}`."
             )
-            raise Error(message, self.place(last))
+            place = self.place(last)
+            mend = Mend(f"Leave out {word}", (Edit(place.offset, place.offset + len(word), ""),))
+            raise Error(Hint(message, mend), place)
 
     def _once(self, key: Hashable, read: Callable[[], T]) -> T:
         """Read something, or reuse what an earlier pass of a loop read under the same key."""
@@ -209,9 +212,13 @@ class StatementReader(LooksReader):
         *names, last = nodes
         states = None
         if kind(last) != "name":
-            states = self._once_alike(last, self.states if kind(last) == "states" else self._ranges)
+            states = self._once_alike(last, self.declared_states)
         for name in self.all_names(names if states else list(nodes)):
             yield Declaration(name, states)
+
+    def declared_states(self, node: Node) -> list[Word]:
+        """Read what follows the word in of a declaration."""
+        return self.states(node) if kind(node) == "states" else self._ranges(node)
 
     def _ranges(self, call: Node) -> list[Word]:
         """Read the states of ranges(0, 18, 65, inf)."""
@@ -328,7 +335,8 @@ class StatementReader(LooksReader):
         """Warn of P(C | X) - 1: 0.7, whose minus is the key beside the equals sign."""
         text, at = self.source.text, place.offset
         if text.startswith("- ", at) and text[max(at - 20, 0) : at].rstrip(" ").endswith(")"):
-            warn("this minus makes the first label negative. Did you mean =?", place)
+            message = "this minus makes the first label negative. Did you mean =?"
+            warn(Hint(message, replacement(at, at + 1, "=")), place)
 
     def _require_distinct(self, rows: list[RowCells], parents: list[str]) -> None:
         """Raise an error if a value names a parent that is also a number in this loop."""

@@ -8,7 +8,7 @@ from lark import Token, Tree
 
 from pgm.language.arithmetic import leaves
 from pgm.language.formula import require_one_reading
-from pgm.language.names import quote
+from pgm.language.names import did_you_mean, quote
 from pgm.language.numbers import Written
 from pgm.language.reading.expressions import TESTS, ExpressionReader
 from pgm.language.reading.trees import (
@@ -215,7 +215,7 @@ class RowReader(ExpressionReader):
         """Return the error for a cell that has no place in its table."""
         token = first_token(cell)
         guess = nearest(str(token), [*self.local, *self.parameters])
-        mend = f"Did you mean {quote(guess)}?" if guess else ROW_FORM
+        mend = did_you_mean(quote(guess), str(token), self.place(cell)) if guess else ROW_FORM
         return self.fault(f"unexpected '{token[:30]}'.", cell, mend)
 
     def _require_alike(self, rows: list[RowCells]) -> None:

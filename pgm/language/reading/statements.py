@@ -1,28 +1,40 @@
 """Read the text of a .bn file into statements, alone or together with other texts."""
 
-import warnings
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from lark import Token, Tree
+from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from pgm.language.formula import free_variables
 from pgm.language.names import quote
 from pgm.language.reading.parameters import Consulted, Let, Parameters
-from pgm.language.reading.parse import parse_tree
+from pgm.language.reading.parse import model_parser, parse_tree
 from pgm.language.reading.reader import StatementReader
 from pgm.language.reading.trees import Node, kind, parts
+from pgm.language.reading.typeset import as_typed
 from pgm.language.syntax import Constraint, Declaration, Fault, Formula, Parameter, Statement
-from pgm.text.errors import InputWarning, Source, warn
+from pgm.text.errors import Source, gathering_warnings, warn
+
+if TYPE_CHECKING:
+    from pgm.language.reading.recovery.losses import Losses
 
 
 class ModelText:
-    """A parsed text, which can be read again when a parameter changes."""
+    """A parsed text, which can be read again when a parameter changes.
 
-    def __init__(self, source: Source) -> None:
+    A syntax error is raised at once, unless the parser `resumes` after each. Then they are among
+    the statements, as faults, and the `losses` say what could not be parsed.
+    """
+
+    def __init__(self, source: Source, *, resumes: bool = False) -> None:
         self.source = source
-        self._tree = parsed_model(source)
-        self.lets = lets_in(source, self._tree)
-        self.has_open_loop = has_open_loop(self._tree)
+        self.losses: Losses | None = None
+        if resumes:
+            self.tree, self.losses = _parsed_past_faults(source)
+        else:
+            self.tree = parsed_model(source)
+        self.lets = lets_in(source, self.tree)
+        self.has_open_loop = has_open_loop(self.tree)
         self._last_read: dict[bool, tuple[Consulted, int | None, list[Statement]]] = {}
 
     def read(self, parameters: Parameters, horizon: int | None = None) -> list[Statement]:
@@ -42,11 +54,12 @@ class ModelText:
         if ".." in self.source.text:
             from pgm.language.reading.forecast import require_within_limits
 
-            require_within_limits(self._tree, reader)
-        statements = list(reader.block(parts(self._tree)))
+            require_within_limits(self.tree, reader)
+        statements = list(reader.block(parts(self.tree)))
         # Loops with nothing in them say nothing.
-        loops = [loop for loop in reader.loops_in(self._tree) if statements or loop.label]
-        return [*statements, *loops, *reader.recurring]
+        loops = [loop for loop in reader.loops_in(self.tree) if statements or loop.label]
+        lost = self.losses.statements() if self.losses else []
+        return [*statements, *loops, *reader.recurring, *lost]
 
     def read_alone(self, let: Mapping[str, object]) -> list[Statement]:
         """Read it as a whole model. `let` gives other values to some of its parameters."""
@@ -81,7 +94,7 @@ def horizon_of(texts: Sequence[ModelText], parameters: Parameters) -> int | None
     from pgm.language.reading.open_loops import horizon_for
 
     statements = [s for text in texts if not text.has_open_loop for s in text.read(parameters)]
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # They will come again.
+    with gathering_warnings():  # They will come again.
         statements += [s for text in texts if text.has_open_loop for s in text.read(parameters)]
     return horizon_for(statements)
 
@@ -120,12 +133,30 @@ def extent(node: Node) -> tuple[int, int]:
 
 
 def parsed_model(source: Source, *, with_extents: bool = False) -> Node:
-    """Return a model's tree, in which each parameter is a statement of its own.
+    """Return a model's tree, or raise its first syntax error."""
+    tree = parse_tree(source, "model", with_extents=with_extents)
+    return _with_lets_apart(tree, with_extents=with_extents)
+
+
+def _parsed_past_faults(source: Source) -> "tuple[Node, Losses | None]":
+    """Return the tree of those statements that can be parsed, and the losses if there are any."""
+    text = as_typed(source.text)
+    parser = model_parser(text)
+    try:
+        return _with_lets_apart(parser.parse(text, "model")), None
+    except (UnexpectedCharacters, UnexpectedToken) as failure:
+        from pgm.language.reading.recovery.resuming import resumed
+
+        tree, losses = resumed(failure, parser, source, text)
+        return _with_lets_apart(tree), losses
+
+
+def _with_lets_apart(tree: Node, *, with_extents: bool = False) -> Node:
+    """Make each parameter a statement of its own, and return the tree.
 
     After a table, `p = 0.1` could begin a row, as in `Die = 1: 0.5`. So the parser leaves it among
     the table's cells, and only now is it known that no colon follows.
     """
-    tree: Node = parse_tree(source, "model", with_extents=with_extents)
     blocks = [tree]
     for block in blocks:
         statements: list[Node] = []

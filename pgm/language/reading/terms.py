@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from lark import Token
 
 from pgm.language.arithmetic import FUNCTIONS, Calculation, Rounded, as_written, evaluate, leaves
-from pgm.language.names import INTEGER, quote, unquoted
+from pgm.language.names import INTEGER, did_you_mean, quote, unquoted
 from pgm.language.numbers import Written, read_number
 from pgm.language.reading.trees import (
     Node,
@@ -24,6 +24,7 @@ from pgm.language.reading.trees import (
     ungrouped,
 )
 from pgm.language.syntax import MAX_STATES, MAX_VARIABLES, Expression, Formula, Word
+from pgm.text.edits import Hint, replacement
 from pgm.text.errors import Error, Mismatch, Place, Source, TooLarge, listing, nearest
 from pgm_solvers.ir.arithmetic import to_fraction
 
@@ -284,26 +285,26 @@ class TermReader:
             message = f"this is true or false, so it cannot be {role}."
             raise Error(self._explained(message, leaf.place, ""), leaf.place)
         fault = f"cannot be {role}: no parameter or loop has that name"
-        if role == "an index" and (mend := self._mend_in_time(leaf.text)):
-            raise Error(f"{quote(leaf.text)} {fault}. {mend}", leaf.place)
+        if role == "an index" and (mend := self._mend_in_time(leaf)):
+            raise Error(Hint(f"{quote(leaf.text)} {fault}. {mend}", mend), leaf.place)
         raise self.undefined(leaf, fault)
 
-    def _mend_in_time(self, index: str) -> str:
+    def _mend_in_time(self, index: Word) -> str:
         """Return the advice for an unknown index that seems meant as a step, and else nothing."""
-        if self.reads_a_query and index == "inf":
+        if self.reads_a_query and index.text == "inf":
             return "For the long run, use stationary."
-        if index != "t" or self.clock == "t":
+        if index.text != "t" or self.clock == "t":
             return ""
         if self.reads_a_query:
             return "A question is about particular steps, so write a number."
         if self.counters:
-            return f"Did you mean {quote(self.clock or list(self.counters)[-1])}?"
+            return did_you_mean(quote(self.clock or list(self.counters)[-1]), "t", index.place)
         return "Put this within a loop, such as `for t in 1.. { … }`."
 
     def undefined(self, word: Word, fault: str, *others: str) -> Error:
         """Return the error for a name that stands for no number, with the likeliest mend."""
         guess = nearest(word.text, [*self.counters, *self.local, *self.parameters, *others])
-        mend = f"Did you mean {quote(guess)}?" if guess else ""
+        mend = did_you_mean(quote(guess), word.text, word.place) if guess else ""
         if word.text == "e":
             mend = "For a power of e, write exp(…)."
         if word.text.lower() in ("inf", "infinity"):
@@ -375,11 +376,13 @@ class TermReader:
             digits = first_token(right)
             is_between_numbers = kind(left) == digits.type == "NUMBER"
             if dot in ("·", "⋅") and is_between_numbers and self.between(left, right) == dot:
-                raise Error(
+                message = (
                     f"this dot could be a decimal point or a product. For a decimal, write "
-                    f"`{left}.{digits}` in place of `{left}{dot}{digits}`. For a product, use *.",
-                    self.place(dot),
+                    f"`{left}.{digits}` in place of `{left}{dot}{digits}`. For a product, use *."
                 )
+                start, end = self.place(left).offset, digits.end_pos or 0
+                mends = (replacement(start, end, f"{left}{sign}{digits}") for sign in ".*")
+                raise Error(Hint(message, *mends), self.place(dot))
 
     def _percentage(self, number: Node, sign: Node) -> Fraction:
         value = to_fraction(read_number(str(number), self.place(number)))
@@ -395,7 +398,9 @@ class TermReader:
         name = str(word)
         if name not in FUNCTIONS:
             guess = _SYNONYMS.get(name) or nearest(name, self.callable_names())
-            mend = f"Did you mean {guess}?" if guess else f"The functions are {listing(FUNCTIONS)}."
+            mend = f"The functions are {listing(FUNCTIONS)}."
+            if guess:
+                mend = did_you_mean(guess, name, self.place(word))
             if guess == name:
                 raise Error(
                     f"{name}(…) is a whole row, and cannot be part of one.", self.place(word)

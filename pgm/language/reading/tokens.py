@@ -11,6 +11,9 @@ from lark import Token, UnexpectedCharacters
 from lark.common import LexerConf
 from lark.lexer import Lexer
 
+UNKNOWN = "UNKNOWN"
+"""The type of the token for a character that the grammar lacks, or for a quote left open."""
+
 
 class Tokeniser(Lexer):
     """A lexer that finds each token, and the spaces and comments before it, in one match."""
@@ -26,15 +29,17 @@ class Tokeniser(Lexer):
         patterns = {t.name: t.pattern.to_regexp() for t in terminals}
         ignored = "|".join(patterns.pop(name) for name in grammar.ignore)
         choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
-        self.pattern = re.compile(rf"(?:{ignored})*+(?:{choices}|(?P<unknown>.)|\Z)")
+        unknown = r'["$].*|.'  # What is never closed takes the rest of its line.
+        self.pattern = re.compile(rf"(?:{ignored})*+(?:{choices}|(?P<{UNKNOWN}>{unknown})|\Z)")
 
-    def lex(self, text: str) -> Iterator[Token]:  # type: ignore[override]
+    def lex(self, text: str, *, is_strict: bool = True) -> Iterator[Token]:  # type: ignore[override]
+        """Yield the tokens. Unless `is_strict`, what is no token is yielded too, as `UNKNOWN`."""
         for found in self.pattern.finditer(text):
             if (terminal := found.lastgroup) is None:
                 return
             start, end = found.span(terminal)
             word = text[start:end]
-            if terminal == "unknown":
+            if terminal == UNKNOWN and is_strict:
                 raise UnexpectedCharacters(text, start, 0, 0)  # type: ignore[no-untyped-call]
             token = Token(self.keywords.get(word, terminal), word, start)
             token.end_pos = end

@@ -64,6 +64,15 @@ def outermost(node: Node, rule: str) -> Iterator[Node]:
                 waiting += reversed(node.children)
 
 
+def statements_in(block: Node) -> Iterator[Node]:
+    """Yield the statements of a model in order, with those of each loop after the loop itself."""
+    waiting = parts(block)[::-1]
+    while waiting:
+        yield (statement := waiting.pop())
+        if kind(statement) == "for":
+            waiting += reversed(parts(parts(statement)[-1]))
+
+
 def grouped(arithmetic: Node) -> Node:
     """Bracket a flat run of operands and operators as algebra does.
 

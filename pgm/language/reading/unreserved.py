@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from lark import Token, UnexpectedCharacters
 
 from pgm.language.arithmetic import FUNCTIONS
+from pgm.language.reading.tokens import UNKNOWN
 from pgm.language.syntax import ROLES
 
 OPENERS = {
@@ -14,6 +15,7 @@ OPENERS = {
 """The terminals with which a statement can begin, other than a parameter's name."""
 
 _OPERANDS = {"NAME", "STRING", "NUMBER", "NUMERAL", "NUMBERS", "ANGLED", "TRUE", "FALSE", "UNIFORM"}
+_LAST = {*_OPERANDS, UNKNOWN}
 _ENDINGS = {")", "]", "{", "}", ";", ",", "?", "%"}
 """With the operands, all that can stand just before a statement."""
 _LISTING = dict.fromkeys(ROLES, "ROLE") | {"decision": "_DECISION"}
@@ -57,13 +59,15 @@ def _with_roles(tokens: Sequence[Token]) -> Iterator[Token]:
     for at, token in enumerate(tokens):
         if token.type == "NAME" and token in _LISTING:
             is_free = not (in_layout or brackets or colons_ahead[at])
-            is_after_statement = before is None or before.type in _OPERANDS or before in _ENDINGS
+            is_after_statement = before is None or before.type in _LAST or before in _ENDINGS
             # In `var A, decision  decision D`, the first is the last name of a list.
             ends_a_list = before == "," and _is_listing(tokens, at + 1)
             if is_free and is_after_statement and _is_listing(tokens, at) and not ends_a_list:
                 token = token.update(_LISTING[token])
-        in_layout = token.type == "LAYOUT" or (in_layout and token != "}")
-        brackets += (token == "[") - (token == "]")
+        # Brackets that a faulty statement leaves unmatched do not count in the next.
+        opens = token.type in OPENERS
+        in_layout = token.type == "LAYOUT" or (in_layout and token != "}" and not opens)
+        brackets = 0 if opens else max(brackets + (token == "[") - (token == "]"), 0)
         yield (before := token)
 
 

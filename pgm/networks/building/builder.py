@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from pgm.language.formula import Interpreter, conjuncts, with_numbers
-from pgm.language.names import BOOLEAN, Domain, Variables, quote
+from pgm.language.names import BOOLEAN, Domain, Variables, declaring, quote
 from pgm.language.styles import Loop
 from pgm.language.syntax import (
+    MAX_PROBLEMS,
     MAX_VARIABLES,
     TOO_MANY_VARIABLES,
     Arc,
@@ -50,6 +51,7 @@ from pgm.networks.building.ties import Ties
 from pgm.networks.looks import Looks
 from pgm.networks.network import Network
 from pgm.networks.utilities import UtilityCells
+from pgm.text.edits import Hint
 from pgm.text.errors import Error, Errors, Mismatch, TooLarge, warn
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.factors import AnyFactor, Cells, Clause, FactorGraph, Gate, Table, is_unknown
@@ -58,8 +60,6 @@ from pgm_solvers.ir.terms import constraint
 if TYPE_CHECKING:
     from pgm.networks.timeline import Series
 
-MAX_PROBLEMS = 100
-"""The most faults that are collected before the builder gives up."""
 _UNDECLARED = " Declare it with var, with arcs, or with a table of its own."
 
 S = TypeVar("S")
@@ -131,7 +131,9 @@ class _Builder:
         self.roles: dict[str, set[int]] = {}
         self.decisions: dict[int, None] = {}  # in the order of their statements
         self.utilities: set[int] = set()
-        self.incomplete = any(fault.lost for fault in self._all(Fault))
+        lost = [fault for fault in self._all(Fault) if fault.lost]
+        self.incomplete = any(fault.explains is None for fault in lost)
+        self.explainers = {fault.explains for fault in lost if fault.explains}
 
     def build(self) -> Network:
         """Collect the variables, make their factors, check for cycles, and return the network."""
@@ -164,7 +166,7 @@ class _Builder:
             if self.problems:
                 self._report(doubt)
             else:
-                warn(doubt.message, doubt.place)
+                warn(doubt.args[0], doubt.place)
         if self.problems:
             raise Errors(self._sorted_problems())
         self.variables.missed = None
@@ -214,6 +216,8 @@ class _Builder:
         """Note a fault, and stop the build if there are too many."""
         if self.incomplete and isinstance(problem, Mismatch) and not is_in_reading:
             return  # The statement that could not be read may well mend it.
+        if any(explains(problem) for explains in self.explainers):
+            return
         # A fault inside a loop is reported for the first pass only.
         self.problems.setdefault((problem.place or problem.message, type(problem)), problem)
         if len(self.problems) >= MAX_PROBLEMS:
@@ -286,13 +290,15 @@ class _Builder:
         mend = _UNDECLARED
         if of_a_factor:
             undeclared = ", ".join(quote(word.text) for word in words if word.text not in numbers)
-            mend = f" Declare `var {undeclared}`, with any states other than T and F."
+            advice = f" Declare `var {undeclared}`, with any states other than T and F."
+            mend = declaring(advice, f"var {undeclared}", words[0].place)
 
         def add(word: Word) -> None:
             from pgm.language.reading.mends.choose import for_name
 
             if word.text not in numbers and (hint := for_name(word.place)):
-                raise Mismatch(f"no variable named {quote(word.text)}. {hint}", word.place)
+                message = f"no variable named {quote(word.text)}. {hint}"
+                raise Mismatch(Hint(message, hint), word.place)
             if (variable := self.variables.find(word.text, word.place, mend)) in scope:
                 raise Error(f"{quote(word.text)} is listed twice.", word.place)
             scope[variable] = None
@@ -321,7 +327,7 @@ class _Builder:
                 raise Error(f"{message} For a rule, give its whole table.", entry.place)
             is_chosen = self._begins_a_decision(first)
             has = "is already a decision" if is_chosen else "already has a table"
-            raise Error(f"{quote(name.text)} {has}{where}. {mend}", second.place)
+            raise Error(Hint(f"{quote(name.text)} {has}{where}. {mend}", mend), second.place)
         self.table_names[variable] = name
         return variable
 

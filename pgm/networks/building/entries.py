@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm.language.arithmetic import Rounded
 from pgm.language.formula import Interpreter, subject_of, with_numbers
-from pgm.language.names import BOOLEAN, Domain, heading_of, quote, quote_state
+from pgm.language.names import BOOLEAN, Domain, declaring, heading_of, quote, quote_state
 from pgm.language.numbers import Written
 from pgm.language.reading.terms import kept
 from pgm.language.syntax import (
@@ -31,6 +31,7 @@ from pgm.language.syntax import (
 from pgm.networks.building.cases import Cases, as_equation
 from pgm.networks.building.unlabelled import unlabelled
 from pgm.networks.building.values import probability, value_place
+from pgm.text.edits import Hint, replacement
 from pgm.text.errors import Error, Mismatch, Place, listing
 from pgm_solvers.ir.arithmetic import Ints
 from pgm_solvers.ir.terms import scope_of, total
@@ -104,11 +105,13 @@ def states_as_variables(
     for child, parents, *_ in tables:
         if len(owners.get(child.text, ())) == 1:
             [owner], state, given = owners[child.text], quote(child.text), " | …" * bool(parents)
-            yield Mismatch(
+            message = (
                 f"this makes a new variable named {state}. "
-                f"For the state of {owner}, write `P({owner}={state}{given}) = …`.",
-                child.place,
+                f"For the state of {owner}, write `P({owner}={state}{given}) = …`."
             )
+            if place := child.place:
+                message = Hint(message, replacement(place.offset, place.end, f"{owner}={state}"))
+            yield Mismatch(message, place)
 
 
 def spelt_out(entry: Entry, owners: dict[str, list[str]]) -> Entry:
@@ -159,7 +162,8 @@ class _Gathering:
         if self.domain is BOOLEAN and unknown and len(states) > 1:
             name, listed = self.cases.name, ", ".join(map(quote_state, states))
             message = f"the states of {name} are not declared. Write `var {name} in {{{listed}}}`"
-            raise Mismatch(f"{message}, with any others that it has.", unknown[0].place)
+            words, place = f"{message}, with any others that it has.", unknown[0].place
+            raise Mismatch(declaring(words, f"var {name} in {{{listed}}}", place), place)
 
     def add(self, entry: Entry) -> None:
         """Fill in the cells that an entry gives."""

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from pgm.language.names import Variables, family_of, quote
+from pgm.language.names import Variables, did_you_mean, family_of, quote
 from pgm.language.reading.terms import MAX_UNROLLED, TOO_MANY_ITEMS
 from pgm.language.styles import ArcStyle, Cell, Label, Loop, NodeStyle
 from pgm.language.syntax import ArcLook, Look, NodeLook, Statement, Word
 from pgm.networks.looks import Looks, counters_of
+from pgm.text.edits import Hint
 from pgm.text.errors import Error, Mismatch, Place, TooLarge, nearest
 from pgm_solvers.ir.factors import AnyFactor
 
@@ -79,7 +80,8 @@ class LooksBuilder:
             return
         bare_names = [family_of(name)[0] for name in self.variables.names]
         if "[" not in word.text and (guess := nearest(word.text, bare_names)):
-            message = f"no variable named {quote(word.text)}. Did you mean {quote(guess)}?"
+            mend = did_you_mean(quote(guess), word.text, word.place)
+            message = Hint(f"no variable named {quote(word.text)}. {mend}", mend)
             self.report(Mismatch(message, word.place))
             return
         try:

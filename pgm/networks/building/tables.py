@@ -16,6 +16,7 @@ from pgm.networks.building.cases import Cases
 from pgm.networks.building.entries import rows_of_entries
 from pgm.networks.building.unlabelled import require_clear_matrix, unlabelled
 from pgm.networks.building.values import distribution, value_place, warn_of_mass_outside
+from pgm.text.edits import Hint
 from pgm.text.errors import Error, Mismatch, Place, listing, plural, warn
 from pgm_solvers.ir.arithmetic import Array, Ints
 from pgm_solvers.ir.factors import Cells
@@ -112,7 +113,7 @@ class TableReader:
         elif sum(value_place(row) == error.place for row in rows) > 1:
             cells = np.flatnonzero(layout == number)
             where = f"where {self.cases.label(cells[0])}: " if cells.size else ""
-        return type(error)(where + error.message, error.place)
+        return type(error)(Hint(where + error.message, error.args[0]), error.place)
 
     def _plain(self, numbers: Array) -> Array:
         """Note whether any number is rounded, and return them as if they had been typed."""

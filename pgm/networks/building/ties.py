@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.language.names import Variables, heading_of, quote, quote_state
+from pgm.language.names import Variables, did_you_mean, heading_of, quote, quote_state
 from pgm.language.syntax import Computed, Parameter, Row, SharedTable, Whole, Word
 from pgm.networks.building.parts import Parts
 from pgm.networks.network import Network
+from pgm.text.edits import Hint
 from pgm.text.errors import Error, Errors, Mismatch, nearest, warn
 from pgm_solvers.ir.factors import Table
 
@@ -109,11 +110,11 @@ class Ties:
         if name.text in self.variables.numbers:
             mend = f"{shown} is a variable, and is not in this heading."
         elif guess := nearest(name.text, [*self.tables, *sorted(self.parameters), "uniform"]):
-            mend = f"Did you mean {guess}?"
+            mend = did_you_mean(guess, name.text, name.place)
         else:
             mend = f"Define it, with table {shown} = … or let {shown} = …"
         mend = for_name(name.place) or mend
-        return Mismatch(f"no table or parameter named {shown}. {mend}", name.place)
+        return Mismatch(Hint(f"no table or parameter named {shown}. {mend}", mend), name.place)
 
     def warn_of_unused(self) -> None:
         """Warn of each shared table that nothing uses, since its rows are never even checked."""

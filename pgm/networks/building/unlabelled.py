@@ -5,6 +5,7 @@ Books differ over that order: some count from false, and some put the parents al
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 
 from pgm.language.names import BOOLEAN, quote_state
@@ -12,10 +13,15 @@ from pgm.language.numbers import Written
 from pgm.language.syntax import Row, Whole
 from pgm.networks.building.cases import Cases
 from pgm.networks.building.values import value_place
+from pgm.text.edits import Hint, Mend, replacement
 from pgm.text.errors import Error, Mismatch, Place, listing, plural
 
 _MOST_SHOWN = 64
 """The most numbers that a message writes out."""
+_PLAIN_LIST = r"[\[<⟨][\d.,/\s]*+[\]>⟩]"
+"""A list with no parameter and no comment in it, so that writing it anew loses nothing."""
+_PLAIN_HEADING = r"\b(?:P|p|Pr)\([^][()]*+\)\s*+=\s*+$"
+"""A heading with no index, which therefore is the same in every pass of a loop."""
 
 
 def require_clear_matrix(matrix: Whole, cases: Cases, child: int | None) -> None:
@@ -57,7 +63,7 @@ def unlabelled(row: Row, cases: Cases, child: int | None, heading: str = "") -> 
     if place and (
         hint := _colon_missing(place)
     ):  # The labels may be there, and lack only their colons.
-        return Error(f"{why} {hint}", place)
+        return Error(Hint(f"{why} {hint}", hint), place)
     numbers = row.value if isinstance(row.value, list) else []
     return _needs_labels(why, numbers, cases, child, place, heading)
 
@@ -101,11 +107,21 @@ def _needs_labels(
     opening = f"utility {own}" if cases.is_utility else "factor"
     usual = f"{opening}({', '.join(given)})" if child is None else f"P({own} | {', '.join(given)})"
     mend = f"Label each row, as in `{heading or usual} = {rows}{more}`, and check the order."
-    return (
-        Mismatch(f"{why} {mend}", place)
-        if BOOLEAN in cases.domains
-        else Error(f"{why} {mend}", place)
-    )
+    message = f"{why} {mend}"
+    if place and "…" not in rows + more:
+        message = Hint(message, *_in_place_of_list(place, heading, rows))
+    return Mismatch(message, place) if BOOLEAN in cases.domains else Error(message, place)
+
+
+def _in_place_of_list(place: Place, heading: str, rows: str) -> list[Mend]:
+    """Return the mend that writes the rows, and any new heading, for the list at this place."""
+    text = place.source.text
+    if not (written := re.compile(_PLAIN_LIST).match(text, place.offset)):
+        return []
+    if not heading:
+        return [replacement(*written.span(), rows)]
+    old = re.compile(_PLAIN_HEADING).search(text, place.offset - place.column + 1, place.offset)
+    return [replacement(old.start(), written.end(), f"{heading} = {rows}")] if old else []
 
 
 def _names(cases: Cases) -> list[str]:

@@ -9,6 +9,9 @@ import pytest
 from running import cli
 
 import pgm
+from pgm.networks.building.analysis import analyse
+from pgm.text.edits import applied
+from pgm.text.errors import Source
 
 TYPED = tomllib.loads(Path(__file__).with_name("typed.toml").read_text(encoding="utf-8"))
 
@@ -75,6 +78,18 @@ def mended(text):
     return pgm.parse(text), hints
 
 
+def fixed(text):
+    """The model that an editor's quick fixes lead to, if the first is taken each time."""
+    for _ in range(12):
+        analysis = analyse(source := Source(text))
+        faults = [each for each in analysis.diagnostics if "never used" not in each.message]
+        if not faults:
+            return pgm.parse(text)
+        assert faults[0].mends, faults[0].message
+        text = applied(source.text, faults[0].mends[0].edits)
+    raise AssertionError(text)
+
+
 def answer(model, question):
     event, _, given = question[2:-1].partition(" | ")
     return model.probability(event, given, exact=True)
@@ -86,6 +101,7 @@ def test_a_typed_file_comes_to_its_answer(name):
     model, hints = mended(sample["text"])
     assert answer(model, sample["question"]) == Fraction(sample["answer"])
     assert len(hints) == sample["hints"]
+    assert answer(fixed(sample["text"]), sample["question"]) == Fraction(sample["answer"])
 
 
 @pytest.mark.parametrize(
@@ -179,6 +195,7 @@ def test_a_statement_is_mended_wherever_it_stands(before, text):
     model, hints = mended(before + text)
     assert hints
     assert model.probability("C", exact=True) == Fraction(1, 4)
+    assert fixed(before + text).probability("C", exact=True) == Fraction(1, 4)
 
 
 @pytest.mark.parametrize(
@@ -216,6 +233,7 @@ def test_a_table_is_mended_however_it_is_laid_out(text):
     model, hints = mended(text)
     assert hints
     assert model.probability("C", exact=True) == Fraction(26, 100)
+    assert fixed(text).probability("C", exact=True) == Fraction(26, 100)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Choose the likeliest mend for a fault, from the look of the line that it is on.
 
 A hint puts between backticks only text that can be typed as it stands. "Write `new`" replaces the
-line, "`new` in place of `old`" replaces a part of it, and "Declare `new`" adds to it.
+line, "`new` in place of `old`" replaces a part of it, and "Declare `new`" adds to it. In a
+model, such a hint is a `Hint`, which has the same change as edits that an editor can make.
 """
 
 import re
@@ -11,6 +12,7 @@ from typing import TypeAlias
 
 from pgm.language.reading.mends import distributions, queries, signs, statements, tables
 from pgm.language.reading.mends.line import Line
+from pgm.text.edits import Hint
 from pgm.text.errors import Place
 
 Kind: TypeAlias = Callable[[Line], str]
@@ -128,7 +130,8 @@ def explained(fault: str, place: Place, otherwise: str = "", *, in_query: bool =
     kind, hint = _first_hint(_IN_QUERIES if in_query else (*_IN_MODELS, *_GUESSES), place)
     if kind in _OF_WHOLE_STATEMENTS:
         fault = "this cannot be read as it stands."
-    return f"{fault} {hint or _advice(place, in_query=in_query) or otherwise}".strip()
+    mend = hint or _advice(place, in_query=in_query) or otherwise
+    return Hint(f"{fault} {mend}".strip(), mend)
 
 
 def as_statement(place: Place) -> str:

@@ -7,6 +7,7 @@ import re
 
 from pgm.language.distributions import DISTRIBUTIONS
 from pgm.language.reading.mends.line import NAME, Line, P, family, members
+from pgm.text.edits import Hint, Mend, mends_in
 
 _OURS = {
     "n": "normal", "𝒩": "normal", "norm": "normal", "gauss": "normal", "gaussian": "normal",
@@ -25,7 +26,8 @@ def drawn_from(line: Line) -> str:
     """Mend Wet | Rain ~ Bernoulli(0.9)."""
     if not (found := line.statement(rf"({NAME}(?:\s*\|[^~∼()]*?)?)\s*[~∼]\s*{_CALL}")):
         return ""
-    return f"A distribution follows P(…) =. {_offer(line, found, f'P({found[1]}) = ')}"
+    offer = _offer(line, found, f"P({found[1]}) = ")
+    return Hint(f"A distribution follows P(…) =. {offer}", offer)
 
 
 def other_name(line: Line) -> str:
@@ -57,9 +59,10 @@ def categorical(line: Line) -> str:
     heading, name, numbers = found.groups()
     new = line.replacing(found, f"{heading}[{numbers}]")
     if line.outline.states.get(family(name)):
-        return f"A list gives each state its number, in order. Write {new}."
-    states = f"`var {name} in {{1..{len(members(numbers))}}}`"
-    return f"Declare {states}, and write {new}; check how the states are numbered."
+        return Hint(f"A list gives each state its number, in order. Write {new}.", new)
+    declaration = f"var {name} in {{1..{len(members(numbers))}}}"
+    words = f"Declare `{declaration}`, and write {new}; check how the states are numbered."
+    return Hint(words, line.declaring(declaration, new))
 
 
 def _counts(name: str) -> range:
@@ -74,15 +77,16 @@ def _offer(line: Line, found: re.Match[str], heading: str = "") -> str:
     name = _OURS.get(typed.lower(), typed.lower())
     name = name if name in DISTRIBUTIONS else typed
 
-    def write(arguments: str) -> str:
-        return f"Write {line.replacing(found, f'{heading}{name}({arguments})')}"
+    def call(arguments: str) -> str:
+        return line.replacing(found, f"{heading}{name}({arguments})")
 
     match name, members(given):
         case "normal" | "lognormal", [mean, spread]:
             scale = " of the logarithm" if name == "lognormal" else ""
             spread = _with_carets(line, spread)
             if root := re.fullmatch(rf"({_ATOM})\s*\^\s*2", spread):
-                return f"{write(f'{mean}, {root[1]}')}: it takes the standard deviation{scale}."
+                new = call(f"{mean}, {root[1]}")
+                return Hint(f"Write {new}: it takes the standard deviation{scale}.", new)
             given = f"{mean}, {spread}"
             first, other = f"{spread} is the standard deviation{scale}", f"{mean}, sqrt({spread})"
             second = "it is the variance"
@@ -93,8 +97,14 @@ def _offer(line: Line, found: re.Match[str], heading: str = "") -> str:
             first, other = "it counts the trials, from 1", f"{chance}, 0"
             second = "it counts the failures, from 0"
         case _:
-            return f"{write(given)}."
-    return f"{write(given)} if {first}, or `{heading}{name}({other})` if {second}."
+            return Hint(f"Write {call(given)}.", call(given))
+    words = f"Write {call(given)} if {first}, or `{heading}{name}({other})` if {second}."
+    return Hint(words, *_provided(first, call(given)), *_provided(second, call(other)))
+
+
+def _provided(condition: str, new: str) -> list[Mend]:
+    """Return the mends of some words, each with a title that says when it is the right one."""
+    return [mend._replace(title=f"{mend.title} if {condition}") for mend in mends_in(new)]
 
 
 def _with_carets(line: Line, text: str) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 from pgm.language.names import BOOLEAN, KEYWORDS
 from pgm.language.reading.typeset import as_typed
+from pgm.text.edits import Edit, Hint, Mend, mends_in, replacement
 from pgm.text.errors import Place, Source
 
 LONGEST = 600
@@ -132,11 +133,20 @@ class Line:
 
     def __init__(self, place: Place) -> None:
         self.outline = _outline(place.source)
+        self.source = place.source
         self.first_line = place.source.first_line
         self.row = place.line - self.first_line
         code = self.outline.lines[self.row]
         self.code = code if len(code) <= LONGEST else ""
         self.at = min(place.column - 1, len(self.code))
+
+    def at_start_of(self, row: int) -> "Line | None":
+        """Return another line as if the fault were at its first word, or None if there is none."""
+        if not 0 <= row < len(self.outline.lines):
+            return None
+        code = self.outline.lines[row]
+        indent = len(code) - len(code.lstrip())
+        return Line(Place(self.source, self.source.line_starts[row] + indent))
 
     def rewritten(
         self,
@@ -148,6 +158,7 @@ class Line:
 
         `new` is a template or a function, as for `re.sub`. A function may return "" to decline. All
         the matches are rewritten, or those that begin at one of the `starts` if these are given.
+        The words are a `Hint`, whose mend makes that change.
         """
         rewrite = (lambda found: found.expand(new)) if isinstance(new, str) else new
         changes = [(m, text) for m in self._matches(pattern, starts) if (text := rewrite(m))]
@@ -157,7 +168,33 @@ class Line:
         old = mended = self.code[start:end]
         for found, text in reversed(changes):
             mended = mended[: found.start() - start] + text + mended[found.end() - start :]
-        return f"`{mended}`" if old == self.code.strip() else f"`{mended}` in place of `{old}`"
+        words = f"`{mended}`" if old == self.code.strip() else f"`{mended}` in place of `{old}`"
+        offset = self.source.line_starts[self.row]
+        return Hint(words, replacement(offset + start, offset + end, mended))
+
+    def in_place_of_rows(self, first: int, end: int, new_lines: Sequence[str]) -> Edit:
+        """Return the edit that replaces the code of some lines. Their comments stay, above it."""
+        starts, lines = self.source.line_starts, self.outline.lines
+        indent = lines[first][: len(lines[first]) - len(lines[first].lstrip())]
+        ends = [starts[row] + len(lines[row]) for row in range(first, end)]
+        after = [self.source.text[at : starts[row + 1]] for row, at in enumerate(ends[:-1], first)]
+        comments = [text.strip() for text in after if text.strip()]
+        text = f"\n{indent}".join([*comments, *new_lines])
+        return Edit(starts[first] + len(indent), ends[-1], text)
+
+    def declaring(self, declaration: str, new: str) -> str:
+        """Return the words `new`, with mends that first insert the declaration, if there is one."""
+        if not declaration:
+            return new
+
+        def with_declaration(mend: Mend) -> Mend:
+            (start, end, text), *others = mend.edits
+            before = self.source.text[start - Place(self.source, start).column + 1 : start]
+            gap = "  " if before.strip() else f"\n{before}"
+            title = f"Declare {declaration}, and w{mend.title[1:]}"
+            return Mend(title, (Edit(start, end, declaration + gap + text), *others))
+
+        return Hint(new, *map(with_declaration, mends_in(new)))
 
     def statement(self, pattern: str, starts: Sequence[int] | None = None) -> re.Match[str] | None:
         """Return a match at the fault that begins where a statement can, or at given `starts`."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from lark import Token, UnexpectedCharacters
 
 from pgm.language.names import KEYWORDS
+from pgm.text.edits import Hint, replacement
 from pgm.text.errors import Error, Place
 
 FORMS = {
@@ -61,9 +62,10 @@ def in_looks(tokens: Iterable[Token], place: Place, openers: Collection[str]) ->
         return None
 
     start = opener.start_pos or 0
-    if (colour := _BARE_COLOUR.search(source.text, start)) and colour.start() < at:
+    if (colour := _BARE_COLOUR.search(source.text, start, at + 600)) and colour.start() < at:
         message = f'# begins a comment. Put the colour in quotes: fill: "{colour[1]}".'
-        return Error(message, Place(source, colour.start(1)))
+        quoted = replacement(*colour.span(1), f'"{colour[1]}"')
+        return Error(Hint(message, quoted), Place(source, colour.start(1)))
     code = re.sub(r'"(?:[^"\\]|\\.)*"|\\\$', "", line)
     if code.count("$") % 2:
         message = "a $ on this line is never closed. Mathematics stands between two: $x_t$."

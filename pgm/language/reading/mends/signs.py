@@ -7,11 +7,12 @@ import re
 import unicodedata
 
 from pgm.language.reading.mends.line import NAME, NUMBER, STRING, Line, P
+from pgm.text.edits import Hint
 
 _WORD = r"[^\W\d_]++(?:['’-][^\W\d_]++)*+"
 _NEVER_A_REMARK = (
     "(if|when|given|otherwise|else|unless|not|and|or|times|minus|plus|less|over|divided|squared"
-    r"|per|percent|in (a|one|ten)|out of|to the|var|arcs|define|constraint)\b"
+    r"|per|percent|in (a|one|ten)|out of|to the|for \w+ in|var|arcs|define|constraint)\b"
 )
 """How text begins that goes on with a number's meaning, or is a statement."""
 _INFINITY = r"[-+]?(?i:infinity|inf|∞)"
@@ -24,19 +25,21 @@ def other_brackets(line: Line) -> str:
     inside = r"(?!\d)((?:[^\[\]{}]|\[[^\[\]]*+\])++)"
     new = line.rewritten(rf"\b(?:P|Pr|Prob|ℙ)[\[{{]{inside}[\]}}]", r"P(\1)")
     new = new or line.rewritten(r"\b(?:(?i:prob|probability|cp[dt])|PR|pr|ℙ)\s*\(", "P(")
-    return new and f"A probability is P(…), with round brackets. Write {new}."
+    return new and Hint(f"A probability is P(…), with round brackets. Write {new}.", new)
 
 
 def given_as_a_word(line: Line) -> str:
     """Mend P(Wet given Rain)."""
     new = line.rewritten(rf"({P}[^|()]*?[^\s(,]) (?:given|if) ([^|()]++\))", r"\1 | \2")
-    return new and f'A bar stands for "given". Write {new}.'
+    return new and Hint(f'A bar stands for "given". Write {new}.', new)
 
 
 def complement(line: Line) -> str:
     """Mend P(Rain'), P(Rain^c)."""
     new = line.rewritten(rf"(?<!['‘])({NAME})(?:['’′]|\^[cC])(?=\s*[,|)∩∪&]| and | or )", r"not \1")
-    return new and f"For the complement, write {new}. As a name, it goes in double quotes."
+    return new and Hint(
+        f"For the complement, write {new}. As a name, it goes in double quotes.", new
+    )
 
 
 def no_for_not(line: Line) -> str:
@@ -46,7 +49,7 @@ def no_for_not(line: Line) -> str:
         return f"not {found[1]}" if line.outline.has_name(found[1]) else ""
 
     new = line.rewritten(rf"(?<![=\w])(?<!= )(?:[Nn]o|NOT|Not|non) ({NAME})(?=\s*[,|)])", negated)
-    return new and f"For the complement, write {new}."
+    return new and Hint(f"For the complement, write {new}.", new)
 
 
 def interval(line: Line) -> str:
@@ -63,7 +66,7 @@ def interval(line: Line) -> str:
     new = line.rewritten(rf"(?<![\w\]])({NAME}) ?(?:in|∈) ?{_ENDS}", chain)
     if not new or re.search(r"\b(var|for)\b", line.code):
         return ""
-    return f"States go in braces. For all the numbers between two ends, write {new}."
+    return Hint(f"States go in braces. For all the numbers between two ends, write {new}.", new)
 
 
 def range_as_state(line: Line) -> str:
@@ -82,7 +85,7 @@ def range_as_state(line: Line) -> str:
         return f'"{found[0]}"' if is_range else ""
 
     new = line.rewritten(rf"(?<![\w\]]){_ENDS}", quoted)
-    return new and f"A range that names a state goes in double quotes. Write {new}."
+    return new and Hint(f"A range that names a state goes in double quotes. Write {new}.", new)
 
 
 def superscript(line: Line) -> str:
@@ -97,7 +100,7 @@ def superscript(line: Line) -> str:
         return f"{found[1]}^{exponent}{_times(found)}"
 
     new = line.rewritten(r"((?<![\w.])[\w.]+?|[)\]])([⁰¹²³⁴-⁹⁺⁻ⁿⁱᵏ]++)(?![\d.])", power)
-    return new and f"For a power, write {new}."
+    return new and Hint(f"For a power, write {new}.", new)
 
 
 def vulgar_fraction(line: Line) -> str:
@@ -115,7 +118,7 @@ def vulgar_fraction(line: Line) -> str:
         return text + _times(found)
 
     new = line.rewritten(r"(?<![\w.])(\d++ ?)?([¼-¾⅐-⅞])(?![\d.])", fraction)
-    return new and f"For a fraction, write {new}."
+    return new and Hint(f"For a fraction, write {new}.", new)
 
 
 def _times(found: re.Match[str]) -> str:
@@ -139,7 +142,7 @@ def subscript(line: Line) -> str:
     new = line.rewritten(r"\b([^\W\d]\w*)_(?:\{([-+\w, ]++)\}|([^\W_]++)\b)", index)
     fixed = new and re.search(rf"\b({'|'.join(families)})_(\d+)\b", line.outline.code)
     too = f" Likewise, {fixed[0]} becomes {fixed[1]}[{fixed[2]}]." if fixed else ""
-    return new and f"An index goes in square brackets. Write {new}.{too}"
+    return new and Hint(f"An index goes in square brackets. Write {new}.{too}", new)
 
 
 def thousands(line: Line) -> str:
@@ -149,8 +152,10 @@ def thousands(line: Line) -> str:
         return ""
     new = line.replacing(found, found[0].replace(",", ""))
     could_be_decimal = found[0].count(",") == 1 and "." not in found[0]
-    decimal = f", or for decimals `{found[0].replace(',', '.')}`" if could_be_decimal else ""
-    return f"A number has no commas. For thousands, write {new}{decimal}."
+    with_point = found[0].replace(",", ".")
+    decimal = f", or for decimals `{with_point}`" if could_be_decimal else ""
+    other = line.replacing(found, with_point) if could_be_decimal else ""
+    return Hint(f"A number has no commas. For thousands, write {new}{decimal}.", new, other)
 
 
 def decimal_comma(line: Line) -> str:
@@ -160,7 +165,7 @@ def decimal_comma(line: Line) -> str:
         rf"{outside}(?![1-9]\d*,\d{{3}}\b)(\d++),(\d++)(?![\w.]|,\d|\s*:)", r"\1.\2"
     )
     rule = "Write decimals with a point, not a comma, and a list in brackets."
-    return new and f"{rule} For decimals, write {new}."
+    return new and Hint(f"{rule} For decimals, write {new}.", new)
 
 
 def implied_product(line: Line) -> str:
@@ -171,7 +176,7 @@ def implied_product(line: Line) -> str:
         return f"{found[1]}*{found[2]}" if is_product else ""
 
     new = line.rewritten(r"(?<![\w.])([\d.]++)(?![eE]\b|[eE]\d)([^\W\d]\w*+)(?!\s*:)", product)
-    return new and f"For a product, write {new}."
+    return new and Hint(f"For a product, write {new}.", new)
 
 
 def ellipsis(line: Line) -> str:
@@ -184,7 +189,7 @@ def ellipsis(line: Line) -> str:
         )
 
     new = line.rewritten(r"\{(?:\s*-?\d{1,9}\s*,)++\s*(?:\.\.\.?|…)[\s,]*+-?\d{1,9}\s*\}", span)
-    return new and f"A range has two dots. Write {new}."
+    return new and Hint(f"A range has two dots. Write {new}.", new)
 
 
 def name_with_spaces(line: Line) -> str:
@@ -195,15 +200,17 @@ def name_with_spaces(line: Line) -> str:
         return f'"{found[0]}"' if f'"{found[0]}"' in line.outline.owners else ""
 
     if new := line.rewritten(words, declared):
-        return f"A name with spaces goes in double quotes. Write {new}."
+        return Hint(f"A name with spaces goes in double quotes. Write {new}.", new)
     if not re.search(r"(?:\bin|∈)\s*\{[^{}]*$", line.code[: line.at]):
         return ""
     state = rf"(?:{STRING}|[-+]?\w++)"
     listed = rf"\{{\s*{state}(?:[\s;]++{state})++\s*\}}"
     if new := line.rewritten(listed, lambda m: f"{{{', '.join(re.findall(state, m[0]))}}}"):
-        return f"Put commas between the states. Write {new}."
+        return Hint(f"Put commas between the states. Write {new}.", new)
     new = line.rewritten(rf"{words}(?=\s*[,}}])", r'"\g<0>"')
-    return new and f"Add a comma, or for one name with spaces in double quotes, write {new}."
+    return new and Hint(
+        f"Add a comma, or for one name with spaces in double quotes, write {new}.", new
+    )
 
 
 def other_comment(line: Line) -> str:
@@ -221,7 +228,7 @@ def other_comment(line: Line) -> str:
 
     opener = r"(?<!%)%++|//++|/\*++(?!.*\*/.)|^\s*--|(?<=[\d%\]] )--"
     new = line.rewritten(rf"(?:{opener})(.*)", comment)
-    return new and f"A comment begins with #. Write {new}."
+    return new and Hint(f"A comment begins with #. Write {new}.", new)
 
 
 def remark(line: Line) -> str:
@@ -241,7 +248,7 @@ def remark(line: Line) -> str:
     new = line.rewritten(
         rf"(?:\({_WORD} [^()]*+\)|{_WORD},? {_WORD}[^=|{{}}]*+)$", comment, line.starts
     )
-    return new and f"A comment begins with #. If this is only a remark, write {new}."
+    return new and Hint(f"A comment begins with #. If this is only a remark, write {new}.", new)
 
 
 def _is_value(line: Line, text: str) -> bool:

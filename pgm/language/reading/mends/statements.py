@@ -18,6 +18,7 @@ from pgm.language.reading.mends.line import (
     family,
     members,
 )
+from pgm.text.edits import Hint
 from pgm.text.errors import listing, nearest
 
 FACTOR = r"(?:(?i:phi|psi|pot|potential|factor)|[φϕΦψΨfg])(?:[_\d]\w*+)?+"
@@ -60,7 +61,7 @@ def declaration(line: Line) -> str:
     states = rf"(?P<open>[{{\[(<⟨])\s*(?P<listed>{listed})\s*[}}\])>⟩]|(?P<bare>{bare}){END}"
     starts = [*line.starts, *(found.end() for found in re.finditer(r"\},\s*", line.code))]
     new = line.rewritten(rf"(?:{subject})\s*(?:{states})(?!\s*:),?", declared, sorted(starts))
-    return new and f"States are declared with var. Write {new}."
+    return new and Hint(f"States are declared with var. Write {new}.", new)
 
 
 def _could_be_numbers(line: Line, names: list[str], states: list[str], *, is_row: bool) -> bool:
@@ -80,9 +81,11 @@ def named_list(line: Line) -> str:
     name, value = found.groups()
     own, shared = f"P({name}) = {value}", f"table {name} = {value}"
     if name in line.outline.states or name in line.outline.given:
-        return f"A variable's table begins with P(…). Write {line.replacing(found, own)}."
+        new = line.replacing(found, own)
+        return Hint(f"A variable's table begins with P(…). Write {new}.", new)
     new = line.replacing(found, shared)
-    return f"A parameter is one number. To name a table, write {new}. A variable's own is {own}."
+    words = f"A parameter is one number. To name a table, write {new}. A variable's own is {own}."
+    return Hint(words, new, line.replacing(found, own))
 
 
 def bare_arcs(line: Line) -> str:
@@ -104,8 +107,8 @@ def bare_arcs(line: Line) -> str:
 
     pattern = rf"(?:arcs\s++)?({chain}(?:\s*,\s*{chain})*+){END}"
     new = line.rewritten(pattern, arcs, line.starts)
-    return (
-        new and f"Arcs follow the word arcs, with -> for a direction and -- for none. Write {new}."
+    return new and Hint(
+        f"Arcs follow the word arcs, with -> for a direction and -- for none. Write {new}.", new
     )
 
 
@@ -123,7 +126,7 @@ def definition(line: Line) -> str:
     if name in line.outline.tabled or is_test or not (is_sum or re.search(_CONNECTIVE, text)):
         return ""
     new = line.replacing(found, f"define {name} = {text}")
-    return f"A variable that follows from others needs the word define. Write {new}."
+    return Hint(f"A variable that follows from others needs the word define. Write {new}.", new)
 
 
 def trailing_loop(line: Line) -> str:
@@ -138,7 +141,7 @@ def trailing_loop(line: Line) -> str:
     if not goes_by_ones or name not in re.findall(r"[^\W_]+", body):
         return ""
     new = line.replacing(found, f"for {name} in {first}..{last} {{ {body} }}")
-    return f"A loop stands before what it repeats. Write {new}."
+    return Hint(f"A loop stands before what it repeats. Write {new}.", new)
 
 
 def if_otherwise(line: Line) -> str:
@@ -154,7 +157,7 @@ def if_otherwise(line: Line) -> str:
     starts = [found.end() for found in re.finditer(r"\)\s*=\s*", line.code)]
     pattern = rf"(?>(?P<value>{value}),? if )(?>(?P<test>[^,;]+?){rest}{END})"
     new = line.rewritten(pattern, rows, starts)
-    return new and f"A row is a case, a colon and a value. Write {new}."
+    return new and Hint(f"A row is a case, a colon and a value. Write {new}.", new)
 
 
 def decision(line: Line) -> str:
@@ -164,7 +167,7 @@ def decision(line: Line) -> str:
         lambda found: f"decision {found[1]} | {found[2] or found[3]}",
         line.starts,
     )
-    return new and f"What a decision knows stands after a bar. Write {new}."
+    return new and Hint(f"What a decision knows stands after a bar. Write {new}.", new)
 
 
 def utility(line: Line) -> str:
@@ -178,7 +181,7 @@ def utility(line: Line) -> str:
     if not re.search(rf"\bdecision\s+{NAME}", line.outline.code):
         return ""
     new = line.rewritten(rf"({NAME})(\([^()|]*\)\s*=.*)", heading, line.starts)
-    return new and f"A utility begins with that word, and has a name. Write {new}."
+    return new and Hint(f"A utility begins with that word, and has a name. Write {new}.", new)
 
 
 def named_factor(line: Line) -> str:
@@ -194,19 +197,23 @@ def named_factor(line: Line) -> str:
     opening = "" if is_factor else f"If {name} gives weights, it is a factor. "
     undeclared = [each for each in scope if family(each) not in line.outline.states]
     undeclared = [each for each in undeclared if family(each) not in line.outline.tabled]
+    declaration = f"var {', '.join(undeclared)}" if undeclared else ""
     are_boolean = not any(line.outline.states.get(family(each)) for each in scope)
     if are_boolean and len(numbers) == 2 ** len(scope):
         # A table of weights is nearly always printed from false to true.
         cases = map("".join, itertools.product("FT", repeat=len(scope)))
         rows = " ".join(map("{}: {}".format, cases, numbers))
-        declare = f"Declare `var {', '.join(undeclared)}`, and label" if undeclared else "Label"
-        new = line.replacing(found, f"{heading} {rows}")
-        return f"{opening}{declare} each weight, as in {new}; check the order."
+        declare = f"Declare `{declaration}`, and label" if undeclared else "Label"
+        new = line.declaring(declaration, line.replacing(found, f"{heading} {rows}"))
+        return Hint(f"{opening}{declare} each weight, as in {new}; check the order.", new)
     new = line.replacing(found, heading + found[0].partition("=")[2])
     if numbers and undeclared:
-        return f"{opening}Declare the states of {listing(undeclared)} with var, and write {new}."
-    declare = f"Declare `var {', '.join(undeclared)}`, and write" if undeclared else "Write"
-    return f"{opening}{declare} {new}."
+        return Hint(
+            f"{opening}Declare the states of {listing(undeclared)} with var, and write {new}.", new
+        )
+    new = line.declaring(declaration, new)
+    declare = f"Declare `{declaration}`, and write" if undeclared else "Write"
+    return Hint(f"{opening}{declare} {new}.", new)
 
 
 def joint(line: Line) -> str:
@@ -217,22 +224,24 @@ def joint(line: Line) -> str:
     product = rf"(?:\(?1\s*/\s*Z\)?|(?:{FACTOR}|P|p|Pr)\([^()]*+\)|[\s*·×⋅])++(?:/\s*Z)?"
     if re.fullmatch(product, line.code[found.start(2) :]):
         new = line.rewritten(".+", r"# \g<0>", [found.start()])
-        return (
-            f"The joint is always the product of the tables, and needs no statement. Write {new}."
+        return Hint(
+            f"The joint is always the product of the tables, and needs no statement. Write {new}.",
+            new,
         )
     fault = "A table is for one variable."
     for first, second in itertools.permutations(events, 2) if len(events) == 2 else ():
         prior = line.outline.priors.get(first.replace(" ", ""))
         if prior and re.fullmatch(NUMBER, found[2]):
             new = line.replacing(found, f"P({second} | {first}) = ({found[2]}) / ({prior})")
-            return f"{fault} By the product rule, write {new}."
+            return Hint(f"{fault} By the product rule, write {new}.", new)
     names = [(re.findall(NAME, event) or [event])[0] for event in events]
     # A factor beside another table of the same variables would count them twice.
     if names == events and line.outline.tabled.isdisjoint(map(family, names)):
         scope = ", ".join(names)
         if not re.fullmatch(NUMBER, found[2]):
             new = line.rewritten(rf"{P}[^()]*\)", lambda _: f"factor({scope})", [found.start()])
-            return f"{fault} For a whole joint table, declare `var {scope}`, and write {new}."
+            words = f"{fault} For a whole joint table, declare `var {scope}`, and write {new}."
+            return Hint(words, line.declaring(f"var {scope}", new))
     chain = [f"P({name} | {', '.join(names[:at])})" for at, name in enumerate(names) if at]
     tables = listing([f"P({names[0]})", *chain]) if names else "each its own"
     return f"{fault} Give {tables}, or the whole joint table as one factor(…)."
@@ -247,7 +256,10 @@ def misspelt_keyword(line: Line) -> str:
     rest = rf"(?:\s+(?!{NAME} {NAME}|{NAME}\s*:)(?:{NAME}|not\b|\()|\s*[({{]).*"
     if not (found := line.statement(rf"(?!{P}|factor\b)({NAME})({rest})")) or found[1] in openers:
         return ""
+    if found[1] in ("style", "layout"):
+        return ""
     guess = _ELSEWHERE.get(found[1].lower()) or nearest(found[1], openers)
     if not guess or found[1] in line.outline.parameters or line.outline.is_state(found[1]):
         return ""
-    return f"Did you mean {guess}? Write {line.replacing(found, guess + found[2])}."
+    new = line.replacing(found, guess + found[2])
+    return Hint(f"Did you mean {guess}? Write {new}.", new)

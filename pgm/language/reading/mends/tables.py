@@ -21,6 +21,7 @@ from pgm.language.reading.mends.line import (
     members,
 )
 from pgm.language.reading.mends.statements import FACTOR
+from pgm.text.edits import Hint, Mend, mends_in
 
 _MOST_SHOWN = 16
 """The most entries that a hint writes out."""
@@ -37,6 +38,16 @@ Case: TypeAlias = dict[str, str]
 class _Row(NamedTuple):
     labels: list[str]
     numbers: list[str]
+
+
+class _Table(NamedTuple):
+    """A table with one column of numbers, on the lines from `first` up to `end`."""
+
+    first: int
+    end: int
+    cases: list[Case]
+    rows: list[_Row]
+    is_ruled: bool
 
 
 def columns(line: Line) -> str:
@@ -63,16 +74,16 @@ def columns(line: Line) -> str:
     if not child or not {name.casefold() for name in given[0]} <= set(map(str.casefold, names)):
         return ""
     is_ruled = any(text and _fits(_RULE, text) for text in line.outline.lines[at:end])
-    rules = " Leave out the ruled lines." if is_ruled else ""
+    table = _Table(at, end, cases, rows, is_ruled)
     if is_factor:
         if len(titles) > 1 or given[0] or sorted(members(outcomes[0])) != sorted(names):
             return ""
         declare = _declarations(line, cases, must_all=True)
-        return _heading_and_row(declare, f"factor({', '.join(names)})", cases, rows) + rules
+        return _heading_and_rows(line, declare, f"factor({', '.join(names)})", table)
     own = next((name for name in names if name.casefold() == child[0].casefold()), None)
     if own is None and len(titles) == 1:
         title = f"P({outcomes[0]} | {', '.join(names)})"
-        return _heading_and_row(_declarations(line, cases), title, cases, rows) + rules
+        return _heading_and_rows(line, _declarations(line, cases), title, table)
     are_one_variable = all(re.findall(NAME, outcome)[:1] == child for outcome in outcomes)
     if not are_one_variable or (own and outcomes[0].casefold() != own.casefold()):
         return ""
@@ -137,8 +148,9 @@ def factor_entries(line: Line) -> str:
         for (_, *scope), cells in factors.items()
     ]
     cases = [case for cells in factors.values() for case, _ in cells]
-    opening = _declarations(line, cases, must_all=True)
-    return f"{opening} {_lines(line, first, end)} as `{'  '.join(statements)}`."
+    declaration = _declarations(line, cases, must_all=True)
+    words = f"{_opening(declaration)} {_lines(line, first, end)} as `{'  '.join(statements)}`."
+    return _for_lines(line, words, declaration, first, end, statements)
 
 
 def row_without_colon(line: Line) -> str:
@@ -146,6 +158,24 @@ def row_without_colon(line: Line) -> str:
 
     T, F -> 0.9
     """
+    if not (new := _with_colons(line)):
+        return ""
+    # The mend takes in the table's other rows too.
+    edits = [*mends_in(new)[0].edits]
+    for step in (-1, 1):
+        for row in range(line.row + step, line.row + step * MOST_LINES, step):
+            other = line.at_start_of(row)
+            if other is None or re.search(P, other.code) or not (more := _with_colons(other)):
+                break
+            edits += mends_in(more)[0].edits
+    mend = Mend("Give each row a colon", tuple(sorted(edits)))
+    return Hint(
+        f"A row is the parents' states, a colon and a value. In each row, write {new}.", mend
+    )
+
+
+def _with_colons(line: Line) -> str:
+    """Return the words that rewrite the rows on this one line."""
     heading = rf"(?:{P}[^|()]*+\|?|\bfactor\s*\()([^()]*+)\)"
     if not (given := re.findall(heading, line.above)):
         return ""
@@ -165,8 +195,7 @@ def row_without_colon(line: Line) -> str:
     value = rf"{NUMBER}|\w++|[\[({{<][^\])}}>]*+."
     named = rf"{NAME}\s*=\s*{STATE}(?:\s*,\s*{NAME}\s*=\s*{STATE})*+(?=\s*(?:->|→|=>))"
     pattern = rf"([TF]{{2,}}|else|{named}|{labels})(\s*(?:->|→|=>|=|\|)\s*|\s+)({value})(?!\s*:)"
-    new = line.rewritten(pattern, row, starts)
-    return new and f"A row is the parents' states, a colon and a value. In each row, write {new}."
+    return line.rewritten(pattern, row, starts)
 
 
 # Reading the lines of a table
@@ -267,11 +296,15 @@ def _cells(down: list[Case], across: list[Case], rows: list[_Row]) -> list[tuple
 # Wording the hints
 
 
-def _heading_and_row(opening: str, heading: str, cases: list[Case], rows: list[_Row]) -> str:
-    form = "its states, a colon and its number"
-    if rows:
-        form = f"`{', '.join(cases[0].values())}: {rows[0].numbers[0]}`"
-    return f"{opening} the heading as `{heading} =` and each row as {form}."
+def _heading_and_rows(line: Line, declaration: str, heading: str, table: _Table) -> str:
+    """Return the hint to keep the table's rows as they stand, each with a colon."""
+    pairs = zip(table.cases, table.rows, strict=True)
+    rows = [f"{', '.join(case.values())}: {row.numbers[0]}" for case, row in pairs]
+    form = f"`{rows[0]}`" if rows else "its states, a colon and its number"
+    rules = " Leave out the ruled lines." if table.is_ruled else ""
+    words = f"{_opening(declaration)} the heading as `{heading} =` and each row as {form}.{rules}"
+    new_lines = [f"{heading} =", *(f"  {row}" for row in rows)]
+    return _for_lines(line, words, declaration, table.first, table.end, new_lines)
 
 
 def _as_entries(line: Line, at: int, end: int, child: str, cells: list[tuple[Case, str]]) -> str:
@@ -280,13 +313,28 @@ def _as_entries(line: Line, at: int, end: int, child: str, cells: list[tuple[Cas
         return f"Give each number a statement of its own, as in P({child}=T | …) = 0.25."
 
     def entries() -> Iterator[str]:
-        for case, number in cells if len(cells) <= _MOST_SHOWN else cells[:2]:
+        for case, number in cells:
             given = ", ".join(f"{name}={state}" for name, state in case.items() if name != child)
             yield f"P({child}={case[child]}{given and ' | '}{given}) = {number}"
 
-    opening = _declarations(line, [case for case, _ in cells])
+    declaration = _declarations(line, [case for case, _ in cells])
+    shown = list(entries())[: None if len(cells) <= _MOST_SHOWN else 2]
     more = ", and so on for each number" if len(cells) > _MOST_SHOWN else ""
-    return f"{opening} {_lines(line, at, end)} as `{'  '.join(entries())}`{more}."
+    words = f"{_opening(declaration)} {_lines(line, at, end)} as `{'  '.join(shown)}`{more}."
+    return _for_lines(line, words, declaration, at, end, list(entries()))
+
+
+def _for_lines(
+    line: Line, words: str, declaration: str, first: int, end: int, new_lines: list[str]
+) -> str:
+    """Return the words, with the mend that puts new lines for those from `first` up to `end`."""
+    edit = line.in_place_of_rows(first, end, new_lines)
+    mend = Mend(f"Write {_lines(line, first, end)} as {new_lines[0]} …", (edit,))
+    return line.declaring(declaration, Hint(words, mend))
+
+
+def _opening(declaration: str) -> str:
+    return f"Declare `{declaration}`, and write" if declaration else "Write"
 
 
 def _lines(line: Line, first: int, end: int) -> str:
@@ -295,7 +343,7 @@ def _lines(line: Line, first: int, end: int) -> str:
 
 
 def _declarations(line: Line, cases: list[Case], *, must_all: bool = False) -> str:
-    """Return "Write", after any declarations that the cases need. A factor's Booleans need one."""
+    """Return the declarations that the cases need, if any. A factor's Booleans need one."""
     states: dict[str, dict[str, None]] = {}
     for case in cases:
         for name, state in case.items():
@@ -309,4 +357,4 @@ def _declarations(line: Line, cases: list[Case], *, must_all: bool = False) -> s
             needed.append(f"var {name} in {{{', '.join(own)}}}")
         elif must_all and family(name) not in line.outline.states:
             needed.append(f"var {name}")
-    return f"Declare `{'  '.join(needed)}`, and write" if needed else "Write"
+    return "  ".join(needed)

@@ -1,0 +1,1 @@
+"""What each name in a model's text stands for, and what could be typed at a place in it."""
