@@ -188,6 +188,8 @@ class _Recovery:
 
     def _end_of_statement(self, first: int, at: int, error: Error) -> int:
         """Return the token at which the parser may resume, after a fault at the token `at`."""
+        if self.tokens[at].type == END:
+            return at
         tokens, (_, rewritten), loops = self.tokens, self._reach(error), self._open_loops()
         loop_line = Place(self.source, loops[-1].start_pos or 0).line if loops else 0
         for end, depth, open_braces in self._skipped(first):

@@ -1,0 +1,1 @@
+"""The language server, which `pgm lsp` runs for an editor."""
