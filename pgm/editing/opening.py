@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 from pgm.formats.files import extension, holds_text, read_file
 from pgm.language.reading.statements import ModelText
 from pgm.language.syntax import Statement
-from pgm.networks.building.analysis import analyse, read_whole
 from pgm.networks.building.builder import build
+from pgm.networks.building.texts.analysis import analyse, read_whole
 from pgm.networks.network import Network
 from pgm.storage.reading import as_text, note_input, read_bytes
 from pgm.text.errors import Error, InputWarning, Source

@@ -17,7 +17,7 @@ def respelt(network: Network, symbols: Symbols, symbol: Symbol, typed: str) -> l
 
     The edited text is read back, and is refused unless it is the same model but for that name.
 
-    >>> from pgm.networks.building.analysis import analyse
+    >>> from pgm.networks.building.texts.analysis import analyse
     >>> from pgm.text.errors import Source
     >>> text = "var A in {A, B}  P(A) = {A: 1}  # about A"
     >>> network, _, symbols, _ = analyse(Source(text))

@@ -86,7 +86,7 @@ class Walker:
         self._bound[str(counter)] = symbol = Symbol("counter", str(counter), scope)
         self._note(counter, symbol, introduces=2)
         value = 1
-        with suppress(Error):
+        with suppress(Error, RecursionError):
             value = self.reader.index(first)
         self.reader.counters = counters | {str(counter): value}
         self.block(parts(body))
@@ -170,7 +170,7 @@ class Walker:
         try:
             parents = [word.text for word in self.reader.all_names(names)]
             rows = self.reader.parted(body, None if given is None else parents)
-        except Error:
+        except (Error, RecursionError):
             self._formula(body, child)
             return
         owners = [family_of(parent)[0] for parent in parents] or [child or ""]
@@ -241,7 +241,7 @@ class Walker:
         subscripts = [] if isinstance(name, Token) else parts(name)[1:]
         if subscripts:
             firsts = (parts(each)[0] if kind(each) == "range" else each for each in subscripts)
-            with suppress(Error):
+            with suppress(Error, RecursionError):
                 member = f"{member}[{','.join(str(self.reader.index(each)) for each in firsts)}]"
         if symbol and token.start_pos != token.end_pos:
             start, end = token.start_pos or 0, token.end_pos or 0

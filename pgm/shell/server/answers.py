@@ -13,8 +13,8 @@ from pgm.language.reading.statements import ModelText
 from pgm.language.symbols import completions as completing
 from pgm.language.symbols.index import Symbols
 from pgm.language.symbols.occurrences import Occurrence
-from pgm.networks.building.analysis import Analysis, Diagnostic, analyse, as_diagnostic
 from pgm.networks.building.builder import uncollected
+from pgm.networks.building.texts.analysis import Analysis, Diagnostic, analyse, as_diagnostic
 from pgm.shell.server.hovering import description
 from pgm.shell.server.positions import Document, Position, Positions, Span
 from pgm.text.edits import Edit

@@ -85,19 +85,25 @@ class Server(LanguageServer):
     async def check(self, uri: str, document: Document, number: int) -> None:
         """Publish the faults of one version of a document."""
         building = asyncio.ensure_future(self.builder.run(answers.faults, document))
-        findings: list[Finding] = []
         try:
             if not (await asyncio.wait([building], timeout=SLOW_SECONDS))[0]:
-                findings = await self.parser.run(answers.syntax_errors, document)
+                findings = await self.syntax_errors(document)
                 if not building.done() and (findings or uri in self.findings):
                     self.publish(uri, document, number, findings)
             findings = await building
         except Error as error:
             message = f"not fully checked: {error.message} Run pgm check on it."
-            findings = [*findings, Finding(((0, 0), (0, 0)), "note", message, [])]
+            note = Finding(((0, 0), (0, 0)), "note", message, [])
+            findings = [*await self.syntax_errors(document), note]
         finally:
             building.cancel()
         self.publish(uri, document, number, findings)
+
+    async def syntax_errors(self, document: Document) -> list[Finding]:
+        try:
+            return await self.parser.run(answers.syntax_errors, document)
+        except Error:  # It is too large even to parse, which the full check will say.
+            return []
 
     def publish(self, uri: str, document: Document, number: int, findings: list[Finding]) -> None:
         self.findings[uri] = document, findings

@@ -9,7 +9,7 @@ import pytest
 from running import cli
 
 import pgm
-from pgm.networks.building.analysis import analyse
+from pgm.networks.building.texts.analysis import analyse
 from pgm.text.edits import applied
 from pgm.text.errors import Source
 

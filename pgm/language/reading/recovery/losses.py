@@ -157,8 +157,9 @@ def _within(loop: Node) -> Iterator[Node]:
 
 def _start(node: Node) -> int:
     """Return where a node's first token stands. One that has none, as ? has not, gives 0."""
-    tokens = node.scan_values(bool) if isinstance(node, Tree) else iter([node])
-    return next((token.start_pos or 0 for token in tokens), 0)
+    while isinstance(node, Tree) and node.children:
+        node = node.children[0]
+    return 0 if isinstance(node, Tree) else node.start_pos or 0
 
 
 def _subject(statement: Node) -> str:

@@ -12,7 +12,7 @@ import pgm
 from pgm.formats.files import bundled
 from pgm.language.reading.parse import parse_tree
 from pgm.language.symbols.completions import completions
-from pgm.networks.building.analysis import analyse
+from pgm.networks.building.texts.analysis import analyse
 from pgm.text.edits import applied
 from pgm.text.errors import Source
 from pgm.text.originals import Original
@@ -153,6 +153,28 @@ def test_a_stored_error_keeps_only_the_words_of_its_hint():
     assert b"Mend" not in (stored := pickle.dumps(caught.value))
     assert str(pickle.loads(stored)) == str(caught.value)
     assert type(caught.value.message) is str
+
+
+@pytest.mark.parametrize(
+    "deep",
+    [
+        "P(B) = " + "(" * 1100 + "x" + ")" * 1100,
+        "P(" + "X[" * 1100 + "1" + "]" * 1100 + ") = 1",
+        "".join(f"for t{n} in 1..1 {{ " for n in range(1100)) + "P(B) = 2" + "}" * 1100,
+        "P(B) = " + "[" * 1100 + "1" + "]" * 1100,
+        "define B = " + "not " * 1100 + "Q",
+    ],
+    ids=["parentheses", "indices", "loops", "lists", "negations"],
+)
+def test_deep_nesting_beside_a_syntax_error_raises_nothing(deep):
+    _, diagnostics, symbols, _ = analyse(Source(f"P(A) = @\n{deep}"))
+    assert diagnostics[0].message == "unexpected '@'."
+    assert symbols.names("variable")[0] == "A"
+
+
+def test_the_repl_lists_all_the_faults_of_a_file(tmp_path):
+    (path := tmp_path / "mine.bn").write_text("P(A) = @\nP(B) = 1.5\nP(C) = @\n")
+    assert cli("repl", path, status=1).stderr.count("error:") == 3
 
 
 def test_a_limit_does_not_hide_the_syntax_errors():

@@ -115,14 +115,15 @@ def test_hover_without_a_prior_says_why():
     assert "once the model has no errors" in hovered("P(‸A) = 0.5\n@")
 
 
+@pytest.mark.slow
 def test_hover_gives_up_on_a_wide_model():
     grid = """var ‸X[1..40, 1..40]
     for i in 1..40 { for j in 2..40 {
       factor(X[i,j], X[i,j-1]) = TT: 2  else: 1
       factor(X[j,i], X[j-1,i]) = TT: 2  else: 1
     } }"""
-    assert "factor(X[1,2], X[1,1])" in hovered(grid)
-    assert "The prior takes too long" in hovered(grid)
+    assert "factor(X[1,2], X[1,1])" in (text := hovered(grid))
+    assert "The prior takes too long" in text
 
 
 def test_hover_does_not_write_out_a_huge_table():

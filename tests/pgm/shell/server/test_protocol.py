@@ -142,7 +142,7 @@ def test_a_huge_loop_holds_up_neither_completion_nor_the_next_text(editor):
 def test_a_check_that_takes_too_long_says_so_and_stray_output_does_no_harm():
     code = """
 from pgm.shell.server import protocol, worker
-worker.MAX_SECONDS = 0.3
+worker.MAX_SECONDS = 2
 check = protocol.Server.check
 def noisy(*arguments):
     print("Content-Length: 5\\r\\n\\r\\n", flush=True)
@@ -155,4 +155,4 @@ protocol.serve()
         while len(found := editor.diagnostics()) < 2:
             pass
         assert found[0].message == "unexpected '@'."
-        assert found[1].message.startswith("not fully checked: this takes more than 0.3 seconds")
+        assert found[1].message.startswith("not fully checked: this takes more than 2 seconds")

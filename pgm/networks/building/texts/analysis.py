@@ -1,5 +1,6 @@
 """Find out all that can be known of a model's text, however many faults it has."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -8,7 +9,7 @@ from pgm.language.syntax import Statement
 from pgm.networks.building.builder import build, uncollected
 from pgm.networks.network import Network
 from pgm.text.edits import Mend, mends_in
-from pgm.text.errors import Error, Errors, Place, Source, gathering_warnings, warn
+from pgm.text.errors import Error, Errors, Place, Source, TooLarge, gathering_warnings, warn
 
 if TYPE_CHECKING:
     from pgm.language.symbols.index import Symbols
@@ -82,6 +83,8 @@ def read_whole(text: ModelText, let: Mapping[str, object]) -> list[Statement]:
     """Read a text as a whole model, which must say something."""
     try:
         statements = text.read_alone(let)
+    except RecursionError:  # Each kind of nesting has its limit, but they can be combined.
+        raise TooLarge("an index or some arithmetic is nested too deeply.") from None
     except Error as error:
         if text.losses and not isinstance(error, Errors) and error.place is None:
             raise Errors(text.losses.errors) from None  # A parameter of `let` may have been lost.
@@ -102,4 +105,4 @@ def _with_syntax_errors(error: Error, syntax_errors: Sequence[Error]) -> Error:
     if isinstance(error, Errors) or not syntax_errors:
         return error
     problems = [*syntax_errors, error]
-    return Errors(sorted(problems, key=lambda each: each.place.offset if each.place else 0))
+    return Errors(sorted(problems, key=lambda each: each.place.offset if each.place else math.inf))
