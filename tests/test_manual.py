@@ -46,6 +46,7 @@ NOT_RUN = {
     "sh cluster": "needs several machines",
     "sh endless": "runs until it is stopped",
     "text folders": "is a picture of folders",
+    "text editor": "is shown by an editor, and checked with the language server's tests",
     "text address": "is for a browser",
     "html": "is for a browser",
     "latex": "is for TeX",

@@ -8,11 +8,12 @@ from pgm.editing.comparing import differences
 from pgm.editing.opening import History, Let
 from pgm.editing.rewriting import rewritten
 from pgm.editing.updating import with_parameters
-from pgm.editing.wording.texts import applied, applied_to_file
+from pgm.editing.wording.texts import applied_to_file
 from pgm.formats.files import holds_text, writer_for
 from pgm.inference.facts import Fact, facts_in
 from pgm.language.queries import Evidence
 from pgm.networks.network import Network
+from pgm.text.edits import applied
 from pgm.text.errors import Error, Source
 
 

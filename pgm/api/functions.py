@@ -25,7 +25,7 @@ from pgm.api.model import (
 from pgm.api.pickling.pickles import register_classes
 from pgm.drawing.output import Drawing
 from pgm.drawing.scenes.themes import theme_named
-from pgm.editing.opening import open_file, open_text, remembered
+from pgm.editing.opening import model_in_file, model_in_text
 from pgm.formats.files import extension, locate, writer_for
 from pgm.inference.conditions import Condition, Given, read_given
 from pgm.networks.building import from_python
@@ -77,8 +77,7 @@ def load(model: str | os.PathLike[str], *, let: Mapping[str, object] | None = No
     """
     if not isinstance(model, str | os.PathLike):
         raise Error(f"load takes a path or the name of a bundled model, not {model!r}.")
-    statements, history = remembered(open_file(locate(model), let), let)
-    return Model(build(statements), history)
+    return Model(*model_in_file(locate(model), let))
 
 
 def load_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
@@ -137,8 +136,7 @@ def parse(text: str, *, let: Mapping[str, object] | None = None) -> Model:
     if not isinstance(text, str):
         raise Error(f"parse takes the text of a model, not {text!r}. For a file, use load.")
     source = Source(text.removeprefix("\ufeff"), "<text>")
-    statements, history = remembered(open_text(source, let), let)
-    return Model(build(statements), history)
+    return Model(*model_in_text(source, let))
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:

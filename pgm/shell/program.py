@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pgm.shell.commands.define import LATER
 from pgm.shell.commands.inputs.options import let_option, script_options
 from pgm.shell.commands.registry import all_commands, find_command
 from pgm.shell.output import OUT_OF_MEMORY, complain, plain_warnings, use_plain_symbols
@@ -17,6 +18,8 @@ class _Program(click.Group):
     """The group of all commands, which reports our errors without a traceback."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in LATER:  # A plug-in keeps its name against a newer door.
+            return find_command(cmd_name) or self.commands.get(cmd_name)
         return self.commands.get(cmd_name) or find_command(cmd_name)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -107,6 +110,24 @@ def run(ctx: click.Context, script: str, echo: bool, let: dict[str, str]) -> Non
     from pgm.shell.repl.loop import Repl
 
     ctx.exit(0 if Repl().run(script, echo=echo, let=let) else 1)
+
+
+@program.command()
+@click.option("--stdio", is_flag=True, help="Changes nothing. Some editors pass it.")
+def lsp(stdio: bool) -> None:
+    """Help an editor with .bn files, as a language server.
+
+    The editor starts it, and talks to it on standard input and output.
+
+    Example: pgm lsp --stdio
+    """
+    try:
+        from pgm.shell.server.protocol import serve
+    except ImportError as error:
+        if not (error.name or "").startswith(("pygls", "lsprotocol")):
+            raise
+        raise Error("pgm lsp needs pygls 2 or later. Install pgm-dsl[editor].") from None
+    serve()
 
 
 def run_program() -> None:

@@ -23,7 +23,7 @@ COMMANDS: dict[str, click.Command] = {}
 LATER = frozenset(
     [
         "compile", "track", "stationary", "discover", "adjust", "identify", "effect", "falsify",
-        "decide", "voi", "sensitivity", "why", "compare", "bounds", "mark",
+        "decide", "voi", "sensitivity", "why", "compare", "bounds", "mark", "lsp",
     ]
 )  # fmt: skip
 """The commands that are newer than the first release. A plug-in that has such a name keeps it."""

@@ -462,3 +462,20 @@ def test_the_repl_gives_the_same_hints(typed, words):
 def test_a_line_that_is_too_long_to_rewrite_is_not_cut_short():
     states = ", ".join(f"s{number}" for number in range(50_000))
     assert "`" not in first_complaint(f"S = {{{states}}}")[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("```\nP(A) = 0.5\n```", "a fence of Markdown"),
+        ("P(A) = 0.5  P(B) = 0.5\nP(A | B=T)\n", "If it is a query, it belongs at the prompt"),
+    ],
+)
+def test_what_students_leave_in_a_file_is_named(text, advice):
+    with pytest.raises(pgm.Error, match=advice):
+        pgm.parse(text)
+
+
+def test_a_heading_with_a_question_mark_is_to_be_quoted(robot):
+    with pytest.raises(pgm.Error, match="in double quotes"):
+        robot.ask("P(Wet | Got call?=yes)")

@@ -75,6 +75,7 @@ _ADVICE: Sequence[tuple[str, str]] = (
     (r"\*‸\*", "A power is written with ^, as in 2^3."),
     (r"^(?!\s*arcs\b).*[\w)]\s*‸--\s*[\w.(]", "Write one minus sign, not two."),
     (r'‸"', "This quotation mark is never closed."),
+    (r"^\s*‸```", "This is a fence of Markdown, and no part of the model. Delete the line."),
     (r"‸['‘’`“”„]", 'Names go in straight double quotes: "light rain".'),
     (r"^(?!\s*arcs\b).*‸[–—]", "Write a minus sign as -."),
     (r"\s‸\[[0-9]+,[0-9, ]+\]\s*[|)]", "Put no space before an index: X[1,2]."),
@@ -87,7 +88,7 @@ _ADVICE_IN_QUERIES: Sequence[tuple[str, str]] = (
     (r"‸\||\|‸\|", '\'|\' always means "given", once in a query. For "or", write or.'),
     (r"‸->", '"Implies" is written =>.'),
     (r"\w(\[(‸?do‸?\(|‸?not\b)|_‸?\{[^}]*=)", "A counterfactual is written Y[X=F]."),
-    (r"\w ‸[\w ]+([,})|=]|$)", "Add a comma, or put a name with spaces in double quotes."),
+    (r"\w ‸[\w ]+([,})|=?]|$)", "Add a comma, or put a name with spaces in double quotes."),
 )
 _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
     (
@@ -121,6 +122,10 @@ _ADVICE_IN_MODELS: Sequence[tuple[str, str]] = (
     (r"^\s*var\b[^{(]*(‸[=:{]|\bin\s*‸|\{\s*‸\})", "Write var Weather in {sunny, cloudy}."),
     (r"^\s*for\b[^{]*‸", "A loop is written for t in 1..30 { … }, or with no end, 1.. { … }."),
     (r"P\([^|)]*\)\s*([0-9.]+\s*)?‸\s*$", "Give its numbers after =, as in P(A) = 0.25."),
+    (
+        r"P\([^|()]*\|[^()]*\)\s*‸\s*$",
+        "Give its numbers after =. If it is a query, it belongs at the prompt, and not in a model.",
+    ),
     (r"[({][^(){}]*\w ‸\w+\s*[,})|]", "Add a comma, or put a name with spaces in double quotes."),
 )
 

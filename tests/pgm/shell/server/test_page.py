@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from running import cli
 
 import pgm
 from pgm.shell.server import answers
@@ -12,19 +11,13 @@ from pgm.shell.server.positions import Document, Positions
 from pgm.text.edits import Edit, applied
 
 PAGE = (Path(__file__).parents[4] / "docs" / "editor.md").read_text("utf-8")
-GARDEN, SKY, RENAMED = re.findall(r"^```bn\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-CHECKED, HOVERED, REFUSED = re.findall(r"^```text\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+GARDEN, SKY, RENAMED = re.findall(r"^```bn[ \w.]*\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+HOVERED, REFUSED = re.findall(r"^```text editor\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 
 
 def rows_under(heading):
     table = PAGE.partition(f"| {heading} |")[2].partition("\n\n")[0]
     return [row[2:-2].split(" | ") for row in table.split("\n")[2:]]
-
-
-def test_check(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("garden.bn").write_text(GARDEN)
-    assert cli("check", "garden.bn", status=1).output == CHECKED
 
 
 def test_quick_fixes():
