@@ -12,6 +12,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from pgm.text.edits import mends_in
 from pgm.text.symbols import printing
 
 _CONTROL = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
@@ -390,6 +391,25 @@ def warn(message: str, place: Place | None = None) -> None:
         return
     where = f"{place.source.name}:{place.line}: " if place and place.source.name else ""
     warnings.warn(printable(where + message), InputWarning, stacklevel=2)
+
+
+def once_for_each_passage(problems: Sequence[Error]) -> list[Error]:
+    """Leave out the faults in lines that the mend of another writes anew, as a pasted table."""
+    kept = list(problems)
+    for problem in problems:
+        mends, place = mends_in(problem.args[0]), problem.place
+        if not mends or place is None or problem not in kept:
+            continue
+        source = place.source
+        passages = [range(a, b) for a, b, _ in mends[0].edits if "\n" in source.text[a:b]]
+        kept = [
+            other
+            for other in kept
+            if other is problem
+            or not (other.place and other.place.source is source)
+            or not any(other.place.offset in passage for passage in passages)
+        ]
+    return kept
 
 
 def nearest(word: str, known: Collection[str]) -> str | None:

@@ -52,7 +52,7 @@ from pgm.networks.looks import Looks
 from pgm.networks.network import Network
 from pgm.networks.utilities import UtilityCells
 from pgm.text.edits import Hint
-from pgm.text.errors import Error, Errors, Mismatch, TooLarge, warn
+from pgm.text.errors import Error, Errors, Mismatch, TooLarge, once_for_each_passage, warn
 from pgm_solvers.graphs.topological import parents_first
 from pgm_solvers.ir.factors import AnyFactor, Cells, Clause, FactorGraph, Gate, Table, is_unknown
 from pgm_solvers.ir.terms import constraint
@@ -224,7 +224,8 @@ class _Builder:
             raise Errors([*self._sorted_problems(), Error("too many errors; stopping here.")])
 
     def _sorted_problems(self) -> list[Error]:
-        return sorted(self.problems.values(), key=lambda p: p.place.offset if p.place else 0)
+        found = sorted(self.problems.values(), key=lambda p: p.place.offset if p.place else 0)
+        return once_for_each_passage(found)
 
     def _introduce(self, statement: Statement) -> None:
         """Note the variables that the statement declares, and their states if it gives them."""

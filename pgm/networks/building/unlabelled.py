@@ -20,6 +20,8 @@ _MOST_SHOWN = 64
 """The most numbers that a message writes out."""
 _PLAIN_LIST = r"[\[<⟨][\d.,/\s]*+[\]>⟩]"
 """A list with no parameter and no comment in it, so that writing it anew loses nothing."""
+_PLAIN_ROWS = r"(?:\[[\d.,/\s]*+\][,\s]*+)++\]"
+"""The rest of such a matrix, from its first row, which is where its faults are placed."""
 _PLAIN_HEADING = r"\b(?:P|p|Pr)\([^][()]*+\)\s*+=\s*+$"
 """A heading with no index, which therefore is the same in every pass of a loop."""
 
@@ -41,7 +43,9 @@ def require_clear_matrix(matrix: Whole, cases: Cases, child: int | None) -> None
             turned = ", ".join(map(_list, numbers.T.tolist()))
             mend = f"Write [{turned}]." if numbers.size <= _MOST_SHOWN else "Turn it round."
             message = "this matrix looks transposed: its columns sum to 1, and its rows do not."
-            raise Error(f"{message} {mend}", place)
+            fits = numbers.size <= _MOST_SHOWN and "…" not in turned
+            mends = _in_place_of_list(place, "", f"[{turned}]") if place and fits else []
+            raise Error(Hint(f"{message} {mend}", *mends), place)
     if numbers.shape != (rows, columns):
         found = f"{plural(len(numbers), 'row')} of {plural(numbers.shape[1], 'number')}"
         first = f", one for each state of {_names(cases)[0]}" if cases.parents else ""
@@ -114,13 +118,17 @@ def _needs_labels(
 
 
 def _in_place_of_list(place: Place, heading: str, rows: str) -> list[Mend]:
-    """Return the mend that writes the rows, and any new heading, for the list at this place."""
+    """Return the mend that writes the rows, and any new heading, for the list or matrix here."""
     text = place.source.text
-    if not (written := re.compile(_PLAIN_LIST).match(text, place.offset)):
+    before = text[: place.offset].rstrip()
+    is_matrix = before.endswith("[")
+    start = len(before) - 1 if is_matrix else place.offset
+    written = re.compile(_PLAIN_ROWS if is_matrix else _PLAIN_LIST).match(text, place.offset)
+    if not written:
         return []
     if not heading:
-        return [replacement(*written.span(), rows)]
-    old = re.compile(_PLAIN_HEADING).search(text, place.offset - place.column + 1, place.offset)
+        return [replacement(start, written.end(), rows)]
+    old = re.compile(_PLAIN_HEADING).search(text, place.offset - place.column + 1, start)
     return [replacement(old.start(), written.end(), f"{heading} = {rows}")] if old else []
 
 

@@ -1,9 +1,9 @@
 """Find the variables that run through time, give each its states, and put them in order."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-from pgm.language.names import BOOLEAN, Domain, family_of, quote
+from pgm.language.names import BOOLEAN, Domain, did_you_mean, family_of, quote
 from pgm.language.reading.open_loops import names_in
 from pgm.language.syntax import (
     Arc,
@@ -16,7 +16,8 @@ from pgm.language.syntax import (
     Word,
 )
 from pgm.networks.timeline import Series, series_and_step
-from pgm.text.errors import Error, Mismatch
+from pgm.text.edits import Hint
+from pgm.text.errors import Error, Mismatch, nearest
 
 Declared = Mapping[str, Domain | None]
 """The variables in the order of their declaration, with None where no states are given."""
@@ -134,7 +135,9 @@ class _Calendar:
                 elif parent.text not in self.declared and (found := self._split(parent.text)):
                     mend = self._mend_for_step(*found, is_twice=times_given[child.text] > 1)
                     message = f"{quote(child.text)} depends on {quote(parent.text)}"
-                    self.report(Mismatch(f"{message}, which is not given. {mend}", parent.place))
+                    guess = _guess_for(parent, endless)
+                    words = f"{message}, which is not given. {mend} {guess}".rstrip()
+                    self.report(Mismatch(Hint(words, guess), parent.place))
 
     def _mend_for_step(self, series: Series, step: int, *, is_twice: bool) -> str:
         """Return the advice for a step that is missing. Its child may have two tables."""
@@ -148,3 +151,11 @@ class _Calendar:
         is_boolean = (self.states(series) or BOOLEAN).true is not None
         start = f"P({quote(series.at(step))}) = {'0.5' if is_boolean else 'uniform'}"
         return f"Say how the chain begins, as in `{start}`, or start the loop later."
+
+
+def _guess_for(parent: Word, families: Collection[str]) -> str:
+    """Return a hint if the parent's family is a misspelling of one of these, or else ""."""
+    family = family_of(parent.text)[0]
+    if family in families or not (meant := nearest(family, families)):
+        return ""
+    return did_you_mean(quote(meant + parent.text[len(family) :]), parent.text, parent.place)

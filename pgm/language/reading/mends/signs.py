@@ -169,14 +169,26 @@ def decimal_comma(line: Line) -> str:
 
 
 def implied_product(line: Line) -> str:
-    """Mend P(Flip) = 1 - 2ε."""
+    """Mend P(Flip) = 1 - 2ε. After / or ^ there are two readings: books write 1/2σ for 1/(2σ)."""
 
-    def product(found: re.Match[str]) -> str:
-        is_product = line.outline.has_name(found[2]) and found[0] not in line.outline.owners
-        return f"{found[1]}*{found[2]}" if is_product else ""
+    def product(found: re.Match[str], *, binds_tightly: bool) -> str:
+        number, name, power = found.groups("")
+        if not line.outline.has_name(name) or number + name in line.outline.owners:
+            return ""
+        follows_a_sign = line.code[: found.start()].rstrip().endswith(("/", "^"))
+        text = f"{number}*{name}{power}"
+        return f"({text})" if binds_tightly and follows_a_sign else text
 
-    new = line.rewritten(r"(?<![\w.])([\d.]++)(?![eE]\b|[eE]\d)([^\W\d]\w*+)(?!\s*:)", product)
-    return new and Hint(f"For a product, write {new}.", new)
+    pattern = (
+        r"(?<![\w.])([\d.]++)(?![eE]\b|[eE]\d)([^\W\d]\w*+)(?!\s*:)"
+        r"(\s*\^\s*(?:\d++(?![\w.])|\([^()]*+\)))?"
+    )
+    tight = line.rewritten(pattern, lambda found: product(found, binds_tightly=True))
+    loose = line.rewritten(pattern, lambda found: product(found, binds_tightly=False))
+    if tight == loose:
+        return tight and Hint(f"For a product, write {tight}.", tight)
+    words = f"For a product, write {tight}. If only the number follows the / or ^, write {loose}."
+    return Hint(words, tight, loose)
 
 
 def ellipsis(line: Line) -> str:

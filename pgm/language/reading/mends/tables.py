@@ -328,7 +328,9 @@ def _for_lines(
     line: Line, words: str, declaration: str, first: int, end: int, new_lines: list[str]
 ) -> str:
     """Return the words, with the mend that puts new lines for those from `first` up to `end`."""
-    edit = line.in_place_of_rows(first, end, new_lines)
+    # A table that was pasted under a heading of ours takes that heading's place too.
+    is_headed = first > 0 and _fits(rf"\s*{P}[^()]*+\)\s*[=:]", line.outline.lines[first - 1])
+    edit = line.in_place_of_rows(first - 1 if is_headed else first, end, new_lines)
     mend = Mend(f"Write {_lines(line, first, end)} as {new_lines[0]} …", (edit,))
     return line.declaring(declaration, Hint(words, mend))
 

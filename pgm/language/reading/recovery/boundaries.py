@@ -95,6 +95,10 @@ class Tokens:
         line = self._line_from(at)
         if line[0] in ("/", "%"):  # These begin the comments of other languages.
             return False
+        if [token.type for token in line[:2]] == ["NAME", "NAME"] and (
+            line[0] == "let" or "=" in line[2:3]
+        ):  # This is a faulty statement, such as let p 0.2 or tabel S = T: 0.1.
+            return False
         has_numbers = any(token.type in ("NUMBER", "NUMBERS", "ANGLED") for token in line)
         return ":" in line or (has_numbers and "(" not in line[1:2] and "~" not in line)
 

@@ -79,6 +79,9 @@ class _Recovery:
         error = model_error(failure, self.parser, self.source, self.text, self._lexer(first, at))
         self._forget_statement()
         first = self._after_sound_lines(first, at, error)
+        if first == at and self.tokens[at].type == END and (loops := self._open_loops()):
+            line = Place(self.source, loops[-1].start_pos or 0).line
+            error = Error(f"{error.message} The loop on line {line} is still open.", error.place)
         is_for_a_brace = self.tokens[at].type == END or self.tokens[at] == "}"
         if not (first == at and is_for_a_brace and self.are_braces_in_doubt):
             self.errors.append(error)

@@ -213,3 +213,40 @@ def test_the_extension_highlights_every_word_of_the_language():
         re.findall(r"(?<=[:|])\w+", " ".join(each["match"] for each in grammar["patterns"]))
     )
     assert {*KEYWORDS, *FUNCTIONS, *DISTRIBUTIONS} <= words
+
+
+@pytest.mark.parametrize(
+    ("start", "typed", "mended"),
+    [
+        ("let s = 2\n", "P(A) = exp(-1/2s^2)", ["P(A) = exp(-1/(2*s^2))", "P(A) = exp(-1/2*s^2)"]),
+        ("let n = 2\n", "P(A) = 0.5^2n", ["P(A) = 0.5^(2*n)", "P(A) = 0.5^2*n"]),
+        ("let p = 0.1\n", "P(A) = 1 - 2p", ["P(A) = 1 - 2*p"]),
+        ("var A, B\nfactor(A, B) = ", "[ [3, 5],\n [1, 2] ]", ["FF: 3 FT: 5 TF: 1 TT: 2"]),
+        ("P(A) = 0.5\nP(C | A) = ", "[[0.9, 0.1], [0, 1]]", ["T: [0.9, 0.1] F: [0, 1]"]),
+        (
+            "var A, C in {a, b}  P(A) = uniform\nP(C | A) = ",
+            "[[0.9, 0.2], [0.1, 0.8]]",
+            ["[[0.9, 0.1], [0.2, 0.8]]"],
+        ),
+        ("P(A) = 0.5\n", "A P(C)\nT 0.9\nF 0.2", ["P(C | A) =\n  T: 0.9\n  F: 0.2"]),
+        ("P(A) = 0.5\n", "P(C | A) =\nA P(C)\nT 0.9\nF 0.2", ["P(C | A) =\n  T: 0.9\n  F: 0.2"]),
+        (
+            "P(Rain[0]) = 0.5\nfor t in 1.. { P(Rain[t] | ",
+            "Rian[t-1]) = else: 0.1 }",
+            ["Rain[t-1]) = else: 0.1 }"],
+        ),
+    ],
+)
+def test_one_slip_is_one_fault_with_a_sound_fix_for_each_reading(start, typed, mended):
+    document = Document(start + typed)
+    [finding] = answers.faults(document)
+    texts = [changed(document, fix.changes) for fix in finding.fixes]
+    assert texts == [start + text for text in mended]
+    assert [answers.faults(Document(text)) for text in texts] == [[]] * len(texts)
+
+
+def test_faulty_statements_are_not_taken_for_rows_and_an_open_loop_is_named():
+    text = "P(B) = 0.3)\nlet p 0.2\nP(A) = 0.5)\ntabel S = T: 0.1\nfor t in 1..3 {\nP(X[t]) = 0.5"
+    found = answers.faults(Document(text))
+    assert [finding.span[0][0] for finding in found] == [0, 1, 2, 3, 5]
+    assert found[-1].message.endswith("The loop on line 5 is still open.")
