@@ -32,9 +32,12 @@ def time_clicks(tab, model):
     pairs = states.evaluate_all("all => all.map(b => [b.dataset.variable, b.dataset.state])")
     rng, times = np.random.default_rng(0), []
     for _, draw in model.sample(CLICKS // 5, seed=0).iterrows():
-        for variable in rng.choice(model.variables, 5, replace=False):
-            button = states.nth(pairs.index([variable, str(draw[variable])]))
-            times.append(button.evaluate(TIME_A_CLICK))
+        given = {str(v): str(draw[v]) for v in rng.choice(model.variables, 5, replace=False)}
+        for variable, state in given.items():
+            times.append(states.nth(pairs.index([variable, state])).evaluate(TIME_A_CLICK))
+        posteriors = model.marginals(given=given)
+        shown = states.evaluate_all("all => all.map(b => Number(b.dataset.p))")
+        assert np.allclose(shown, [posteriors[v][s] for v, s in pairs], rtol=0, atol=1e-9)
         tab.click("#reset")
     return zip(*times, strict=True)
 

@@ -60,7 +60,7 @@ def explain_(
     exact: bool,
     **look: Any,
 ) -> Result | None:
-    """Show the working of an answer, step by step.
+    """Show the working of a P(...) query, a count or a policy.
 
     That may be of a P(...) query, a count, a best policy or a junction tree.
 

@@ -41,7 +41,7 @@ def test_every_command_is_listed_with_its_whole_summary(shown, monkeypatch):
     assert {"learn", "biasvar", "crossval"} <= set(groups["Learn from data"])
     assert all_commands().keys() <= {name for names in groups.values() for name in names}
     listing = text[text.index(next(iter(GROUPS))) :]
-    assert "..." not in listing
+    assert "...\n" not in listing
     assert max(map(len, listing.splitlines())) <= 80
 
 
