@@ -3,11 +3,11 @@
 import shutil
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 import pgm
 
 if __name__ == "__main__":
+    from playwright.sync_api import sync_playwright
+
     page = pgm.draw(pgm.load("rusty_robot"), title="The rusty robot").page()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
