@@ -67,4 +67,4 @@ def file_contents(
     source, edits = rewritten(history, network)
     if contents is None:
         return [applied(source.text, edits)]
-    return [applied_to_file(contents, source, edits)]
+    return [applied_to_file(contents, edits)]

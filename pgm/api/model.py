@@ -1611,7 +1611,7 @@ def in_worlds(model: Model, asked: Given, given: Given, *, exact: bool = False) 
         return model
     from pgm.inference.causes.counterfactuals import network_to_ask
 
-    if model._network.decisions and not model._network.follows_policy:
+    if model._network.is_undecided:
         model = model._following(exact=exact)  # Every world needs the same rules.
     network = network_to_ask(model._engine, asked, given, exact=exact)
     return model if network is model._network else Model(network)

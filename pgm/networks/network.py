@@ -80,6 +80,11 @@ class Network:
     def is_influence_diagram(self) -> bool:
         return bool(self.decisions or self.utilities)
 
+    @property
+    def is_undecided(self) -> bool:
+        """Whether it has decisions, and they do not yet follow a policy."""
+        return bool(self.decisions) and not self.follows_policy
+
     @cached_property
     def chance(self) -> list[int]:
         """The variables that are neither decisions nor utilities."""

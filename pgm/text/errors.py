@@ -447,6 +447,11 @@ def choose(what: str, word: str, known: Collection[str]) -> str:
     return word
 
 
+def cut_short(words: str, most: int) -> str:
+    """Cut text to at most `most` characters, ending it with an ellipsis if any are lost."""
+    return words if len(words) <= most else words[: most - 1] + "…"
+
+
 def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
     """Join the items as a sentence would, and cut a list of more than `most` short.
 

@@ -24,9 +24,9 @@ class Original:
     (16, 18, 18)
     """
 
-    def __init__(self, text: str, name: str | None = None) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.source = Source(_LINE_END.sub("\n", text.removeprefix(_MARK)), name)
+        self.source = Source(_LINE_END.sub("\n", text.removeprefix(_MARK)))
 
     @cached_property
     def line_starts(self) -> list[int]:

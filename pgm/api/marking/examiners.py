@@ -10,7 +10,7 @@ from typing import Self
 from pgm.api.marking.children import Child, Stopped
 from pgm.api.marking.marks import Row
 from pgm.api.marking.messages import Checked, Key, Outline, Reached, Unreadable
-from pgm.text.errors import printable
+from pgm.text.errors import cut_short, printable
 from pgm_solvers.runtime.progress import track
 
 _MAX_REASON = 300
@@ -87,8 +87,7 @@ class Examiners:
 
 def _shown(reason: str, name: str, path: Path) -> str:
     """Return a reason as one short line, which calls the file what the user called it."""
-    line = printable(_as_text(reason.replace(os.fspath(path), name)))
-    return line if len(line) <= _MAX_REASON else f"{line[: _MAX_REASON - 1]}…"
+    return cut_short(printable(_as_text(reason.replace(os.fspath(path), name))), _MAX_REASON)
 
 
 def _as_text(name: str) -> str:

@@ -63,6 +63,7 @@ class Board:
         """Return a node with room for whatever numbers the clicks may bring."""
         names, title = self.network.variables, self.titles[variable]
         if variable in self.network.utilities:
+            # An expectation has more digits than the round values between which it lies.
             amounts = (cards.amount(float(value) * 1.0001) for value in names.values(variable))
             widest = Text(max(amounts, key=len), face="bold")
             return plain._replace(content=stack(title, widest), shape="diamond", emphasis="plain")

@@ -35,9 +35,14 @@ def element(tag: str, inside: str | Iterable[str] = "", /, **attributes: object)
     return f"<{tag}{''.join(given)}>{''.join(inside)}</{tag}>"
 
 
+def css_variable(ink: str) -> str:
+    """Return the name under which the page keeps one of the theme's colours."""
+    return f"--{ink.replace('_', '-')}"
+
+
 def colour(ink: str) -> str:
     """Return the CSS for one of the theme's colours, or for one like #RRGGBB."""
-    return ink if ink.startswith("#") else f"var(--{ink.replace('_', '-')})"
+    return ink if ink.startswith("#") else f"var({css_variable(ink)})"
 
 
 def as_html(content: Content) -> str:

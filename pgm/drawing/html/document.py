@@ -11,7 +11,7 @@ from typing import Any
 
 from pgm.drawing.html.board import Board
 from pgm.drawing.html.canvas import Canvas
-from pgm.drawing.html.content import as_html, colour, element, escaped
+from pgm.drawing.html.content import as_html, css_variable, element, escaped
 from pgm.drawing.html.description import factors_of, summaries, variables_of
 from pgm.drawing.html.fonts import font_faces
 from pgm.drawing.html.program import Program
@@ -46,9 +46,7 @@ MODULES = (
 def document(engine: Engine, request: Request, look: Look) -> str:
     """Return the HTML of a page for a model. It opens with the request's evidence."""
     clicks, fixed = _as_clicks(request.given)
-    answers = engine
-    if engine.network.decisions and not engine.network.follows_policy:
-        answers = following(engine, exact=False)
+    answers = following(engine, exact=False) if engine.network.is_undecided else engine
     network = answers.network
     with answers.answering(fixed):
         program = Program(answers, fixed)
@@ -120,7 +118,7 @@ def _caveat(network: Network) -> str:
 def _colours(look: Look) -> str:
     """Return the CSS that gives each of the theme's colours its value."""
     theme = look.theme
-    values = {colour(name)[4:-1]: value for name, value in theme._asdict().items()}
+    values = {css_variable(name): value for name, value in theme._asdict().items()}
     values["--backdrop"] = "transparent" if look.transparent else theme.page
     values["color-scheme"] = "light" if ink_on(theme.page) == THEMES["light"].ink else "dark"
     return ":root{" + ";".join(f"{name}:{value}" for name, value in values.items()) + "}"

@@ -25,7 +25,7 @@ from pgm.language.names import Domain
 from pgm.language.styles import Label
 from pgm.networks.network import Network
 from pgm.results.policies import Rule
-from pgm.text.errors import plural
+from pgm.text.errors import cut_short, plural
 from pgm_solvers.ir.arithmetic import Floats
 from pgm_solvers.ir.factors import AnyFactor, NoisyMax, NoisyOr, Table
 
@@ -34,8 +34,8 @@ MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 9, 6, 48
 
 
 def brief(words: str, most: int = MAX_CHARACTERS) -> str:
-    """Cut text to at most `most` characters, ending it with an ellipsis if any are lost."""
-    return words if len(words) <= most else words[: most - 1] + "…"
+    """Cut text to a length that suits a picture."""
+    return cut_short(words, most)
 
 
 def aside(words: str, size: float = SMALL) -> Text:

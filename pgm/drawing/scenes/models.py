@@ -98,10 +98,8 @@ class ModelPicture:
             require_drawable(len(self.shown), 0)
         self.emphases: dict[int, Emphasis] = {} if around is None else {around: "asked"}
         self.strokes: dict[frozenset[int], Stroke] = {}
-        self.scopes: dict[str, Sequence[int]] = {}
-        """The scope of the factor that each square stands for."""
         self.squares: dict[str, int] = {}
-        """The position of that factor in the graph."""
+        """The position in the graph of the factor that each square stands for."""
         self.default_emphasis: Emphasis = "plain"
         self.default_stroke: Stroke = "plain"
         self.meanings: dict[Emphasis, str] = {
@@ -175,7 +173,8 @@ class ModelPicture:
             self._add_cpdag(scene)
         else:
             self._add_factors(scene)
-        scene.plates = folding.plates(self.scopes)
+        scopes = {square: network.graph.factors[at].scope for square, at in self.squares.items()}
+        scene.plates = folding.plates(scopes)
         place(scene, network, families, folding.seats)
         self._add_legend(scene)
         scene.subtitle = self._subtitle()
@@ -204,8 +203,7 @@ class ModelPicture:
             self.with_bars = self.shown
         self.posteriors: Marginals | None = None
         self.priors: Marginals | None = None
-        is_undecided = self.network.decisions and not self.network.follows_policy
-        if is_undecided and (self.with_bars or request.question):
+        if self.network.is_undecided and (self.with_bars or request.question):
             from pgm.inference.decisions.solving import following
 
             # The priors need the policy, even if every decision is set.
@@ -356,7 +354,7 @@ class ModelPicture:
                 if symbol:
                     key.append((symbol, network.meaning(factor)))
             scene.nodes[square] = node._replace(note=styles[index].label)
-            self.scopes[square], self.squares[square] = factor.scope, index
+            self.squares[square] = index
             for variable in variables:
                 edge = Edge(variable_id(variable), square, False, self._stroke(variable, at))
                 label = styles[index].edge_labels.get(variable)

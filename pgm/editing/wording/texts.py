@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from pgm.text.edits import Edit, applied
-from pgm.text.errors import Place, Source
+from pgm.text.errors import Place
 from pgm.text.originals import Original
 
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|[“”„][^“”"\n]*[“”"]|\$(?:[^$\\\n]|\\.)*\$'
@@ -14,9 +14,9 @@ COUNT = re.compile(r" +# (n = [0-9,.]+|no data)(?= +#| *$)", re.MULTILINE)
 _UP_TO_A_COUNT = re.compile(rf"[^=#\n]*{COUNT.pattern}", re.MULTILINE)
 
 
-def applied_to_file(contents: bytes, source: Source, edits: Iterable[Edit]) -> bytes:
+def applied_to_file(contents: bytes, edits: Iterable[Edit]) -> bytes:
     """Make edits of a source in the bytes that it was read from, and leave all others alone."""
-    original = Original(contents.decode(), source.name)
+    original = Original(contents.decode())
     return applied(original.text, map(original.edit, edits)).encode()
 
 

@@ -58,7 +58,7 @@ def worlds_for(
                 "a counterfactual needs a Bayesian network: a P(…) or a definition for each "
                 "variable, and no factor or constraint."
             )
-    if network.decisions and not network.follows_policy:  # Every world needs the same rules.
+    if network.is_undecided:  # Every world needs the same rules.
         raise undecided(network, network.decisions[0])
     actual = [item for item in _taken_apart(certain) if not any(supposed_in([item]))]
     conditions = [*split_given(network, actual)[1], *given]

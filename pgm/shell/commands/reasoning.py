@@ -62,7 +62,7 @@ def explain_(
 ) -> Result | None:
     """Show the working of a P(...) query, a count or a policy.
 
-    That may be of a P(...) query, a count, a best policy or a junction tree.
+    It goes step by step, and can also pass messages on a junction tree.
 
     Example: pgm explain four_clauses --order w,v,u
     """

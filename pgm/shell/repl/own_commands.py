@@ -201,7 +201,7 @@ def session_commands(
 
         It stops at the first error.
 
-            Example: run graphical_models --echo
+        Example: run graphical_models --echo
         """
         if not run_script(script, echo=echo, let=let):
             raise click.exceptions.Exit(1)

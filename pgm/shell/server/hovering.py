@@ -16,6 +16,7 @@ from pgm.text.errors import (
     Place,
     TimedOut,
     TooLarge,
+    cut_short,
     gathering_warnings,
     listing,
     plural,
@@ -95,6 +96,6 @@ def _fenced(text: str) -> str:
     lines = printable_lines(text).rstrip().split("\n")
     if len(lines) > MAX_LINES:
         lines[MAX_LINES - 1 :] = [f"# … and {len(lines) - MAX_LINES + 1:,} more lines"]
-    lines = [line if len(line) <= MAX_WIDTH else f"{line[: MAX_WIDTH - 1]}…" for line in lines]
+    lines = [cut_short(line, MAX_WIDTH) for line in lines]
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return "\n".join([f"{fence}bn", *lines, fence])

@@ -112,10 +112,15 @@ function logOfSum(terms) {
   return rest ? terms[largest] + Math.log1p(rest) : terms[largest];
 }
 
+/** @param {number[]} numbers */
+export function sumOf(numbers) {
+  return numbers.reduce((sum, number) => sum + number, 0);
+}
+
 /** @param {Float64Array} logs */
 function normalised(logs) {
   const weights = Array.from(logs, Math.exp);
-  const total = weights.reduce((sum, weight) => sum + weight);
+  const total = sumOf(weights);
   return weights.map((weight) => weight / total);
 }
 

@@ -1,6 +1,6 @@
 // The model by name, and its answers for whatever has been observed, set or changed.
 
-import { Interpreter } from "./interpreter.js";
+import { Interpreter, sumOf } from "./interpreter.js";
 
 /**
  * @typedef {object} Variable
@@ -46,8 +46,8 @@ export function expectation(utilities) {
   const terms = utilities.flatMap(([posterior, values]) =>
     values.map((v, at) => v * posterior[at]),
   );
-  const mean = terms.reduce((sum, term) => sum + term, 0);
-  const size = terms.reduce((sum, term) => sum + Math.abs(term), 0);
+  const mean = sumOf(terms);
+  const size = sumOf(terms.map(Math.abs));
   // Gains and losses that cancel leave only rounding behind.
   return Math.abs(mean) > 1e-12 * size ? mean : 0;
 }

@@ -1,5 +1,6 @@
 // One row of a small table, whose numbers can be typed over or moved with sliders.
 
+import { sumOf } from "./interpreter.js";
 import { changed } from "./scenario.js";
 import { fromLog, make } from "./words.js";
 
@@ -31,11 +32,6 @@ function balanced(row, held, original) {
     if (free > 0) return row.map((p, at) => (held.includes(at) ? p : (rest * weights[at]) / free));
   }
   return row;
-}
-
-/** @param {number[]} numbers */
-function sumOf(numbers) {
-  return numbers.reduce((sum, number) => sum + number, 0);
 }
 
 export class Row {

@@ -1,6 +1,8 @@
 // A scenario is all that the reader has done. It never changes, so undoing is going back to an
 // earlier one. It is also written in the page's address, as in #Wet=F&do(Rains=T).
 
+import { sumOf } from "./interpreter.js";
+
 /** @import { Change, Finding, Model, Scenario } from "./model.js" */
 
 /** How far from 1 a row in an address may sum, since its numbers have been rounded. */
@@ -125,7 +127,7 @@ function readChange(model, item) {
   if (!found) return null;
   const [factor, row] = [found.sharedWith, Number(place) - 1];
   const numbers = figures.split(",").map((figure) => (figure.trim() ? Number(figure) : Number.NaN));
-  const total = numbers.reduce((sum, number) => sum + number);
+  const total = sumOf(numbers);
   const fits =
     numbers.length === model.rowLength(factor) &&
     row >= 0 &&
